@@ -1,0 +1,34 @@
+// The converter's public face.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "ir/bytes.h"
+#include "ir/options.h"
+#include "ir/problem.h"
+#include "ir/report.h"
+
+namespace pb2onnx {
+
+enum class OutputKind : uint8_t { model, external_data, state };
+
+class Host {
+ public:
+  virtual ~Host() = default;
+  // Called once for each file, and only after the model has passed its checks. The sink must outlive the conversion.
+  // `name` is empty for the model, and a plain file name for the files that go beside it.
+  virtual ByteSink& open(OutputKind kind, const std::string& name, uint64_t size) = 0;
+  // Stages: read, translate, rewrite, check, write. May throw, to cancel.
+  virtual void progress(std::string_view /*stage*/, uint64_t /*done*/, uint64_t /*total*/) {}
+};
+
+// `files` is one file, or those of a folder. Throws a Refusal with every problem that was found.
+Report convert(std::span<const InputFile> files, const Options& options, Host& host);
+
+// Throws a Refusal only for files that hold no readable graph; other problems are in the result.
+Inspection inspect(std::span<const InputFile> files, const Options& options);
+
+}  // namespace pb2onnx

@@ -1,0 +1,42 @@
+// Why a model is refused.
+#pragma once
+
+#include <exception>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace pb2onnx {
+
+// Ends that leave a problem's node out of the graph.
+struct Cut {
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+};
+
+struct Problem {
+  std::string code;     // stable, such as "unsupported-op"
+  std::string message;  // the thing and the cause
+  std::string hint{};   // the next step
+  std::string node{};
+  std::string op{};
+  int count = 1;
+  std::optional<Cut> cut{};
+};
+
+class Refusal : public std::exception {
+ public:
+  explicit Refusal(std::vector<Problem> problems) : problems_(std::move(problems)) {}
+  const char* what() const noexcept override { return problems_.front().message.c_str(); }
+  const std::vector<Problem>& problems() const { return problems_; }
+
+ private:
+  std::vector<Problem> problems_;
+};
+
+[[noreturn]] void refuse(std::string code, std::string message, std::string hint = {});
+
+// The graph breaks a rule of its own ops, such as an axis past the rank. Code: "invalid-graph".
+[[noreturn]] void refuse_invalid(std::string message);
+
+}  // namespace pb2onnx

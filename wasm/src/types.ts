@@ -1,0 +1,202 @@
+/** One file of a model that has several, such as a SavedModel's folder. */
+export interface NamedFile {
+  /** Relative to the model's folder or its parent, with forward slashes. */
+  path: string;
+  data: Blob | ArrayBuffer | Uint8Array;
+}
+
+/** A model. A string is a URL in a browser; in Node it is a path, unless it starts with http(s)://. */
+export type Source = Blob | ArrayBuffer | Uint8Array | URL | string | Iterable<File | NamedFile>;
+
+/** Sizes of an input; -1 or null leaves one unknown. */
+export type GivenShape = readonly (number | null)[];
+
+/** A value for a frozen input. Text is read as the input's type. */
+export type GivenValue = number | boolean | string | readonly GivenValue[];
+
+export type Stage = 'download' | 'unpack' | 'read' | 'translate' | 'rewrite' | 'check' | 'write';
+
+export interface Progress {
+  stage: Stage;
+  /** Bytes, in the stages that move bytes. `total` is 0 where it is not known. */
+  done: number;
+  total: number;
+}
+
+/** Options that say which graph to read. */
+export interface ReadOptions {
+  /** The model's path inside a folder or archive that holds several. */
+  model?: string;
+  /** A SavedModel's tags. Default: `serve`. */
+  tags?: readonly string[];
+  /** A SavedModel's signature. Default: `serving_default`, or the only one. */
+  signature?: string;
+  /** Names, or names with shapes (null keeps the declared one). Any tensor of the graph may be an input. */
+  inputs?: readonly string[] | Readonly<Record<string, GivenShape | null>>;
+  outputs?: readonly string[];
+  /** Inputs to freeze at a value, such as `{ keep_prob: 1 }`. */
+  set?: Readonly<Record<string, GivenValue>>;
+  /** PlaceholderWithDefault nodes to freeze at their default. */
+  useDefault?: readonly string[];
+  /** PlaceholderWithDefault nodes to keep as inputs. */
+  ignoreDefault?: readonly string[];
+  /** Name a SavedModel's ends after its tensors and not after the signature's keys. */
+  useGraphNames?: boolean;
+  onProgress?: (progress: Progress) => void;
+  signal?: AbortSignal;
+}
+
+export interface ConvertOptions extends ReadOptions {
+  /** 8 to 23. Default: 18. */
+  opset?: number;
+  /** New names, in the order of the inputs. */
+  renameInputs?: readonly string[];
+  renameOutputs?: readonly string[];
+  inputsAsNchw?: readonly string[];
+  outputsAsNchw?: readonly string[];
+  /** TensorFlow ops to pass through untranslated, each with its domain (null for the default one). */
+  customOps?: Readonly<Record<string, string | null>>;
+  /** Further domains to declare, with their versions. */
+  extraOpsets?: Readonly<Record<string, number>>;
+  /** Pass every unsupported op through in a custom domain, with a warning. */
+  continueOnError?: boolean;
+  /** Write the weights as external data whatever their size. Past 2 GB that happens unasked. */
+  largeModel?: boolean;
+  /** The name by which the model refers to its external data. Default: the output's name with `.data`. */
+  externalDataName?: string;
+  /** `required` gives state inputs no defaults, and returns the saved values as `state`. Default: `optional`. */
+  stateInputs?: 'optional' | 'required';
+  /** Optional rewrites to leave out, by the `rule` of their log entries; `all` leaves out every one. */
+  skipRewrites?: readonly string[];
+  /** false keeps only the warnings, which is quicker for a very large graph. Default: true. */
+  log?: boolean;
+  /** Where to stream the model: a path in Node, or a stream. The result then has no `model`. */
+  output?: string | WritableStream<Uint8Array>;
+}
+
+/** A fixed size, or the name of one that is known only at run time. */
+export type Size = number | string;
+
+export interface TensorInfo {
+  name: string;
+  /** NumPy's name for the type, such as `float32`; or `string`, `bfloat16`. */
+  type: string;
+  /** null where even the rank is unknown. */
+  shape: Size[] | null;
+  /** The tensor's name in TensorFlow's graph. */
+  tensor: string;
+}
+
+/** A variable that the model assigns: feed each call's `output` to the next call's `input`. */
+export interface StateInfo {
+  variable: string;
+  input: string;
+  output: string;
+}
+
+/** A node as the log shows it. Equal names among `inputs` and `outputs` are one edge. */
+export interface LoggedNode {
+  op: string;
+  name: string;
+  /** Constants are left out. */
+  inputs: string[];
+  outputs: string[];
+}
+
+export interface LogEntry {
+  /** A stable name, such as `dilated_conv`. */
+  rule: string;
+  /** The rule's name for people, such as "Dilated convolutions". */
+  title: string;
+  kind: 'applied' | 'declined' | 'warning';
+  message: string;
+  /** The TensorFlow nodes that it came from. */
+  origins: string[];
+  removed: LoggedNode[];
+  added: LoggedNode[];
+}
+
+export interface GraphSummary {
+  nodes: number;
+  bytes: number;
+  ops: Record<string, number>;
+}
+
+export type ModelFormat = 'graphdef' | 'text-graphdef' | 'saved-model' | 'checkpoint';
+
+export interface Report {
+  formatVersion: 1;
+  /** pb2onnx's version. */
+  version: string;
+  format: ModelFormat;
+  opset: number;
+  /** The SavedModel's signature that was converted, and all that it has. */
+  signature: string | null;
+  signatures: string[];
+  inputs: TensorInfo[];
+  outputs: TensorInfo[];
+  state: StateInfo[];
+  before: GraphSummary;
+  after: GraphSummary;
+  /** Applied and declined rewrites, in order. */
+  rewrites: LogEntry[];
+  warnings: LogEntry[];
+  /** Milliseconds for each stage. */
+  timings: Record<string, number>;
+}
+
+export interface NamedBlob {
+  name: string;
+  data: Blob;
+}
+
+export interface Conversion {
+  /** Absent where `output` was given. */
+  model?: Blob;
+  /** The weights of a large model, to be saved beside it under this name. Written there where `output` is a path. */
+  externalData?: NamedBlob;
+  /** With `stateInputs: 'required'`: a `.npy` file for each state input. Written there where `output` is a path. */
+  state?: NamedBlob[];
+  report: Report;
+}
+
+/** Ends that leave an unsupported op out of the graph. */
+export interface Cut {
+  inputs: string[];
+  outputs: string[];
+}
+
+export interface Problem {
+  /** A stable name, such as `unsupported-op` or `missing-variables`. */
+  code: string;
+  message: string;
+  node?: string;
+  op?: string;
+  /** What to do next. */
+  hint?: string;
+  /** How many nodes have this problem; `node` is one of them. */
+  count?: number;
+  cut?: Cut;
+}
+
+export interface SignatureInfo {
+  name: string;
+  inputs: TensorInfo[];
+  outputs: TensorInfo[];
+}
+
+export interface Inspection {
+  format: ModelFormat;
+  /** The tag sets of a SavedModel's graphs. */
+  tagSets: string[][];
+  signatures: SignatureInfo[];
+  inputs: TensorInfo[];
+  /** The named outputs, or the likely ones. */
+  outputs: TensorInfo[];
+  /** How often each op stands between the inputs and the outputs. */
+  ops: Record<string, number>;
+  /** Every tensor that could be named as an input or output. */
+  tensors: string[];
+  /** What `convert` would refuse, with these options. */
+  problems: Problem[];
+}
