@@ -1,0 +1,32 @@
+// A graph with named ends.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/graph.h"
+#include "ir/report.h"
+
+namespace pb2onnx {
+
+struct Port {
+  std::string name;                     // in the ONNX model
+  std::string tensor;                   // in TensorFlow's graph
+  std::optional<Tensor> saved_value{};  // of a state input
+};
+
+// `inputs` and `outputs` are in the order of the graph's. State comes last in both.
+struct Model {
+  Graph* graph = nullptr;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::vector<StateInfo> state;
+};
+
+TensorInfo describe(const Port& port, const Type& type);
+
+// Counts nodes by op, in regions too.
+GraphSummary summarise(const Graph& graph);
+
+}  // namespace pb2onnx

@@ -1,0 +1,31 @@
+// The rewrites of the ONNX graph. docs/rewrites.md has the conditions of each.
+#pragma once
+
+#include "ir/model.h"
+#include "ir/options.h"
+#include "ir/rewriter.h"
+
+namespace pb2onnx::passes {
+
+// Local clean-ups: no-ops, chains of Casts and Reshapes, shape arithmetic, duplicates.
+void simplify(Rewriter& rewriter);
+
+// Loops that compute a recurrent cell become LSTM, GRU or RNN.
+void fuse_recurrent(Rewriter& rewriter);
+
+// SpaceToBatchND ... BatchToSpaceND becomes dilated convolution and pooling.
+void merge_dilations(Rewriter& rewriter);
+// The two pseudo-ops, where they are left, become plain ONNX.
+void expand_space_to_batch(Rewriter& rewriter);
+
+// Gives the named ends of the model their channels first.
+void put_channels_first(Model& model, const Options& options, Rewriter& rewriter);
+// Cancels the Transposes that translators put around spatial ops.
+void sweep_layout(Rewriter& rewriter);
+
+// What TensorFlow spells out becomes one op: normalisations and activations. Before the layout sweep.
+void fuse_spelled_out(Rewriter& rewriter);
+// Pads, biases and scales fold into Conv, pools and Gemm. After the layout sweep.
+void fold_into_layers(Rewriter& rewriter);
+
+}  // namespace pb2onnx::passes
