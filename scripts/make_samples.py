@@ -1,0 +1,124 @@
+"""Makes the sample models in examples/models, and records what TensorFlow computes for each.
+
+The weights are seeded noise: the samples show how graphs convert, and recognise nothing.
+Needs TensorFlow 2.19. Run it from anywhere: python scripts/make_samples.py
+"""
+
+import json
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+
+FOLDER = Path(__file__).resolve().parent.parent / "examples" / "models"
+Arrays = dict[str, np.ndarray]
+tf1 = tf.compat.v1
+random = np.random.default_rng(2)
+
+
+def noise(*shape: int, scale: float = 0.3) -> np.ndarray:
+    return (random.standard_normal(shape) * scale).astype(np.float32)
+
+
+def picture(side: int) -> np.ndarray:
+    return (random.integers(0, 256, (1, side, side, 3)) / 256).astype(np.float32)
+
+
+def record(name: str, inputs: Arrays, outputs: Arrays) -> None:
+    def described(arrays: Arrays) -> dict[str, object]:
+        return {
+            key: {"type": str(array.dtype), "shape": array.shape, "data": [json.loads(str(x)) for x in array.flat]}
+            for key, array in arrays.items()
+        }
+
+    results = {"inputs": described(inputs), "outputs": described(outputs)}
+    (FOLDER / f"{name}.gen.json").write_text(json.dumps(results, separators=(",", ":")) + "\n")
+
+
+def normalise_and_clip(x: tf.Tensor) -> tf.Tensor:
+    scale, offset, mean, variance = (noise(x.shape[-1], scale=0.1) for _ in range(4))
+    y, _, _ = tf1.nn.fused_batch_norm(x, 1 + scale, offset, mean, 1 + variance, is_training=False, name="batch_norm")
+    return tf.nn.relu6(y)
+
+
+def convolve(x: tf.Tensor, name: str, channels: int, size: int, stride: int = 1) -> tf.Tensor:
+    with tf.name_scope(name):
+        return normalise_and_clip(tf.nn.conv2d(x, noise(size, size, x.shape[-1], channels), stride, "SAME"))
+
+
+def atrous_segmenter() -> None:
+    """Each dilated convolution is SpaceToBatchND, a plain one and BatchToSpaceND, with computed paddings."""
+    image = tf1.placeholder(tf.float32, [1, None, None, 3], name="image")
+    features = convolve(convolve(image, "stem", 8, 3), "encoder", 12, 3)
+    branches = [convolve(features, "aspp0", 8, 1)]
+    for index, rate in enumerate((2, 4, 6), start=1):
+        with tf.name_scope(f"aspp{index}"):
+            dilated = tf.nn.atrous_conv2d(features, noise(3, 3, 12, 8, scale=0.1), rate, "SAME", name="atrous")
+            branches.append(normalise_and_clip(dilated))
+    merged = convolve(tf.concat(branches, axis=3), "projection", 12, 1)
+    with tf.name_scope("logits"):
+        logits = tf.nn.bias_add(tf.nn.conv2d(merged, noise(1, 1, 12, 3, scale=0.1), 1, "SAME"), noise(3))
+    tf.nn.softmax(logits, name="probabilities")
+
+
+def jpeg_classifier() -> None:
+    """Begins with an op that ONNX lacks, as many published classifiers do."""
+    jpeg = tf1.placeholder(tf.string, [], name="jpeg")
+    pixels = tf.cast(tf.io.decode_jpeg(jpeg, channels=3, name="pixels"), tf.float32)
+    image = tf1.image.resize_bilinear(tf.expand_dims(pixels / 255, 0), [32, 32])
+    features = tf.nn.max_pool2d(convolve(image, "block1", 8, 3, stride=2), 2, 2, "VALID")
+    pooled = tf.reduce_mean(convolve(features, "block2", 16, 3), axis=[1, 2])
+    tf.nn.softmax(tf.nn.bias_add(tf.matmul(pooled, noise(16, 5)), noise(5)), name="scores")
+
+
+def save_graph(build: Callable[[], None], inputs: Arrays, output: str) -> None:
+    with tf.Graph().as_default() as graph, tf1.Session() as session:
+        build()
+        (FOLDER / f"{build.__name__}.pb").write_bytes(graph.as_graph_def().SerializeToString(deterministic=True))
+        record(build.__name__, inputs, {output: session.run(output, inputs)})
+
+
+class KeywordSpotter(tf.Module):
+    """A SavedModel with variables, nested functions and two signatures."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.filters = [tf.Variable(noise(3, 10, 16)), tf.Variable(noise(3, 16, 16, scale=0.1))]
+        self.biases = [tf.Variable(noise(16)), tf.Variable(noise(16))]
+        self.dense = tf.Variable(noise(16, 4))
+        self.dense_bias = tf.Variable(noise(4))
+
+    @tf.function(input_signature=[tf.TensorSpec([None, 24, 10], tf.float32, name="mfcc")])
+    def embed(self, mfcc: tf.Tensor) -> dict[str, tf.Tensor]:
+        x = mfcc
+        for filters, bias in zip(self.filters, self.biases, strict=True):
+            x = tf.nn.relu(tf.nn.bias_add(tf.nn.conv1d(x, filters, 1, "SAME"), bias))
+        return {"embedding": tf.reduce_mean(x, axis=1)}
+
+    @tf.function(input_signature=[tf.TensorSpec([None, 24, 10], tf.float32, name="mfcc")])
+    def classify(self, mfcc: tf.Tensor) -> dict[str, tf.Tensor]:
+        logits = tf.nn.bias_add(tf.matmul(self.embed(mfcc)["embedding"], self.dense), self.dense_bias)
+        return {"scores": tf.nn.softmax(logits)}
+
+
+def save_keyword_spotter() -> None:
+    folder = FOLDER / "keyword_spotter"
+    shutil.rmtree(folder, ignore_errors=True)
+    model = KeywordSpotter()
+    tf.saved_model.save(model, folder, signatures={"serving_default": model.classify, "embed": model.embed})
+    (folder / "assets").rmdir()
+    mfcc = noise(1, 24, 10, scale=1)
+    record(folder.name, {"mfcc": mfcc}, {"scores": model.classify(mfcc)["scores"].numpy()})
+
+
+def main() -> None:
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    save_graph(atrous_segmenter, {"image:0": picture(13)}, "probabilities:0")
+    save_graph(jpeg_classifier, {"pixels:0": (picture(12)[0] * 256).astype(np.uint8)}, "scores:0")
+    save_keyword_spotter()
+
+
+if __name__ == "__main__":
+    main()
