@@ -1,0 +1,133 @@
+// Reductions and running totals.
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <string_view>
+
+#include "lower/idioms.h"
+#include "lower/table.h"
+
+namespace pb2onnx::lower {
+namespace {
+
+// Reduces `x` over the node's axes.
+Value* reduced(OpContext& op, std::string_view name, Value* x) {
+  const bool keeps = op.flag("keep_dims");
+  auto axes = known_ints(op.input(1));
+  if (!axes) return op.reduce(name, x, as_index_vector(op, op.input(1)), keeps);
+  for (int64_t& axis : *axes) axis = settle_axis(x, axis);
+  std::ranges::sort(*axes);
+  return op.reduce(name, x, *axes, keeps);
+}
+
+Outputs sum(OpContext& op) { return reduced(op, "ReduceSum", op.input(0)); }
+Outputs prod(OpContext& op) { return reduced(op, "ReduceProd", op.input(0)); }
+Outputs max(OpContext& op) { return reduced(op, "ReduceMax", op.input(0)); }
+Outputs min(OpContext& op) { return reduced(op, "ReduceMin", op.input(0)); }
+
+Outputs mean(OpContext& op) {
+  Value* x = op.input(0);
+  if (is_floating(x->dtype())) {
+    if (!is_known_empty(x)) return reduced(op, "ReduceMean", x);
+    return op.add(reduced(op, "ReduceSum", x), std::numeric_limits<double>::quiet_NaN());
+  }
+  // TensorFlow sums integers in 64 bits, and truncates the quotient.
+  Value* count = product_of(op, op.gather(op.shape(x), as_index_vector(op, op.input(1))));
+  return op.div(reduced(op, "ReduceSum", op.to_int64(x)), op.max(count, 1));
+}
+
+Outputs euclidean_norm(OpContext& op) {
+  Value* x = op.input(0);
+  Value* squares = reduced(op, "ReduceSum", op.mul(x, x));
+  return op.emit("Sqrt", {is_floating(x->dtype()) ? squares : op.cast(squares, DType::f64)});
+}
+
+// Both count, since a sum is right for no elements too, and takes run-time axes at an older opset than the others.
+Outputs any(OpContext& op) { return op.greater(reduced(op, "ReduceSum", op.cast(op.input(0), DType::i32)), 0); }
+
+Outputs all(OpContext& op) {
+  return op.equal(reduced(op, "ReduceSum", op.cast(op.logical_not(op.input(0)), DType::i32)), 0);
+}
+
+// ArgMax or ArgMin. The first of equal elements wins, in both.
+Outputs arg_extreme(OpContext& op) {
+  Value* x = op.input(0);
+  if (x->dtype() == DType::boolean) x = op.cast(x, DType::i32);
+  const auto along = [&](Value* data, int64_t axis) {
+    return op.emit(op.node().op, {data}, {{"axis", axis}, {"keepdims", 0}});
+  };
+  if (const auto axis = known_int(op.input(1))) return along(x, settle_axis(x, *axis));
+  const AxisView view(op, x, op.input(1));
+  return view.restore_without_axis(along(view.cube(), 1));
+}
+
+Outputs cumsum(OpContext& op) {
+  Attributes attributes;
+  if (op.flag("exclusive")) attributes.set("exclusive", 1);
+  if (op.flag("reverse")) attributes.set("reverse", 1);
+  return op.emit("CumSum", {op.input(0), op.to_int64(op.input(1))}, attributes);
+}
+
+using Combine = std::function<Value*(Value*, Value*)>;
+
+// A running total of any associative operation. Each round combines the totals with those `distance` places before,
+// and the distance doubles, so n elements take log n rounds.
+Value* running_total(OpContext& op, Value* neutral, const Combine& combine) {
+  const AxisView view(op, op.input(0), op.input(1));
+  const bool backwards = op.flag("reverse");
+  const auto shifted = [&](Value* x, Value* distance) {
+    Value* pads = backwards ? op.vector_of({0, 0, 0, 0, distance, 0}) : op.vector_of({0, distance, 0, 0, 0, 0});
+    Value* padded = op.pad(x, pads, neutral);
+    Value* kept = backwards ? op.slice(padded, distance, kToEnd, {1}) : op.slice(padded, 0, view.length(), {1});
+    return op.with_dims(kept, x->dims());
+  };
+  Value* totals = op.flag("exclusive") ? shifted(view.cube(), op.integer(1)) : view.cube();
+  if (const auto length = known_int(view.length())) {
+    for (int64_t distance = 1; distance < *length; distance *= 2) {
+      totals = combine(totals, shifted(totals, op.integer(distance)));
+    }
+  } else {
+    const auto round = [&](Value* /*index*/, const Values& carried) {
+      Value* next = op.mul(carried[1], 2);
+      return Turn{.carried = {combine(carried[0], shifted(carried[0], carried[1])), next},
+                  .go_on = op.less(next, view.length())};
+    };
+    totals = op.loop(nullptr, op.greater(view.length(), 1), {totals, op.integer(1)}, round)[0];
+  }
+  return op.reshape(totals, op.shape(op.input(0)));
+}
+
+Outputs cumprod(OpContext& op) {
+  return running_total(op, op.scalar(op.output_dtype(), 1), [&](Value* a, Value* b) { return op.mul(a, b); });
+}
+
+Outputs cumulative_logsumexp(OpContext& op) {
+  const auto log_add = [&](Value* a, Value* b) {
+    Value* high = op.max(a, b);
+    // Equal infinities have no difference.
+    Value* gap = op.where(op.equal(a, b), 0, op.sub(op.min(a, b), high));
+    return op.add(high, op.emit("Softplus", {gap}));
+  };
+  return running_total(op, least_of(op, op.output_dtype()), log_add);
+}
+
+}  // namespace
+
+void add_reductions(Table& table) {
+  constexpr auto kSkipsNan = "ONNX Runtime may pass over a NaN.";
+  table.add("Sum", sum);
+  table.add("Prod", prod);
+  table.add("Max", max, kSkipsNan);
+  table.add("Min", min, kSkipsNan);
+  table.add("Mean", mean, "Over an axis that turns out empty at run time, ONNX Runtime gives 0 and not NaN.");
+  table.add("EuclideanNorm", euclidean_norm);
+  table.add("Any", any);
+  table.add("All", all);
+  table.add({"ArgMax", "ArgMin"}, arg_extreme);
+  table.add("Cumsum", cumsum);
+  table.add("Cumprod", cumprod);
+  table.add("CumulativeLogsumexp", cumulative_logsumexp);
+}
+
+}  // namespace pb2onnx::lower
