@@ -77,12 +77,12 @@ struct Flag {
 
 void set_source(Command& command, Value path) { command.source = path; }
 
-template <std::vector<std::string> Options::*kField>
+template <std::vector<std::string> Options::* kField>
 void set_list(Command& command, Value list) {
   command.options.*kField = split(list);
 }
 
-template <bool Options::*kField>
+template <bool Options::* kField>
 void switch_on(Command& command, Value /*none*/) {
   command.options.*kField = true;
 }

@@ -177,6 +177,8 @@ export interface Problem {
   /** How many nodes have this problem; `node` is one of them. */
   count?: number;
   cut?: Cut;
+  /** What may be chosen instead: values for `model` or `signature`, as the message says. */
+  choices?: string[];
 }
 
 export interface SignatureInfo {

@@ -1,0 +1,20 @@
+add_executable(core wasm/binding.cpp)
+target_link_libraries(core PRIVATE pb2onnx)
+pb2onnx_own_code(core)
+set_target_properties(core PROPERTIES SUFFIX .mjs)
+
+# Schemas and messages run once for each node at most, so their size matters more than their speed.
+target_compile_options(pb2onnx_onnx PRIVATE -Oz)
+target_compile_options(pb2onnx_messages PRIVATE -Os)
+target_compile_options(pb2onnx PRIVATE -Os)
+
+option(PB2ONNX_PROFILING "Keep function names in the WebAssembly" OFF)
+target_link_options(core PRIVATE
+  $<$<BOOL:${PB2ONNX_PROFILING}>:--profiling-funcs>
+  --no-entry
+  -sMODULARIZE -sEXPORT_ES6 -sUSE_ES6_IMPORT_META=0
+  # The package compiles the module itself, so the glue needs nothing of its host, and works in Node too.
+  -sENVIRONMENT=web -sINCOMING_MODULE_JS_API=instantiateWasm,printErr -sFILESYSTEM=0
+  -sDYNAMIC_EXECUTION=0
+  -sWASM_BIGINT
+  -sSTACK_SIZE=8MB -sINITIAL_MEMORY=32MB -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB)

@@ -1,0 +1,45 @@
+// Bundles the npm package into dist/, around the WebAssembly that CMake built.
+import fs from 'node:fs';
+import path from 'node:path';
+
+import * as esbuild from 'esbuild';
+
+import { npmProgram, root, run } from './common.mjs';
+
+const dist = path.join(root, 'dist');
+
+/** @param {string} wasmFolder */
+export async function bundlePackage(wasmFolder) {
+  fs.rmSync(dist, { recursive: true, force: true });
+  fs.mkdirSync(dist);
+  fs.copyFileSync(path.join(wasmFolder, 'core.wasm'), path.join(dist, 'pb2onnx.wasm'));
+
+  /** @type {esbuild.BuildOptions} */
+  const common = {
+    absWorkingDir: root,
+    outdir: dist,
+    bundle: true,
+    format: 'esm',
+    target: 'es2022',
+    alias: { 'pb2onnx-core': path.join(wasmFolder, 'core.mjs') },
+    logLevel: 'warning',
+  };
+  /** @type {esbuild.BuildOptions} */
+  const forNode = { ...common, platform: 'node', splitting: true, chunkNames: 'node-[name]-[hash]' };
+  await Promise.all([
+    esbuild.build({ ...common, entryPoints: { index: 'wasm/src/index.ts' } }),
+    esbuild.build({
+      ...common,
+      entryPoints: { 'pb2onnx-worker': 'wasm/src/browser/worker.ts' },
+      format: 'iife',
+      minify: true,
+      logOverride: { 'empty-import-meta': 'silent' },
+    }),
+    esbuild.build({ ...forNode, entryPoints: { node: 'wasm/src/node.ts', cli: 'wasm/src/cli/main.ts' } }),
+  ]);
+  fs.chmodSync(path.join(dist, 'cli.js'), 0o755);
+}
+
+export function emitTypes() {
+  run(npmProgram('tsc'), ['--project', 'wasm/tsconfig.types.json']);
+}

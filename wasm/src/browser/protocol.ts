@@ -1,0 +1,22 @@
+// The messages between the page and its worker.
+import type { ModelFile } from '../files.js';
+import type { Output } from '../outputs.js';
+import type { Problem, Progress } from '../types.js';
+
+export interface Task {
+  action: 'convert' | 'inspect';
+  files: ModelFile<Blob>[];
+  options: string;
+}
+
+export interface Result {
+  json: string;
+  outputs: Output[];
+}
+
+/** The WebAssembly comes first, and then one task at a time. */
+export type ToWorker = { wasm: ArrayBuffer } | { task: Task };
+
+export type Answer = { result: Result } | { problems: Problem[] };
+
+export type FromWorker = Answer | { progress: Progress } | { unpacked: ModelFile<Blob>[] };

@@ -1,0 +1,66 @@
+// The worker's script. It is a classic one and loads nothing itself, so it runs from a Blob and from file://.
+import { loneArchiveKind } from '../archive/sniff.js';
+import { storeInBlob } from '../blob-builder.js';
+import { Engine, type OutputKind } from '../engine.js';
+import { unexpected } from '../errors.js';
+import type { ModelFile } from '../files.js';
+import type { Progress, Stage } from '../types.js';
+import { BlobBytes, BlobSink } from './blobs.js';
+import type { FromWorker, Result, Task, ToWorker } from './protocol.js';
+
+const PROGRESS_INTERVAL_MS = 50;
+
+let engine: Promise<Engine>;
+
+function send(message: FromWorker): void {
+  postMessage(message);
+}
+
+function progressSender(): (progress: Progress) => void {
+  let stage: Stage | undefined;
+  let sentAt = 0;
+  return (progress) => {
+    const now = performance.now();
+    const isLast = progress.total > 0 && progress.done === progress.total;
+    if (progress.stage === stage && !isLast && now - sentAt < PROGRESS_INTERVAL_MS) return;
+    [stage, sentAt] = [progress.stage, now];
+    send({ progress });
+  };
+}
+
+async function openFiles(given: ModelFile<Blob>[]): Promise<ModelFile<BlobBytes>[]> {
+  const files = given.map(({ path, data }) => ({ path, data: new BlobBytes(data) }));
+  if (!loneArchiveKind(files)) return files;
+  const { unpack } = await import('../archive/unpack.js');
+  const store = async (stream: ReadableStream<Uint8Array>): Promise<BlobBytes> =>
+    new BlobBytes(await storeInBlob(stream));
+  const unpacked = await unpack(files[0]!, store, { onProgress: progressSender() });
+  send({ unpacked: unpacked.map(({ path, data }) => ({ path, data: data.blob })) });
+  return unpacked;
+}
+
+async function perform({ action, files, options }: Task): Promise<Result> {
+  const sinks: { kind: OutputKind; name: string; sink: BlobSink }[] = [];
+  const open = (kind: OutputKind, name: string): BlobSink => {
+    const sink = new BlobSink();
+    sinks.push({ kind, name, sink });
+    return sink;
+  };
+  const json = await (
+    await engine
+  )[action]({ files: await openFiles(files), options, open, onProgress: progressSender() });
+  const outputs = sinks.map(async ({ kind, name, sink }) => ({ kind, name, data: await sink.finish() }));
+  return { json, outputs: await Promise.all(outputs) };
+}
+
+addEventListener('message', ({ data }: MessageEvent<ToWorker>) => {
+  if ('wasm' in data) {
+    engine = WebAssembly.compile(data.wasm).then((module) => new Engine(module));
+    engine.catch(() => {}); // the first task reports it
+  } else {
+    perform(data.task).then(
+      (result) => send({ result }),
+      (error) => send({ problems: unexpected(error).problems }),
+    );
+  }
+});

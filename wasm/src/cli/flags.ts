@@ -1,0 +1,214 @@
+// From the command line's words to what should be done. The flags are tf2onnx's, and a few more.
+import path from 'node:path';
+import { parseArgs } from 'node:util';
+
+import type { ConvertOptions, GivenShape } from '../types.js';
+
+export class UsageError extends Error {}
+
+export interface Command {
+  action: 'convert' | 'inspect';
+  source: string;
+  output: string;
+  report?: string;
+  verbose: boolean;
+  quiet: boolean;
+  json: boolean;
+  options: ConvertOptions;
+  /** Sentences about flags that were given and change nothing. */
+  notes: string[];
+}
+
+const text = { type: 'string' } as const;
+const texts = { type: 'string', multiple: true } as const;
+const flag = { type: 'boolean' } as const;
+
+// tf2onnx mixes dashes and underscores. Either will do for any flag, and the names here have dashes.
+const FLAGS = {
+  graphdef: text,
+  input: text,
+  'saved-model': text,
+  checkpoint: text,
+  model: text,
+  output: { ...text, short: 'o' },
+  report: text,
+  opset: text,
+  tag: texts,
+  'signature-def': text,
+  inputs: texts,
+  outputs: texts,
+  set: texts,
+  'use-default': texts,
+  'ignore-default': texts,
+  'use-graph-names': flag,
+  'rename-inputs': texts,
+  'rename-outputs': texts,
+  'inputs-as-nchw': texts,
+  'outputs-as-nchw': texts,
+  'custom-ops': texts,
+  'extra-opset': texts,
+  'continue-on-error': flag,
+  'large-model': flag,
+  'state-inputs': text,
+  'skip-rewrites': texts,
+  json: flag,
+  verbose: { ...flag, short: 'v' },
+  quiet: { ...flag, short: 'q' },
+  help: { ...flag, short: 'h' },
+  version: flag,
+
+  'fold-const': flag,
+  debug: flag,
+  dequantize: flag,
+  target: text,
+  'load-op-libraries': text,
+  keras: text,
+  tflite: text,
+  tfjs: text,
+  'concrete-function': text,
+  'output-frozen-graph': text,
+} as const;
+
+type Values = ReturnType<typeof parseArgs<{ options: typeof FLAGS }>>['values'];
+type Sentences = Partial<Record<keyof typeof FLAGS, string>>;
+
+const IGNORED: Sentences = {
+  'fold-const': '--fold_const is ignored: constants are always folded.',
+  debug: '--debug is ignored: -v prints every rewrite, and --report FILE saves them.',
+  dequantize: '--dequantize is ignored: it applies only to TensorFlow Lite models.',
+  target: '--target is ignored: the model is standard ONNX, with no workarounds for one runtime.',
+  'load-op-libraries':
+    '--load_op_libraries is ignored: no TensorFlow runs here. --custom-ops passes your own ops through.',
+};
+
+const IMPOSSIBLE: Sentences = {
+  keras: '--keras is not supported: call model.export("folder") in Keras, and convert that SavedModel.',
+  tflite:
+    '--tflite is not supported: convert the SavedModel or frozen graph that the TensorFlow Lite file was made from.',
+  tfjs: '--tfjs is not supported: convert the SavedModel or frozen graph that the TensorFlow.js model was made from.',
+  'concrete-function':
+    '--concrete_function is not supported: save the function as a signature, and choose it with --signature_def.',
+  'output-frozen-graph': '--output_frozen_graph is not supported: no frozen graph is made on the way to ONNX.',
+};
+
+function sentencesFor(values: Values, sentences: Sentences): string[] {
+  return Object.entries(sentences).flatMap(([name, sentence]) => (name in values ? [sentence] : []));
+}
+
+/** Splits at the commas outside brackets. A flag may also be repeated. */
+function list(words: string[] | undefined): string[] | undefined {
+  return words
+    ?.flatMap((word) => word.split(/,(?![^[]*\])/))
+    .map((item) => item.trim())
+    .filter((item) => item !== '');
+}
+
+function wholeNumber(word: string, flagName: string): number {
+  if (/^-?\d{1,15}$/.test(word.trim())) return Number(word);
+  throw new UsageError(`${flagName} needs a whole number, not "${word}".`);
+}
+
+function inputWithShape(item: string): [string, GivenShape | null] {
+  const [, name, sizes] = /^(.+)\[([^[]*)\]$/.exec(item) ?? [];
+  if (name === undefined) return [item, null];
+  const size = (word: string): number => (/^(\?|None)$/.test(word) ? -1 : wholeNumber(word, `The shape of ${name}`));
+  return [name.trim(), list([sizes!])!.map(size)];
+}
+
+function frozenInput(item: string): [string, string] {
+  const at = item.indexOf('=');
+  if (at < 1) throw new UsageError(`--set needs NAME=VALUE, such as keep_prob=1.0, not "${item}".`);
+  return [item.slice(0, at), item.slice(at + 1)];
+}
+
+function customOp(item: string): [string, string | null] {
+  const [op, domain] = item.split(':');
+  return [op!, domain || null];
+}
+
+function extraOpset(item: string): [string, number] {
+  const [domain, version] = item.split(':');
+  if (!domain || !version)
+    throw new UsageError(`--extra_opset needs DOMAIN:VERSION, such as com.microsoft:1, not "${item}".`);
+  return [domain, wholeNumber(version, '--extra_opset')];
+}
+
+function record<Value>(
+  items: string[] | undefined,
+  entry: (item: string) => [string, Value],
+): Record<string, Value> | undefined {
+  return items && Object.fromEntries(items.map(entry));
+}
+
+function optionsFrom(values: Values): ConvertOptions {
+  const stateInputs = values['state-inputs'];
+  if (stateInputs !== undefined && stateInputs !== 'optional' && stateInputs !== 'required') {
+    throw new UsageError(`--state-inputs is "optional" or "required", not "${stateInputs}".`);
+  }
+  return {
+    model: values.model,
+    tags: list(values.tag),
+    signature: values['signature-def'],
+    inputs: record(list(values.inputs), inputWithShape),
+    outputs: list(values.outputs),
+    set: record(values.set, frozenInput),
+    useDefault: list(values['use-default']),
+    ignoreDefault: list(values['ignore-default']),
+    useGraphNames: values['use-graph-names'],
+    opset: values.opset === undefined ? undefined : wholeNumber(values.opset, '--opset'),
+    renameInputs: list(values['rename-inputs']),
+    renameOutputs: list(values['rename-outputs']),
+    inputsAsNchw: list(values['inputs-as-nchw']),
+    outputsAsNchw: list(values['outputs-as-nchw']),
+    customOps: record(list(values['custom-ops']), customOp),
+    extraOpsets: record(list(values['extra-opset']), extraOpset),
+    continueOnError: values['continue-on-error'],
+    largeModel: values['large-model'],
+    stateInputs,
+    skipRewrites: list(values['skip-rewrites']),
+    log: values.verbose === true || values.report !== undefined,
+  };
+}
+
+/** The model's name with `.onnx`, in the current folder. A SavedModel is named by its folder. */
+function defaultOutput(source: string): string {
+  const location = path.resolve(/^https?:\/\//i.test(source) ? source.replace(/[?#].*/s, '') : source);
+  const named = /^saved_model\.pb(txt)?$/.test(path.basename(location)) ? path.dirname(location) : location;
+  return `${path.basename(named).replace(/(\.(pb|pbtxt|meta|zip|tar|gz|tgz))+$/i, '') || 'model'}.onnx`;
+}
+
+function parseWords(words: string[]): { values: Values; positionals: string[] } {
+  const args = words.map((word) => word.replace(/^--\w[\w-]*/, (name) => name.replaceAll('_', '-')));
+  try {
+    return parseArgs({ args, options: FLAGS, allowPositionals: true });
+  } catch (error) {
+    const sentence = (error as Error).message.split(/\.\s/)[0]!.replace(/\.$/, '');
+    throw new UsageError(`${sentence}. "pb2onnx --help" lists the flags.`);
+  }
+}
+
+export function parseCommand(words: string[]): Command | 'help' | 'version' {
+  const { values, positionals } = parseWords(words);
+  if (values.help) return 'help';
+  if (values.version) return 'version';
+  const [impossible] = sentencesFor(values, IMPOSSIBLE);
+  if (impossible) throw new UsageError(impossible);
+
+  const action = positionals[0] === 'inspect' ? 'inspect' : 'convert';
+  const named = [values.graphdef, values.input, values['saved-model'], values.checkpoint];
+  const sources = [...named, ...positionals.slice(action === 'inspect' ? 1 : 0)].filter((word) => word !== undefined);
+  const [source] = sources;
+  if (!source) throw new UsageError('Name a model, as in "pb2onnx model.pb". "pb2onnx --help" lists the flags.');
+  if (sources.length > 1)
+    throw new UsageError(`Name one model, not ${sources.join(' and ')}. The output goes after --output.`);
+  if (values.json && action !== 'inspect')
+    throw new UsageError('--json is for "pb2onnx inspect". Use --report FILE here.');
+
+  const { output = defaultOutput(source), report, verbose = false, quiet = false, json = false } = values;
+  if (output === '' || report === '') throw new UsageError('--output and --report need the name of a file.');
+  if (report !== undefined && [output, source].some((other) => path.resolve(other) === path.resolve(report))) {
+    throw new UsageError('--report needs a file of its own.');
+  }
+  const notes = sentencesFor(values, IGNORED);
+  return { action, source, output, report, verbose, quiet, json, options: optionsFrom(values), notes };
+}

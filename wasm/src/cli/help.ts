@@ -1,0 +1,43 @@
+export const HELP = `Converts a TensorFlow model to ONNX.
+
+  pb2onnx MODEL [FLAGS]           writes MODEL's name with .onnx in the current folder
+  pb2onnx inspect MODEL [--json]  shows its signatures, inputs, outputs, ops and problems
+
+MODEL is a frozen graph (.pb or .pbtxt), a SavedModel, a checkpoint's .meta file, a .zip, .tar.gz
+or .gz of one, or an http(s) address. It may also follow --graphdef, --input, --saved-model or
+--checkpoint. Lists are separated by commas.
+
+Output
+  -o, --output FILE           the ONNX file
+  --opset N                   8 to 23 (default 18)
+  --large_model               write the weights beside the model, as happens unasked past 2 GB
+  --report FILE               save the log of rewrites as JSON
+  -v, --verbose               print the log of rewrites
+  -q, --quiet                 print only warnings and errors
+
+Which graph
+  --model PATH                one of several models in a folder or archive
+  --tag TAGS                  a SavedModel's tags (default serve)
+  --signature_def NAME        its signature (default serving_default)
+  --inputs NAMES              any tensors, with shapes if you like: 'x:0[1,-1,-1,3]'
+  --outputs NAMES             any tensors
+  --set NAME=VALUE            freeze an input, such as keep_prob=1.0 (may be repeated)
+  --use_default NAMES         freeze these PlaceholderWithDefault nodes
+  --ignore_default NAMES      keep these as inputs
+
+Inputs and outputs
+  --rename-inputs NAMES       new names, in order
+  --rename-outputs NAMES
+  --use-graph-names           name a SavedModel's ends after its tensors, not its signature
+  --inputs-as-nchw NAMES      take these images with channels first
+  --outputs-as-nchw NAMES
+  --state-inputs required     give state inputs no defaults, and save their values as .npy files
+
+Ops and rewrites
+  --custom-ops OP[:DOMAIN]    pass these ops through untranslated
+  --extra_opset DOMAIN:N      declare further domains
+  --continue_on_error         pass every unsupported op through, with a warning
+  --skip-rewrites RULES       leave out these optional rewrites, or all
+
+Exits with 0 when a model was written, 1 when it was refused, and 2 for wrong usage.
+`;

@@ -1,0 +1,90 @@
+#!/usr/bin/env node
+import fs from 'node:fs';
+
+import { unexpected } from '../errors.js';
+import { convertToFile, inspect } from '../node/convert.js';
+import { reportToText } from '../text.js';
+import type { ConvertOptions, Progress } from '../types.js';
+import { version } from '../version.js';
+import { type Command, parseCommand, UsageError } from './flags.js';
+import { HELP } from './help.js';
+import {
+  describeConversion,
+  describeInspection,
+  describeProblems,
+  print,
+  ProgressLine,
+  STDERR,
+  STDOUT,
+  write,
+} from './print.js';
+
+const EXIT = { done: 0, refused: 1, usage: 2 };
+
+const interrupt = new AbortController();
+
+// Before any file is open, a signal may simply end the process. From then on it waits for the temporary files to go.
+function deferSignals(): void {
+  for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => interrupt.abort(signal));
+}
+
+/** Runs `work` with the command's options, and a line of progress on a terminal. */
+async function watched<Result>(command: Command, work: (options: ConvertOptions) => Promise<Result>): Promise<Result> {
+  const isTerminal = fs.fstatSync(STDERR).isCharacterDevice() && process.stderr.isTTY;
+  const line = isTerminal && !command.quiet ? new ProgressLine() : undefined;
+  let isWriting = false;
+  const onProgress = (progress: Progress): void => {
+    if (progress.stage === 'write' && !isWriting) deferSignals();
+    isWriting ||= progress.stage === 'write';
+    line?.update(progress);
+  };
+  try {
+    return await work({ ...command.options, onProgress, signal: interrupt.signal });
+  } finally {
+    line?.clear();
+  }
+}
+
+async function runConvert(command: Command): Promise<void> {
+  const { source, output, report: reportFile } = command;
+  const report = await watched(command, (options) =>
+    convertToFile(source, options, output, (made) => (reportFile ? { [reportFile]: `${JSON.stringify(made)}\n` } : {})),
+  );
+  // All of this goes to stderr, so that the output may be /dev/stdout.
+  if (command.verbose) write(STDERR, `${reportToText(report)}\n`);
+  else
+    print(
+      STDERR,
+      report.warnings.map(({ message }) => `warning: ${message}`),
+    );
+  if (!command.quiet) print(STDERR, describeConversion(report, output));
+}
+
+async function runInspect(command: Command): Promise<void> {
+  const about = await watched(command, (options) => inspect(command.source, options));
+  print(STDOUT, command.json ? JSON.stringify(about, null, 2).split('\n') : describeInspection(about));
+}
+
+async function main(words: string[]): Promise<number> {
+  try {
+    const command = parseCommand(words);
+    if (command === 'help' || command === 'version') {
+      write(STDOUT, command === 'help' ? HELP : `${version}\n`);
+    } else {
+      print(
+        STDERR,
+        command.notes.map((note) => `note: ${note}`),
+      );
+      await (command.action === 'inspect' ? runInspect(command) : runConvert(command));
+    }
+    return EXIT.done;
+  } catch (error) {
+    if (interrupt.signal.aborted) process.kill(process.pid, interrupt.signal.reason as string);
+    const isUsage = error instanceof UsageError;
+    print(STDERR, isUsage ? [`error: ${error.message}`] : describeProblems(unexpected(error).problems));
+    return isUsage ? EXIT.usage : EXIT.refused;
+  }
+}
+
+// Exits at once, without waiting for the optimising compiler to finish code that will never run again.
+void main(process.argv.slice(2)).then((code) => process.exit(code));

@@ -1,0 +1,13 @@
+/** Emscripten's glue for binding.cpp. The build resolves this name. */
+declare module 'pb2onnx-core' {
+  export interface Core {
+    host?: unknown;
+    _pb2onnx_convert(): number;
+    _pb2onnx_inspect(): number;
+  }
+
+  export default function createCore(settings: {
+    instantiateWasm(imports: WebAssembly.Imports, receive: (instance: WebAssembly.Instance) => void): object;
+    printErr(text: string): void;
+  }): Promise<Core>;
+}

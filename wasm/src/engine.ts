@@ -1,0 +1,128 @@
+// Runs the WebAssembly core on the calling thread, and is the host that binding.cpp calls back.
+import createCore, { type Core } from 'pb2onnx-core';
+
+import { ConversionError, outOfMemory, unexpected } from './errors.js';
+import type { Bytes, ModelFile, Watcher } from './files.js';
+import type { Problem, Stage } from './types.js';
+
+const OUTPUT_KINDS = ['model', 'externalData', 'state'] as const;
+const STATUSES = ['done', 'refused', 'hostFailed', 'outOfMemory', 'internalError'] as const;
+const OPTIONS_TEXT = -1;
+
+export type OutputKind = (typeof OUTPUT_KINDS)[number];
+
+export interface Sink<Data> {
+  /** `bytes` is a view of the core's memory, valid only during the call. */
+  write(bytes: Uint8Array): void;
+  copy(from: Data, offset: number, size: number): void;
+}
+
+export interface Job<Data> extends Watcher {
+  files: ModelFile<Data>[];
+  /** From `optionsForCore`. */
+  options: string;
+  open?: (kind: OutputKind, name: string, size: number) => Sink<Data>;
+}
+
+class Host<Data extends Bytes> {
+  failure: unknown;
+  answerText = '';
+  private readonly sinks: Sink<Data>[] = [];
+
+  constructor(private readonly job: Job<Data>) {}
+
+  fileCount(): number {
+    return this.job.files.length;
+  }
+
+  fileSize(file: number): number {
+    return this.data(file).size;
+  }
+
+  text(index: number): Uint8Array {
+    return new TextEncoder().encode(index === OPTIONS_TEXT ? this.job.options : this.job.files[index]!.path);
+  }
+
+  read(file: number, offset: number, out: Uint8Array): boolean {
+    return this.attempt(() => this.data(file).read(offset, out));
+  }
+
+  open(kind: number, name: string, size: number): boolean {
+    return this.attempt(() => this.sinks.push(this.job.open!(OUTPUT_KINDS[kind]!, name, size)));
+  }
+
+  write(sink: number, bytes: Uint8Array): boolean {
+    return this.attempt(() => this.sinks[sink]!.write(bytes));
+  }
+
+  copy(sink: number, file: number, offset: number, size: number): boolean {
+    return this.attempt(() => this.sinks[sink]!.copy(this.data(file), offset, size));
+  }
+
+  progress(stage: Stage, done: number, total: number): boolean {
+    return this.attempt(() => {
+      this.job.onProgress?.({ stage, done, total });
+      this.job.signal?.throwIfAborted();
+    });
+  }
+
+  answer(json: Uint8Array): void {
+    this.answerText = new TextDecoder().decode(json);
+  }
+
+  private data(file: number): Data {
+    return this.job.files[file]!.data;
+  }
+
+  private attempt(action: () => void): boolean {
+    try {
+      action();
+      return true;
+    } catch (error) {
+      this.failure = error;
+      return false;
+    }
+  }
+}
+
+/** Each job gets a fresh instance, so a failed one spoils nothing and its memory is given back. */
+export class Engine {
+  constructor(private readonly module: WebAssembly.Module) {}
+
+  /** Resolves to the report as JSON text, which is quicker than objects to pass between threads. */
+  convert<Data extends Bytes>(job: Job<Data>): Promise<string> {
+    return this.run(job, (core) => core._pb2onnx_convert());
+  }
+
+  inspect<Data extends Bytes>(job: Job<Data>): Promise<string> {
+    return this.run(job, (core) => core._pb2onnx_inspect());
+  }
+
+  private instantiate(): Promise<Core> {
+    return new Promise((resolve, reject) => {
+      createCore({
+        instantiateWasm: (imports, receive) => {
+          WebAssembly.instantiate(this.module, imports).then(receive).catch(reject);
+          return {};
+        },
+        printErr: () => {},
+      }).then(resolve, reject);
+    });
+  }
+
+  private async run<Data extends Bytes>(job: Job<Data>, entry: (core: Core) => number): Promise<string> {
+    const host = new Host(job);
+    let status;
+    try {
+      const core = await this.instantiate();
+      core.host = host;
+      status = STATUSES[entry(core)];
+    } catch (error) {
+      throw unexpected(error);
+    }
+    if (status === 'done') return host.answerText;
+    if (status === 'refused') throw new ConversionError(JSON.parse(host.answerText) as Problem[]);
+    if (status === 'hostFailed') throw host.failure;
+    throw status === 'outOfMemory' ? outOfMemory() : unexpected(host.answerText);
+  }
+}

@@ -1,0 +1,90 @@
+// Files as the core sees them, whatever holds their bytes.
+import { refusal } from './errors.js';
+import type { NamedFile, Progress, Source } from './types.js';
+
+/** The core cannot wait, so reading is synchronous. */
+export interface Bytes {
+  readonly size: number;
+  /** Fills all of `out`, or throws. */
+  read(offset: number, out: Uint8Array): void;
+}
+
+export interface ModelFile<Data = Bytes> {
+  path: string;
+  data: Data;
+}
+
+/** Keeps a stream that may not fit in memory: in a temporary file, or in a Blob. */
+export type Store<Data> = (stream: ReadableStream<Uint8Array>) => Promise<Data>;
+
+export interface Watcher {
+  onProgress?: (progress: Progress) => void;
+  signal?: AbortSignal;
+}
+
+export function readRange(data: Bytes, offset: number, size: number): Uint8Array<ArrayBuffer> {
+  const out = new Uint8Array(Math.max(0, Math.min(size, data.size - offset)));
+  data.read(offset, out);
+  return out;
+}
+
+export function streamOf(data: Bytes, onRead?: (size: number) => void): ReadableStream<Uint8Array<ArrayBuffer>> {
+  const pieceSize = 256 * 1024;
+  let offset = 0;
+  return new ReadableStream({
+    pull(controller) {
+      const piece = readRange(data, offset, pieceSize);
+      if (piece.length === 0) return controller.close();
+      offset += piece.length;
+      onRead?.(piece.length);
+      controller.enqueue(piece);
+    },
+  });
+}
+
+/** Passes a stream on, and tells the size of each piece. An error thrown by `onPiece` ends the stream. */
+export function counted(
+  stream: ReadableStream<Uint8Array>,
+  onPiece: (size: number) => void,
+): ReadableStream<Uint8Array> {
+  return stream.pipeThrough(
+    new TransformStream<Uint8Array, Uint8Array>({
+      transform(piece, controller) {
+        onPiece(piece.length);
+        controller.enqueue(piece);
+      },
+    }),
+  );
+}
+
+/** Forward slashes, and no empty or `.` steps. The result only ever names a file to the core, never on a disk. */
+export function cleanPath(path: string): string {
+  return path
+    .split(/[\\/]/)
+    .filter((step) => step !== '' && step !== '.')
+    .join('/');
+}
+
+/** What file managers leave in folders and archives. Some of it is named like a model's files. */
+export function isLitter(path: string): boolean {
+  return /(^|\/)(__MACOSX\/|\.git\/|\._[^/]*$|\.DS_Store$|Thumbs\.db$)/.test(path);
+}
+
+function isData(value: unknown): value is NamedFile['data'] {
+  return value instanceof Blob || ArrayBuffer.isView(value) || value instanceof ArrayBuffer;
+}
+
+function namedFile(item: unknown): NamedFile {
+  if (isData(item)) {
+    const { webkitRelativePath, name } = item as Partial<File>;
+    return { path: cleanPath(webkitRelativePath || name || 'model'), data: item };
+  }
+  const { path, data } = (item ?? {}) as Partial<NamedFile>;
+  if (typeof path === 'string' && isData(data)) return { path: cleanPath(path), data };
+  throw refusal('invalid-source', 'A model must be given as a file, a Blob, bytes, an address, or a list of files.');
+}
+
+export function namedFiles(source: Exclude<Source, string | URL>): NamedFile[] {
+  if (isData(source) || !(Symbol.iterator in Object(source))) return [namedFile(source)];
+  return Array.from(source, namedFile).filter((file) => !isLitter(file.path));
+}

@@ -1,0 +1,49 @@
+// The package in a browser. node.ts is the same API in Node, and this file's types describe both.
+import { runInWorker, warmUp } from './browser/client.js';
+import type { Result, Task } from './browser/protocol.js';
+import { download } from './download.js';
+import { refusal } from './errors.js';
+import { namedFiles } from './files.js';
+import { optionsForCore } from './options.js';
+import { outputFields } from './outputs.js';
+import type { Conversion, ConvertOptions, Inspection, ReadOptions, Report, Source } from './types.js';
+
+export { download } from './download.js';
+export { ConversionError } from './errors.js';
+export { reportToText } from './text.js';
+export type * from './types.js';
+export { version } from './version.js';
+
+async function perform(action: Task['action'], source: Source, options: ConvertOptions): Promise<Result> {
+  const forCore = optionsForCore(options);
+  const isAddress = typeof source === 'string' || source instanceof URL;
+  // Starts the worker during the download. The task reports any failure.
+  if (isAddress) warmUp().catch(() => {});
+  const files = (isAddress ? await download(source, options) : namedFiles(source)).map(({ path, data }) => ({
+    path,
+    data: data instanceof Blob ? data : new Blob([data as BlobPart]),
+  }));
+  return runInWorker({ action, files, options: forCore }, options);
+}
+
+/** Converts a TensorFlow model to ONNX. Rejects with a `ConversionError` that lists every problem. */
+export async function convert(source: Source, options: ConvertOptions = {}): Promise<Conversion> {
+  const { output, signal } = options;
+  if (typeof output === 'string') throw refusal('invalid-option', 'In a browser, "output" must be a WritableStream.');
+  const { json, outputs } = await perform('convert', source, options);
+  const { model, ...others } = outputFields(outputs);
+  const report = JSON.parse(json) as Report;
+  if (!output) return { model, ...others, report };
+  await model!.stream().pipeTo(output, { signal });
+  return { ...others, report };
+}
+
+/** Describes a model without converting it: its format, signatures, ends and ops, and what `convert` would refuse. */
+export async function inspect(source: Source, options: ReadOptions = {}): Promise<Inspection> {
+  return JSON.parse((await perform('inspect', source, options)).json) as Inspection;
+}
+
+/** Loads the converter ahead of its first use, for example while the user picks a file. */
+export function preload(): Promise<void> {
+  return warmUp();
+}
