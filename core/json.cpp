@@ -168,6 +168,7 @@ Json problem_json(const Problem& problem) {
   if (!problem.node.empty()) json["node"] = problem.node;
   if (!problem.op.empty()) json["op"] = problem.op;
   if (!problem.hint.empty()) json["hint"] = problem.hint;
+  if (!problem.choices.empty()) json["choices"] = problem.choices;
   if (problem.cut)
     json["cut"] = Object(2).with("inputs", problem.cut->inputs).with("outputs", problem.cut->outputs).done();
   return json;

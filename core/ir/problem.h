@@ -22,6 +22,7 @@ struct Problem {
   std::string op{};
   int count = 1;
   std::optional<Cut> cut{};
+  std::vector<std::string> choices{};  // values for the option that the message names
 };
 
 class Refusal : public std::exception {

@@ -39,7 +39,7 @@ class PacedDecompressionStream {
   }
 }
 
-configure({ useWebWorkers: false, DecompressionStream: PacedDecompressionStream as never });
+configure({ useWebWorkers: false, DecompressionStream: PacedDecompressionStream });
 
 class ZipSource extends Reader<Bytes> {
   constructor(
