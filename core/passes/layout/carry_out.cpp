@@ -1,0 +1,150 @@
+// Each step leaves a valid graph: a moved node is followed by the way back to its old layout, which goes once its
+// users have taken the views that they want.
+#include <algorithm>
+
+#include "passes/layout/layout.h"
+
+namespace pb2onnx::passes::layout {
+namespace {
+
+bool is_reshape(const Node* node) {
+  return node && (node->op == "Reshape" || node->op == "Flatten" || node->op == "Squeeze" || node->op == "Unsqueeze");
+}
+
+class Mover {
+ public:
+  Mover(const Plan& plan, Rewriter& rewriter) : plan_(plan), rewriter_(rewriter) {
+    for (const Family& family : plan.families) made_.push_back({{family.root_view, family.root}});
+  }
+
+  void take_step(const Step& step) {
+    Node& node = *step.node;
+    const auto has_its_view = [&](const Want& want) { return want.user->input(want.index) == find(want, want.if_kept); };
+    if (!node.graph() || (!step.move && std::all_of(step.wants.begin(), step.wants.end(), has_its_view))) return;
+    const Origins origins = node.origins;
+    Graph& graph = *node.graph();
+    const size_t first_new = graph.module().node_count();
+    Node* const end = node.next();
+    const bool is_exit = &node == &graph.exit();
+    rewriter_.attempt(kLayout, node, [&] {
+      if (step.move) {
+        move(step);
+      } else if (node.op == "Shape") {
+        read_shape(node, step.wants.front());
+      } else {
+        for (const Want& want : step.wants) stay(want, is_exit);
+      }
+      return applied("");
+    });
+    // What a step erases comes from earlier steps. Inheriting from that would pile up origins along the graph.
+    for (Node* at = end ? end->previous() : graph.last(); at && (at == &node || at->id() >= first_new);) {
+      if (!is_exit) at->origins = origins;
+      at = at->previous();
+    }
+  }
+
+ private:
+  struct Made {
+    View view;
+    Value* value;
+  };
+
+  static bool is_alive(const Made& made) { return !made.value->producer() || made.value->producer()->graph(); }
+
+  Value* find(const Want& want, const View& view) const {
+    for (const Made& made : made_[want.family]) {
+      if (made.view == view && is_alive(made)) return made.value;
+    }
+    return nullptr;
+  }
+
+  Value* make(const Want& want, const View& view, bool is_output) {
+    if (Value* found = find(want, view)) return found;
+    std::vector<Made>& family = made_[want.family];
+    const auto in_order = std::find_if(family.begin(), family.end(), [&](const Made& made) {
+      return is_alive(made) && without_units(made.view) == without_units(view);
+    });
+    const Made& source = in_order == family.end() ? family.front() : *in_order;
+    // At the model's ends a Transpose says best what happens. Beside a Reshape, another one merges away.
+    const bool prefer_reshape = is_reshape(source.value->producer()) || is_reshape(want.user) ||
+                                (plan_.families[want.family].follows_spatial_op && !is_output);
+    Value* value = change_view(rewriter_, source.value, source.view, view, prefer_reshape);
+    family.push_back({view, value});
+    return value;
+  }
+
+  void stay(const Want& want, bool is_output) {
+    Value* const given = made_[want.family].front().value;
+    Value* const current = want.user->input(want.index);
+    const Node* reshape = current->producer_if("Reshape");
+    if (reshape && reshape->input(0) == given && reshape->input(1)->constant() && !find(want, want.if_kept)) {
+      made_[want.family].push_back({want.if_kept, current});
+    }
+    Value* value = want.user->op == "Size" ? given : make(want, want.if_kept, is_output);
+    if (value != current) rewriter_.set_input(*want.user, want.index, value);
+  }
+
+  void read_shape(Node& node, const Want& want) {
+    if (Value* found = find(want, want.if_kept)) return rewriter_.set_input(node, 0, found);
+    const Made& given = made_[want.family].front();
+    const int64_t rank = std::ssize(want.if_kept);
+    const auto bound = [&](const char* name, int64_t fallback) {
+      const int64_t axis = node.attributes.get<int64_t>(name, fallback);
+      return std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
+    };
+    Ints picks;
+    for (int64_t axis = bound("start", 0); axis < bound("end", rank); ++axis) {
+      picks.push_back(position_of(given.view, want.if_kept[axis]));
+    }
+    const auto gap = std::adjacent_find(picks.begin(), picks.end(), [](int64_t a, int64_t b) { return b != a + 1; });
+    const bool lacks_unit = position_of(picks, kUnit) != kUnit;
+    if (!picks.empty() && !lacks_unit && gap == picks.end()) {
+      return rewriter_.replace(node, rewriter_.shape(given.value, picks.front(), picks.back() + 1));
+    }
+    Value* sizes = rewriter_.shape(given.value);
+    if (lacks_unit) sizes = rewriter_.vector_of({sizes, 1});
+    std::replace(picks.begin(), picks.end(), kUnit, given.value->rank());
+    rewriter_.replace(node, rewriter_.gather(sizes, picks));
+  }
+
+  void move(const Step& step) {
+    Node& node = *step.node;
+    Values inputs = node.inputs();
+    for (const Want& want : step.wants) inputs[want.index] = make(want, want.if_moved, false);
+    for (const Move::List& list : step.move->lists) {
+      Value*& input = inputs.at(list.index);
+      input = list.are_picks ? rewriter_.gather(input, list.numbers) : rewriter_.ints(list.numbers);
+    }
+    const auto families = std::span(plan_.families).subspan(step.first_family, node.outputs().size());
+    std::vector<Type> types;
+    for (const Family& family : families) types.push_back({family.root->dtype(), family.dims});
+    const Node& moved = rewriter_.emit_typed(node.op, inputs, step.move->attributes, types);
+    Values as_before;
+    for (size_t i = 0; i < families.size(); ++i) {
+      const Family& family = families[i];
+      made_[step.first_family + i] = {{family.own_view, moved.output(i)}};
+      as_before.push_back(family.root->is_used()
+                              ? change_view(rewriter_, moved.output(i), family.own_view, family.root_view, false)
+                              : nullptr);
+    }
+    rewriter_.replace(node, as_before);
+  }
+
+  const Plan& plan_;
+  Rewriter& rewriter_;
+  std::vector<std::vector<Made>> made_;  // for each family, first what its producer gives
+};
+
+}  // namespace
+
+int64_t carry_out(const Plan& plan, Rewriter& rewriter) {
+  Mover mover(plan, rewriter);
+  int64_t moved = 0;
+  for (const Step& step : plan.steps) {
+    mover.take_step(step);
+    if (step.move) ++moved;
+  }
+  return moved;
+}
+
+}  // namespace pb2onnx::passes::layout

@@ -1,0 +1,116 @@
+// A family costs a Transpose for each order of its axes that is wanted and that its producer does not give, and a
+// little for each other change of shape. That is a minimum cut between the nodes that move and those that stay. Where a
+// cut cannot express a price it overstates it, but never for the choice to move nothing: so no graph gets worse.
+#include <algorithm>
+#include <map>
+
+#include "passes/layout/min_cut.h"
+#include "passes/layout/plan.h"
+
+namespace pb2onnx::passes::layout {
+namespace {
+
+using Choice = MinCut::Choice;
+
+constexpr int32_t kTransposePrice = 256;
+constexpr int32_t kReshapePrice = 1;
+
+// Who wants one view.
+struct Demand {
+  bool is_certain = false;
+  std::vector<Choice> if_moved;
+  std::vector<Choice> if_kept;
+
+  bool hangs_on_moving() const { return !is_certain && if_kept.empty(); }
+  bool hangs_on_staying() const { return !is_certain && if_moved.empty(); }
+};
+
+struct Market {
+  Choice producer = MinCut::kNo;
+  std::map<View, Demand> views;
+  std::map<View, Demand> orders;
+};
+
+void add_demand(std::map<View, Demand>& demands, Choice user, const View& if_kept, const View& if_moved) {
+  if (if_kept == if_moved) {
+    demands[if_kept].is_certain = true;
+  } else {
+    demands[if_kept].if_kept.push_back(user);
+    demands[if_moved].if_moved.push_back(user);
+  }
+}
+
+// Paid where the view is wanted and `producer` moves.
+void charge_if_moved(MinCut& cut, const Demand& demand, Choice producer, int32_t price) {
+  if (price == 0) return;
+  if (!demand.hangs_on_staying()) {
+    if (producer != MinCut::kYes) cut.add_price(producer, MinCut::kNo, price);
+    return;
+  }
+  const Choice all_move = cut.add_choice();
+  for (const Choice user : demand.if_kept) cut.add_price(all_move, user, MinCut::kForbidden);
+  cut.add_price(producer, all_move, price);
+}
+
+// Paid where the view is wanted and `producer` stays.
+void charge_if_kept(MinCut& cut, const Demand& demand, Choice producer, int32_t price) {
+  if (price == 0) return;
+  if (!demand.hangs_on_moving()) {
+    if (producer != MinCut::kNo) cut.add_price(MinCut::kYes, producer, price);
+    return;
+  }
+  const Choice any_moves = cut.add_choice();
+  for (const Choice user : demand.if_moved) cut.add_price(user, any_moves, MinCut::kForbidden);
+  cut.add_price(any_moves, producer, price);
+}
+
+void charge(MinCut& cut, const Demand& demand, Choice producer, int32_t if_moved, int32_t if_kept) {
+  const int32_t either_way = producer == MinCut::kNo ? if_kept : std::min(if_moved, if_kept);
+  charge_if_moved(cut, demand, MinCut::kYes, either_way);
+  charge_if_kept(cut, demand, MinCut::kNo, either_way);
+  if (producer == MinCut::kNo) return;
+  charge_if_moved(cut, demand, producer, if_moved - either_way);
+  charge_if_kept(cut, demand, producer, if_kept - either_way);
+}
+
+int32_t order_price(const View& given, const View& order) { return without_units(given) == order ? 0 : kTransposePrice; }
+
+int32_t view_price(const View& given, const View& wanted) {
+  const bool transpose_suffices = given.size() == wanted.size() && without_units(given) != without_units(wanted);
+  return given == wanted || transpose_suffices ? 0 : kReshapePrice;
+}
+
+void charge_family(MinCut& cut, const Family& family, const Market& market) {
+  for (const auto& [order, demand] : market.orders) {
+    charge(cut, demand, market.producer, order_price(family.own_view, order), order_price(family.root_view, order));
+  }
+  for (const auto& [view, demand] : market.views) {
+    charge(cut, demand, market.producer, view_price(family.own_view, view), view_price(family.root_view, view));
+  }
+}
+
+}  // namespace
+
+void choose_moves(Plan& plan) {
+  MinCut cut;
+  std::vector<Market> markets(plan.families.size());
+  std::vector<Choice> choices;
+  std::vector<Choice> favoured;
+  for (const Step& step : plan.steps) {
+    const Choice choice = choices.emplace_back(step.move ? cut.add_choice() : MinCut::kNo);
+    if (step.is_favoured) favoured.push_back(choice);
+    for (size_t i = 0; step.move && i < step.node->outputs().size(); ++i) markets[step.first_family + i].producer = choice;
+    for (const Want& want : step.wants) {
+      if (reads_only_sizes(*step.node) || plan.families[want.family].root->constant()) continue;
+      add_demand(markets[want.family].views, choice, want.if_kept, want.if_moved);
+      add_demand(markets[want.family].orders, choice, without_units(want.if_kept), without_units(want.if_moved));
+    }
+  }
+  for (size_t i = 0; i < markets.size(); ++i) charge_family(cut, plan.families[i], markets[i]);
+  const std::vector<bool> moves = cut.solve(favoured);
+  for (size_t i = 0; i < plan.steps.size(); ++i) {
+    if (!moves[choices[i]]) plan.steps[i].move.reset();
+  }
+}
+
+}  // namespace pb2onnx::passes::layout

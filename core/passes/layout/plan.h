@@ -1,0 +1,52 @@
+// Which nodes of one graph change their layout, and which view of each input every node then takes.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "passes/layout/roles.h"
+
+namespace pb2onnx::passes::layout {
+
+// A tensor with all its views. The Transposes and the like between them are no part of the plan: whichever views are
+// still wanted in the end are made afresh. Views here are canonical, and of the tensor as a moved producer gives it.
+struct Family {
+  Value* root;  // what the producer gives now
+  View root_view;
+  View own_view;
+  Dims dims;
+  bool follows_spatial_op = false;
+};
+
+// An input of a node, or of a node in its bodies.
+struct Want {
+  Node* user;
+  size_t index;
+  size_t family;
+  View if_kept;
+  View if_moved;
+};
+
+struct Step {
+  Node* node;
+  std::vector<Want> wants{};
+  std::optional<Move> move{};
+  size_t first_family = 0;   // of a move's outputs
+  bool is_favoured = false;  // to move where that costs nothing
+};
+
+struct Plan {
+  std::vector<Family> families;
+  std::vector<Step> steps;  // in the graph's order, the exit last
+};
+
+// Shape and Size can read any view.
+inline bool reads_only_sizes(const Node& node) { return node.op == "Shape" || node.op == "Size"; }
+
+// One forward sweep offers each node the layout of its data.
+Plan propose_moves(Graph& graph, const Target& target);
+// Leaves the moves that together need the fewest Transposes.
+void choose_moves(Plan& plan);
+
+}  // namespace pb2onnx::passes::layout

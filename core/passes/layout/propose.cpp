@@ -1,0 +1,164 @@
+#include <algorithm>
+#include <unordered_map>
+
+#include "passes/layout/plan.h"
+
+namespace pb2onnx::passes::layout {
+namespace {
+
+bool permutes(const View& view) {
+  const View axes = without_units(view);
+  return !std::is_sorted(axes.begin(), axes.end());
+}
+
+// Puts each axis that `order` lacks after the axis before it.
+View completed(View order, int64_t rank) {
+  order = without_units(std::move(order));
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    if (position_of(order, axis) == kUnit) order.insert(order.begin() + position_of(order, axis - 1) + 1, axis);
+  }
+  return order;
+}
+
+std::optional<View> view_of_data(const Node& node) {
+  std::optional<View> view = view_of(node);
+  return view && !node.output()->known_contents ? view : std::nullopt;
+}
+
+class Proposer {
+ public:
+  Proposer(Graph& graph, const Target& target) : graph_(graph), target_(target) {}
+
+  Plan run() {
+    for (const Node* node = graph_.last(); node; node = node->previous()) pass_wish_back(*node);
+    for (Node* node : graph_.nodes()) visit(*node);
+    visit(graph_.exit());
+    return std::move(plan_);
+  }
+
+ private:
+  struct Member {
+    size_t family;
+    View view;  // not canonical: kUnit marks only the axes that were added
+  };
+
+  // Notes the order that a later Transpose gives to each value, so that the Transpose may also move towards the inputs.
+  void pass_wish_back(const Node& node) {
+    if (node.outputs().empty()) return;
+    const auto wish = wishes_.find(node.output());
+    if (const std::optional<View> view = view_of_data(node)) {
+      const View wanted = wish == wishes_.end() ? *view : through(*view, wish->second);
+      if (permutes(wanted)) wishes_[node.input(0)] = completed(wanted, node.input(0)->rank());
+    } else if (wish != wishes_.end() && !is_spatial(node) && node.op != "Reshape") {
+      const View wanted = wish->second;
+      for (size_t i = data_input_count(node); i-- > 0;) {
+        if (node.input(i) && node.input(i)->rank() == std::ssize(wanted)) wishes_[node.input(i)] = wanted;
+      }
+    }
+  }
+
+  const Member& found_family(Value* root, const View& moved, bool follows_spatial_op) {
+    const Dims dims = dims_of(moved, root->dims());
+    const View view = undone(moved, root->rank());
+    plan_.families.push_back({root, canonical(view, dims), canonical(identity_permutation(std::ssize(dims)), dims), dims,
+                              follows_spatial_op});
+    return members_[root] = {plan_.families.size() - 1, view};
+  }
+
+  const Member& member(Value* value) {
+    if (const auto found = members_.find(value); found != members_.end()) return found->second;
+    return found_family(value, identity_permutation(value->rank()), value->producer() && is_spatial(*value->producer()));
+  }
+
+  // Of the data that has the op's full rank, the input whose layout is most worth following.
+  const Member* leader(const Node& node, size_t data_count) {
+    const int64_t rank = data_count > 1 ? node.output()->rank() : node.input(0)->rank();
+    const Member* best = nullptr;
+    std::tuple<bool, bool, size_t> best_score;
+    for (size_t i = 0; i < data_count; ++i) {
+      Value* input = node.input(i);
+      if (!input || input->constant() || input->rank() != rank) continue;
+      const Member& candidate = member(input);
+      const Family& family = plan_.families[candidate.family];
+      const std::tuple score(permutes(candidate.view), family.follows_spatial_op, without_units(family.own_view).size());
+      if (best && score <= best_score) continue;
+      best = &candidate;
+      best_score = score;
+    }
+    return best;
+  }
+
+  void propose(Step& step) {
+    const Node& node = *step.node;
+    const size_t data_count = data_input_count(node);
+    const Member* lead = data_count > 0 ? leader(node, data_count) : nullptr;
+    if (!lead) return;
+    const Family& family = plan_.families[lead->family];
+    const int64_t rank = std::ssize(lead->view);
+    Offer offer{completed(undone(lead->view, std::ssize(family.dims)), rank), {}};
+    for (int64_t axis = 0; axis < rank; ++axis) {
+      if (lead->view[axis] == kUnit) offer.spare.push_back(axis);
+    }
+    const auto wish = wishes_.find(node.output());
+    const bool is_wished = wish != wishes_.end() && std::ssize(wish->second) == rank && node.op != "Reshape";
+    if (is_wished && !permutes(lead->view)) offer.order = wish->second;
+    if (offer.spare.empty() && is_identity(offer.order)) return;
+    step.move = plan_move(node, offer, target_);
+    if (!step.move) return;
+    // Biases and Pads can fold only on a convolution's side of the Transpose. Softmax is quickest on the last axis.
+    const bool follows = family.follows_spatial_op && !node.op.ends_with("max") && node.op != "Reshape";
+    step.is_favoured = !is_spatial(node) && (follows || (is_wished && node.op == "Pad"));
+    step.first_family = plan_.families.size();
+    for (Value* output : node.outputs()) found_family(output, step.move->output, follows || is_spatial(node));
+  }
+
+  void want(Step& step, Node& user, size_t index) {
+    Value* value = user.input(index);
+    const std::optional<View> moved = step.move ? step.move->inputs[index] : std::nullopt;
+    if (!value || (!moved && !members_.contains(value))) return;
+    const Member& own = member(value);
+    const Dims& dims = plan_.families[own.family].dims;
+    step.wants.push_back({&user, index, own.family, canonical(own.view, dims),
+                          canonical(moved ? through(own.view, *moved) : own.view, dims)});
+  }
+
+  void want_for_bodies(Step& step, const Node& owner) {
+    const auto want_outer_values = [&](Node& user) {
+      for (size_t i = 0; i < user.inputs().size(); ++i) {
+        if (user.input(i) && user.input(i)->graph() == &graph_) want(step, user, i);
+      }
+    };
+    for (const Graph* body : owner.regions()) {
+      for (Node* inner : body->nodes()) {
+        want_outer_values(*inner);
+        want_for_bodies(step, *inner);
+      }
+      want_outer_values(body->exit());
+    }
+  }
+
+  void visit(Node& node) {
+    if (const std::optional<View> view = view_of_data(node)) {
+      const Member& source = member(node.input(0));
+      members_[node.output()] = {source.family, through(source.view, *view)};
+      return;
+    }
+    Step step{&node};
+    propose(step);
+    for (size_t i = 0; i < node.inputs().size(); ++i) want(step, node, i);
+    want_for_bodies(step, node);
+    if (!step.wants.empty()) plan_.steps.push_back(std::move(step));
+  }
+
+  Graph& graph_;
+  const Target& target_;
+  Plan plan_;
+  std::unordered_map<const Value*, Member> members_;
+  std::unordered_map<const Value*, View> wishes_;
+};
+
+}  // namespace
+
+Plan propose_moves(Graph& graph, const Target& target) { return Proposer(graph, target).run(); }
+
+}  // namespace pb2onnx::passes::layout

@@ -1,0 +1,43 @@
+// What each op must change to work on its data with the axes in another order, or without some unit axes.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "passes/layout/view.h"
+
+namespace pb2onnx::passes::layout {
+
+// A node as it would be in another layout.
+struct Move {
+  // An input that becomes a constant list, or the picked elements of the run-time list that it is.
+  struct List {
+    size_t index;
+    Ints numbers;
+    bool are_picks = false;
+  };
+
+  std::vector<std::optional<View>> inputs;  // the view that it takes of each; nothing: the input as it is
+  View output;                              // the view that it gives of each output
+  Attributes attributes;
+  std::vector<List> lists{};
+};
+
+// The layout that the sweep offers to a node, as views of the node's data.
+struct Offer {
+  View order;  // has every axis
+  Ints spare;  // unit axes that were added on the way here, to be left out if the op can do without them
+};
+
+// How many of the first inputs hold data whose layout the op can follow. 0 for an op that cannot.
+size_t data_input_count(const Node& node);
+// Convolutions, pools and their kin, which take channels first.
+bool is_spatial(const Node& node);
+// Nothing where the op cannot follow, or would stay as it is.
+std::optional<Move> plan_move(const Node& node, const Offer& offer, const Target& target);
+
+// Defined in reshape_role.cpp.
+std::optional<Move> plan_reshape(const Node& node, const View& order);
+
+}  // namespace pb2onnx::passes::layout

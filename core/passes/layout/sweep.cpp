@@ -1,0 +1,86 @@
+// TensorFlow's images have their channels last and ONNX's first, so translators put two Transposes round each spatial
+// op. Those would cost more time than many of the layers. Here the nodes between the layers take the layers' layout,
+// and the Transposes cancel. The unit axis that TensorFlow adds for a 1-D convolution goes the same way.
+#include <algorithm>
+#include <array>
+
+#include "passes/layout/layout.h"
+#include "passes/passes.h"
+
+namespace pb2onnx::passes {
+namespace {
+
+using layout::kLayout;
+
+struct Tally {
+  int64_t transposes = 0;
+  int64_t reshapes = 0;
+};
+
+Tally tally(const Graph& graph) {
+  Tally counts;
+  for (const Node* node : graph.all_nodes()) {
+    if (node->op == "Transpose") ++counts.transposes;
+    if (node->op == "Squeeze" || node->op == "Unsqueeze" || node->op == "Reshape") ++counts.reshapes;
+  }
+  return counts;
+}
+
+int64_t sweep(Graph& graph, Rewriter& rewriter) {
+  layout::Plan plan = layout::propose_moves(graph, rewriter.target());
+  layout::choose_moves(plan);
+  int64_t moved = layout::carry_out(plan, rewriter);
+  for (const Node* node : graph.nodes()) {
+    for (Graph* body : node->regions()) moved += sweep(*body, rewriter);
+  }
+  return moved;
+}
+
+std::string cause_of(const Node& transpose, const Graph& main) {
+  const Node* source = transpose.input(0)->producer();
+  const Node* user = transpose.output()->is_used() ? transpose.output()->uses().front().node : nullptr;
+  const bool is_output = !user || user == &user->graph()->exit();
+  const bool is_outermost = transpose.graph() == &main;
+  if (!source) {
+    return is_outermost ? "the model's input keeps TensorFlow's order of axes" : "the body gets its input in that order";
+  }
+  if (is_output) {
+    return is_outermost ? "the model's output keeps TensorFlow's order of axes" : "the body's result has that order";
+  }
+  if (!transpose.input(0)->has_rank()) return "the rank of its input is unknown";
+  return cat(user->op, " needs the axes in another order than ", source->op, " gives them");
+}
+
+void log_result(Rewriter& rewriter, const Tally& before, int64_t moved) {
+  const Graph& main = rewriter.main_graph();
+  const Tally after = tally(main);
+  Strings gains;
+  if (after.transposes < before.transposes) {
+    gains.push_back(cat(before.transposes - after.transposes, " of ", before.transposes, " Transposes"));
+  }
+  if (after.reshapes < before.reshapes) {
+    gains.push_back(cat(before.reshapes - after.reshapes, " of ", before.reshapes, " changes of shape"));
+  }
+  if (!gains.empty()) {
+    const std::string means = moved > 0 ? cat(", by giving ", moved, moved == 1 ? " node" : " nodes", " another layout") : "";
+    rewriter.note(kLayout, LogEntry::Kind::applied, cat("Removed ", in_words(gains), means));
+  }
+  for (const Node* node : main.all_nodes()) {
+    if (node->op != "Transpose") continue;
+    rewriter.note(kLayout, LogEntry::Kind::declined, cat("A Transpose stays: ", cause_of(*node, main)), node);
+  }
+}
+
+}  // namespace
+
+void sweep_layout(Rewriter& rewriter) {
+  if (rewriter.skips(kLayout)) return;
+  Graph& main = rewriter.main_graph();
+  const Tally before = tally(main);
+  const std::array absorbers{layout::flatten_into_weights_rule(), layout::transpose_into_gemm_rule()};
+  const int64_t moved = sweep(main, rewriter);
+  rewriter.run(absorbers);
+  log_result(rewriter, before, moved);
+}
+
+}  // namespace pb2onnx::passes
