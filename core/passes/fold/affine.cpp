@@ -33,7 +33,8 @@ Affine read_batch_norm(const Node& node, Builder& builder) {
 
 Value* affine_input(const Node& node) {
   if (node.outputs().empty() || !is_floating(node.output()->dtype()) || !node.output()->has_rank()) return nullptr;
-  if (is_frozen_batch_norm(node)) return node.input(0)->has_rank() && node.input(0)->rank() >= 2 ? node.input(0) : nullptr;
+  if (is_frozen_batch_norm(node))
+    return node.input(0)->has_rank() && node.input(0)->rank() >= 2 ? node.input(0) : nullptr;
   if (node.op != "Add" && node.op != "Sub" && node.op != "Mul" && node.op != "Div") return nullptr;
   const std::optional<WithConstant> operands = with_constant(node);
   if (!operands || (node.op == "Div" && operands->is_constant_first)) return nullptr;
@@ -48,7 +49,8 @@ Affine read_affine(const Node& node, Builder& builder) {
   if (node.op == "Add") return {x, nullptr, number};
   if (node.op == "Mul") return {x, number};
   if (node.op == "Div") return {x, builder.div(1, number)};
-  return is_constant_first ? Affine{x, builder.scalar(number->dtype(), -1), number} : Affine{x, nullptr, builder.neg(number)};
+  return is_constant_first ? Affine{x, builder.scalar(number->dtype(), -1), number}
+                           : Affine{x, nullptr, builder.neg(number)};
 }
 
 Affine compose(const Affine& first, const Affine& second, Builder& builder) {
@@ -67,8 +69,9 @@ bool has_magnitudes_within(const Value* constant, double least, double most) {
   if (!constant) return true;
   if (!constant->constant()) return false;
   const std::vector<double> numbers = constant->constant()->to_doubles();
-  return std::all_of(numbers.begin(), numbers.end(),
-                     [&](double number) { return number == 0 || (std::abs(number) >= least && std::abs(number) <= most); });
+  return std::all_of(numbers.begin(), numbers.end(), [&](double number) {
+    return number == 0 || (std::abs(number) >= least && std::abs(number) <= most);
+  });
 }
 
 std::optional<std::pair<int64_t, int64_t>> varying_axes(const Affine& affine, int64_t rank) {

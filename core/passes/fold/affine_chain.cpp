@@ -42,7 +42,8 @@ Outcome merge_chain(Node& node, Rewriter& rewriter) {
 }  // namespace
 
 Rule affine_chain_rule() {
-  return {{"merge_scales", "Chains of scales and shifts"}, {"Add", "Sub", "Mul", "Div", "BatchNormalization"}, merge_chain};
+  return {
+      {"merge_scales", "Chains of scales and shifts"}, {"Add", "Sub", "Mul", "Div", "BatchNormalization"}, merge_chain};
 }
 
 }  // namespace pb2onnx::passes::fold

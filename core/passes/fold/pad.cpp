@@ -12,9 +12,11 @@ bool is_never_negative(const Value* x, int depth = 4) {
   const Node* node = x->producer();
   if (!node || depth == 0) return false;
   if (node->op == "Relu" || node->op == "Sigmoid" || node->op == "HardSigmoid" || node->op == "Abs") return true;
-  if (node->op == "Clip") return single_number(node->input(1)) >= 0 && (!node->input(2) || single_number(node->input(2)) >= 0);
+  if (node->op == "Clip")
+    return single_number(node->input(1)) >= 0 && (!node->input(2) || single_number(node->input(2)) >= 0);
   const auto inherits = [&](const Value* input) { return is_never_negative(input, depth - 1); };
-  if (node->op == "Concat" || node->op == "Add") return std::all_of(node->inputs().begin(), node->inputs().end(), inherits);
+  if (node->op == "Concat" || node->op == "Add")
+    return std::all_of(node->inputs().begin(), node->inputs().end(), inherits);
   return (node->op == "MaxPool" || node->op == "AveragePool" || node->op == "Transpose") && inherits(node->input(0));
 }
 
@@ -83,7 +85,8 @@ Outcome fold_pad(Node& layer, Rewriter& rewriter) {
     }
   }
   if (layer.op != "Conv") {
-    if (std::string reason = pool_obstacle(layer, *pad, *fill, pads); !reason.empty()) return decline(std::move(reason));
+    if (std::string reason = pool_obstacle(layer, *pad, *fill, pads); !reason.empty())
+      return decline(std::move(reason));
   }
 
   Attributes attributes = layer.attributes;

@@ -17,7 +17,8 @@ std::optional<Line> step_of(const Node& node) {
   const double number = *single_number(operands->constant);
   if (node.op == "Add") return Line{operands->x, 1, number};
   if (node.op == "Mul") return Line{operands->x, number};
-  if (node.op == "Sub") return operands->is_constant_first ? Line{operands->x, -1, number} : Line{operands->x, 1, -number};
+  if (node.op == "Sub")
+    return operands->is_constant_first ? Line{operands->x, -1, number} : Line{operands->x, 1, -number};
   if (node.op == "Div" && !operands->is_constant_first) return Line{operands->x, 1 / number};
   return std::nullopt;
 }

@@ -49,7 +49,8 @@ Outcome fuse_bounds(Node& node, Rewriter& rewriter) {
   const bool is_relu = low == 0 && high == kInfinity;
   const char* op = is_relu ? "Relu" : "Clip";
   if ((!is_relu && !std::isfinite(high - low)) || !rewriter.target().runs(op, dtype)) return no_match();
-  const Values inputs = is_relu ? Values{first.x} : Values{first.x, rewriter.scalar(dtype, low), rewriter.scalar(dtype, high)};
+  const Values inputs =
+      is_relu ? Values{first.x} : Values{first.x, rewriter.scalar(dtype, low), rewriter.scalar(dtype, high)};
   rewriter.replace(node, rewriter.emit(op, inputs));
   return applied(cat("Fused {ops} ({name}) into one ", op));
 }

@@ -46,7 +46,8 @@ Outcome fuse_exact_gelu(Node& node, Rewriter& rewriter, const Gated& gated) {
 
 Outcome fuse_tanh_gate(Node& node, Rewriter& rewriter, const Gated& gated) {
   const Node* softplus = gated.core.input(0)->producer_if("Softplus");
-  if (softplus && softplus->input(0) == gated.x && gated.is_bare()) return emit_activation(node, rewriter, gated.x, "Mish");
+  if (softplus && softplus->input(0) == gated.x && gated.is_bare())
+    return emit_activation(node, rewriter, gated.x, "Mish");
   const std::optional<Cubic> argument = cubic_in(gated.x, gated.core.input(0));
   const double linear = std::sqrt(2 / std::numbers::pi);
   const bool is_gelu = argument && (*argument)[0] == 0 && (*argument)[2] == 0 && gated.has((*argument)[1], linear) &&
@@ -58,7 +59,8 @@ Outcome fuse_tanh_gate(Node& node, Rewriter& rewriter, const Gated& gated) {
 Outcome fuse_hard_swish(Node& node, Rewriter& rewriter, const Gated& gated) {
   const Attributes& line = gated.core.attributes;
   const bool is_swish = gated.core.input(0) == gated.x && gated.is_bare() &&
-                        gated.has(line.get<float>("alpha", 0.2F), 1.0 / 6) && gated.has(line.get<float>("beta", 0.5F), 0.5);
+                        gated.has(line.get<float>("alpha", 0.2F), 1.0 / 6) &&
+                        gated.has(line.get<float>("beta", 0.5F), 0.5);
   return is_swish ? emit_activation(node, rewriter, gated.x, "HardSwish") : no_match();
 }
 

@@ -63,7 +63,8 @@ Value* evaluate(Builder& builder, Value* value, const Value* x, double point) {
   if (value == x) return builder.scalar(x->dtype(), point);
   if (value->constant()) return value;
   const Node& node = *value->producer();
-  if (node.op == "Where") return evaluate(builder, node.input(sign_test(node.input(0))->holds_above == (point > 0) ? 1 : 2), x, point);
+  if (node.op == "Where")
+    return evaluate(builder, node.input(sign_test(node.input(0))->holds_above == (point > 0) ? 1 : 2), x, point);
   Values inputs = node.inputs();
   for (Value*& input : inputs) input = evaluate(builder, input, x, point);
   return node.op == "Relu" ? builder.max(inputs[0], 0) : builder.emit(node.op, inputs);
@@ -87,6 +88,8 @@ Outcome fuse_leaky(Node& node, Rewriter& rewriter) {
 
 }  // namespace
 
-void add_leaky_rules(Rules& rules) { rules.push_back({kActivation, {"Add", "Sub", "Max", "Min", "Where"}, fuse_leaky}); }
+void add_leaky_rules(Rules& rules) {
+  rules.push_back({kActivation, {"Add", "Sub", "Max", "Min", "Where"}, fuse_leaky});
+}
 
 }  // namespace pb2onnx::passes::fuse

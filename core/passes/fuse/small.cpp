@@ -45,7 +45,8 @@ Outcome fuse_softmax(Node& div, Rewriter& rewriter) {
   const Node* max = shift ? shift->input(1)->producer_if("ReduceMax") : nullptr;
   if (!sum || !max || sum->input(0) != exp->output() || max->input(0) != shift->input(0)) return no_match();
   const std::optional<Ints> axes = reduced_axes(*sum);
-  if (!axes || axes->size() != 1 || axes != reduced_axes(*max) || !keeps_dims(*sum) || !keeps_dims(*max)) return no_match();
+  if (!axes || axes->size() != 1 || axes != reduced_axes(*max) || !keeps_dims(*sum) || !keeps_dims(*max))
+    return no_match();
   Value* x = shift->input(0);
   if (!can_fuse(rewriter, "Softmax", x)) return no_match();
   rewriter.replace(div, rewriter.emit("Softmax", {x}, {{"axis", axes->front()}}));

@@ -19,7 +19,9 @@ class Mover {
 
   void take_step(const Step& step) {
     Node& node = *step.node;
-    const auto has_its_view = [&](const Want& want) { return want.user->input(want.index) == find(want, want.if_kept); };
+    const auto has_its_view = [&](const Want& want) {
+      return want.user->input(want.index) == find(want, want.if_kept);
+    };
     if (!node.graph() || (!step.move && std::all_of(step.wants.begin(), step.wants.end(), has_its_view))) return;
     const Origins origins = node.origins;
     Graph& graph = *node.graph();

@@ -53,7 +53,8 @@ void put_channels_first(Model& model, const Options& options, Rewriter& rewriter
       rewriter.replace(input, rewriter.transpose(input, inverse(permutation)));
       return applied("");
     });
-    rewriter.note(kChannelsFirst, LogEntry::Kind::applied, cat("Input ", model.inputs[index].name, " takes its channels first"));
+    rewriter.note(kChannelsFirst, LogEntry::Kind::applied,
+                  cat("Input ", model.inputs[index].name, " takes its channels first"));
   }
   for (const size_t index : find_ports(model.outputs, options.outputs_as_nchw, "output")) {
     Value* output = graph.outputs().at(index);
@@ -62,7 +63,8 @@ void put_channels_first(Model& model, const Options& options, Rewriter& rewriter
       rewriter.set_input(graph.exit(), index, rewriter.transpose(output, permutation));
       return applied("");
     });
-    rewriter.note(kChannelsFirst, LogEntry::Kind::applied, cat("Output ", model.outputs[index].name, " gives its channels first"));
+    rewriter.note(kChannelsFirst, LogEntry::Kind::applied,
+                  cat("Output ", model.outputs[index].name, " gives its channels first"));
   }
 }
 

@@ -73,7 +73,9 @@ void charge(MinCut& cut, const Demand& demand, Choice producer, int32_t if_moved
   charge_if_kept(cut, demand, producer, if_kept - either_way);
 }
 
-int32_t order_price(const View& given, const View& order) { return without_units(given) == order ? 0 : kTransposePrice; }
+int32_t order_price(const View& given, const View& order) {
+  return without_units(given) == order ? 0 : kTransposePrice;
+}
 
 int32_t view_price(const View& given, const View& wanted) {
   const bool transpose_suffices = given.size() == wanted.size() && without_units(given) != without_units(wanted);
@@ -99,7 +101,8 @@ void choose_moves(Plan& plan) {
   for (const Step& step : plan.steps) {
     const Choice choice = choices.emplace_back(step.move ? cut.add_choice() : MinCut::kNo);
     if (step.is_favoured) favoured.push_back(choice);
-    for (size_t i = 0; step.move && i < step.node->outputs().size(); ++i) markets[step.first_family + i].producer = choice;
+    for (size_t i = 0; step.move && i < step.node->outputs().size(); ++i)
+      markets[step.first_family + i].producer = choice;
     for (const Want& want : step.wants) {
       if (reads_only_sizes(*step.node) || plan.families[want.family].root->constant()) continue;
       add_demand(markets[want.family].views, choice, want.if_kept, want.if_moved);

@@ -60,14 +60,15 @@ class Proposer {
   const Member& found_family(Value* root, const View& moved, bool follows_spatial_op) {
     const Dims dims = dims_of(moved, root->dims());
     const View view = undone(moved, root->rank());
-    plan_.families.push_back({root, canonical(view, dims), canonical(identity_permutation(std::ssize(dims)), dims), dims,
-                              follows_spatial_op});
+    plan_.families.push_back({root, canonical(view, dims), canonical(identity_permutation(std::ssize(dims)), dims),
+                              dims, follows_spatial_op});
     return members_[root] = {plan_.families.size() - 1, view};
   }
 
   const Member& member(Value* value) {
     if (const auto found = members_.find(value); found != members_.end()) return found->second;
-    return found_family(value, identity_permutation(value->rank()), value->producer() && is_spatial(*value->producer()));
+    return found_family(value, identity_permutation(value->rank()),
+                        value->producer() && is_spatial(*value->producer()));
   }
 
   // Of the data that has the op's full rank, the input whose layout is most worth following.
@@ -80,7 +81,8 @@ class Proposer {
       if (!input || input->constant() || input->rank() != rank) continue;
       const Member& candidate = member(input);
       const Family& family = plan_.families[candidate.family];
-      const std::tuple score(permutes(candidate.view), family.follows_spatial_op, without_units(family.own_view).size());
+      const std::tuple score(permutes(candidate.view), family.follows_spatial_op,
+                             without_units(family.own_view).size());
       if (best && score <= best_score) continue;
       best = &candidate;
       best_score = score;

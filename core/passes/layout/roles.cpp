@@ -16,7 +16,9 @@ struct Request {
   const Target& target;
 
   int64_t rank() const { return node.input(0)->rank(); }
-  int64_t axis(int64_t fallback) const { return normalise_axis(node.attributes.get<int64_t>("axis", fallback), rank()); }
+  int64_t axis(int64_t fallback) const {
+    return normalise_axis(node.attributes.get<int64_t>("axis", fallback), rank());
+  }
 
   // The offer, with those of its spare axes that are `needed`.
   View layout(const Ints& needed) const {

@@ -42,7 +42,8 @@ std::string cause_of(const Node& transpose, const Graph& main) {
   const bool is_output = !user || user == &user->graph()->exit();
   const bool is_outermost = transpose.graph() == &main;
   if (!source) {
-    return is_outermost ? "the model's input keeps TensorFlow's order of axes" : "the body gets its input in that order";
+    return is_outermost ? "the model's input keeps TensorFlow's order of axes"
+                        : "the body gets its input in that order";
   }
   if (is_output) {
     return is_outermost ? "the model's output keeps TensorFlow's order of axes" : "the body's result has that order";
@@ -62,7 +63,8 @@ void log_result(Rewriter& rewriter, const Tally& before, int64_t moved) {
     gains.push_back(cat(before.reshapes - after.reshapes, " of ", before.reshapes, " changes of shape"));
   }
   if (!gains.empty()) {
-    const std::string means = moved > 0 ? cat(", by giving ", moved, moved == 1 ? " node" : " nodes", " another layout") : "";
+    const std::string means =
+        moved > 0 ? cat(", by giving ", moved, moved == 1 ? " node" : " nodes", " another layout") : "";
     rewriter.note(kLayout, LogEntry::Kind::applied, cat("Removed ", in_words(gains), means));
   }
   for (const Node* node : main.all_nodes()) {
