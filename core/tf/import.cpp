@@ -1,0 +1,236 @@
+#include "tf/import.h"
+
+#include <algorithm>
+#include <set>
+
+#include "tf/control_flow/rebuild.h"
+#include "tf/ends.h"
+#include "tf/instantiate.h"
+#include "tf/limits.h"
+#include "tf/names.h"
+#include "tf/prune.h"
+#include "tf/source.h"
+
+namespace pb2onnx::tf {
+namespace {
+
+constexpr Topic kPruning{"prune", "Unneeded nodes"};
+constexpr Topic kFrozenInput{"freeze_input", "Frozen inputs"};
+constexpr Topic kNames{"unique_names", "Names"};
+
+// "images_dim0": plain, since some tools take a size's name for an identifier.
+std::string size_name(std::string_view input, size_t axis) {
+  if (input.ends_with(":0")) input.remove_suffix(2);
+  std::string name(input);
+  std::ranges::replace_if(name, [](char c) { return c >= 0 && (c < '0' || c > '9') && ((c | 0x20) < 'a' || (c | 0x20) > 'z'); }, '_');
+  return cat(name, "_dim", axis);
+}
+
+void rename(std::span<Port> ports, const Strings& names, std::string_view side) {
+  if (names.empty()) return;
+  if (names.size() != ports.size() || std::ranges::count(names, "") > 0) {
+    Strings present;
+    for (const Port& port : ports) present.push_back(port.name);
+    refuse("invalid-option", cat("There are ", names.size(), " new names for ", ports.size(), " ", side, ": ", some_of(present), "."), "Give one name for each, in order.");
+  }
+  for (size_t i = 0; i < names.size(); ++i) ports[i].name = names[i];
+}
+
+std::string take_unique(std::set<std::string>& taken, const std::string& wanted) {
+  std::string name = wanted;
+  for (int number = 1; !taken.insert(name).second; ++number) name = cat(wanted, "_", number);
+  return name;
+}
+
+class Importer {
+ public:
+  Importer(Module& module, const ModelSource& source, const Options& options, Log& log)
+      : source_(source), options_(options), log_(log), graph_(module.add_graph()) {
+    model_.graph = &graph_;
+  }
+
+  // Returns the problems of the nodes that are needed.
+  std::vector<Problem> build(Ends ends) {
+    ends_ = std::move(ends);
+    build_nodes();
+    keep_only_pivots(graph_);
+    Liveness liveness;
+    for (Value* output : graph_.outputs()) liveness.need(output);
+    add_inputs(liveness);
+    prune(graph_, liveness);
+    log_what_went();
+    return flaws_.in(graph_);
+  }
+
+  Model finish() {
+    rebuild_everywhere(graph_);
+    return std::move(model_);
+  }
+
+  const Model& model() const { return model_; }
+
+ private:
+  void build_nodes() {
+    Feeds feeds;
+    for (const End& input : ends_.inputs) {
+      Node& node = input.value ? add_constant(graph_, "", *input.value) : graph_.add_node("Placeholder", {});
+      node.name = source_.program->main()[input.node].name();
+      fed_.push_back(input.value ? node.output() : node.add_output({input.dtype}));
+      feeds[{input.node, input.port}] = fed_.back();
+    }
+    Strings roots;
+    for (const End& output : ends_.outputs) {
+      roots.push_back(output.tensor);
+      model_.outputs.push_back({output.name, output.tensor});
+    }
+    graph_.set_outputs(instantiate(*source_.program, graph_, roots, feeds, flaws_, log_));
+  }
+
+  void add_inputs(const Liveness& liveness) {
+    std::vector<size_t> kept;
+    for (size_t i = 0; i < fed_.size(); ++i) {
+      const End& input = ends_.inputs[i];
+      if (input.value || (!input.is_named && !liveness.is_needed(fed_[i]))) continue;
+      if (input.dtype != DType::string && byte_width(input.dtype) == 0) {
+        refuse("unsupported-type", cat("The input ", input.name, " has the type ", input.dtype, ", which an ONNX model cannot take."), "Name a tensor further on as the input.");
+      }
+      kept.push_back(i);
+      model_.inputs.push_back({input.name, input.tensor});
+    }
+    name_ends();
+    std::set<std::string> size_names;
+    for (size_t i = 0; i < kept.size(); ++i) {
+      const End& input = ends_.inputs[kept[i]];
+      Type type{input.dtype};
+      if (input.shape.sizes) type.shape.emplace();
+      for (const int64_t size : input.shape.sizes.value_or(Ints{})) {
+        type.shape->push_back(size >= 0 ? size : graph_.module().symbols().input_size(take_unique(size_names, size_name(model_.inputs[i].name, type.shape->size()))));
+      }
+      fed_[kept[i]]->replace_uses_with(graph_.add_input(std::move(type)));
+      graph_.erase(*fed_[kept[i]]->producer());
+    }
+  }
+
+  // A signature may give an input and an output one key, which ONNX does not allow.
+  void name_ends() {
+    rename(model_.inputs, options_.rename_inputs, "inputs");
+    rename(model_.outputs, options_.rename_outputs, "outputs");
+    std::set<std::string> passed_through;
+    for (auto* ports : {&model_.inputs, &model_.outputs}) {
+      for (Port& port : *ports) {
+        const std::string both = cat(port.name.size(), ":", port.name, port.tensor);
+        if (ports == &model_.outputs && passed_through.erase(both) > 0) continue;
+        if (ports == &model_.inputs) passed_through.insert(both);
+        const std::string name = take_unique(taken_, port.name);
+        if (name != port.name) log_.warn(kNames, cat("Two ends are named ", port.name, ", so the later one is ", name));
+        port.name = name;
+      }
+    }
+  }
+
+  void log_what_went() {
+    const Body& body = source_.program->main();
+    int64_t kept = std::ssize(model_.inputs);
+    for (Node* node = graph_.first(); node; node = node->next()) {
+      if (log_.keeps_rewrites() && body.find(node->name) != Body::kMissing) ++kept;
+      if (node->op != "PlaceholderWithDefault" || flaws_.find(*node)) continue;
+      log_.note(kFrozenInput, cat("Froze ", node->name, " at its default; name it as an input to keep it"), {node->name});
+      node->op = "Identity";
+      node->attributes = {{"T", node->output()->dtype()}};
+    }
+    if (log_.keeps_rewrites() && kept < body.size() && !source_.program->has_functions()) {
+      log_.note(kPruning, cat("Left out ", body.size() - kept, " of ", body.size(), " nodes, which the outputs do not need"));
+    }
+  }
+
+  void rebuild_everywhere(Graph& graph) {
+    bool has_switches = false;
+    for (Node* node = graph.first(); node; node = node->next()) {
+      has_switches = has_switches || is_switching_op(node->op);
+      for (Graph* region : node->regions()) rebuild_everywhere(*region);
+    }
+    if (has_switches) rebuild_control_flow(graph, log_);
+  }
+
+  const ModelSource& source_;
+  const Options& options_;
+  Log& log_;
+  Graph& graph_;
+  Ends ends_;
+  Values fed_;  // what stands in for each of the inputs
+  Flaws flaws_;
+  Model model_;
+  std::set<std::string> taken_;  // the names of the ends
+};
+
+Ends find_ends(const ModelSource& source, const Options& options, Report& report) {
+  const std::vector<Signature> signatures = signatures_of(source);
+  for (const Signature& signature : signatures) report.signatures.push_back(signature.name);
+  const Signature* signature = choose_signature(signatures, options);
+  if (signature) report.signature = signature->name;
+  if (!signature && options.outputs.empty() && source.format == "saved-model" && source.program->has_functions()) {
+    refuse("no-signature", "The SavedModel has no signature, so nothing says which of its functions to convert.",
+           "Save it again with tf.saved_model.save(model, folder, signatures=...), or with Keras's model.export(folder).");
+  }
+  return choose_ends(*source.program, signature, options, report.log);
+}
+
+TensorInfo describe_declared(const End& end) {
+  TensorInfo info{end.name, std::string(name_of(end.dtype)), std::nullopt, end.tensor};
+  if (end.shape.sizes) info.shape.emplace();
+  for (const int64_t size : end.shape.sizes.value_or(Ints{})) {
+    info.shape->push_back(size >= 0 ? ReportedSize(size) : ReportedSize(size_name(end.name, info.shape->size())));
+  }
+  return info;
+}
+
+Strings tensor_names(Program& program) {
+  Strings names;
+  for (int i = 0; i < program.main().size(); ++i) {
+    const proto::NodeDef& node = program.main()[i];
+    const OpSpec* spec = program.spec(node.op());
+    const bool is_plain = !spec || std::ranges::all_of(spec->outputs, [](const ArgSpec& arg) { return arg.count_attribute.empty() && arg.types_attribute.empty(); });
+    const size_t plain_count = spec ? spec->outputs.size() : 1;
+    const size_t count = is_plain ? plain_count : program.output_types(node).size();
+    for (size_t port = 0; port < count && names.size() < kMaxTensors; ++port) names.push_back(cat(node.name(), ":", port));
+  }
+  return names;
+}
+
+}  // namespace
+
+Model import_model(Module& module, std::span<const InputFile> files, const Options& options, Report& report) {
+  const auto source = open_model(files, options);
+  report.format = source->format;
+  Importer importer(module, *source, options, report.log);
+  if (auto problems = importer.build(find_ends(*source, options, report)); !problems.empty()) throw Refusal(std::move(problems));
+  report.before = summarise(*importer.model().graph);
+  report.before.bytes = source->byte_size();
+  return importer.finish();
+}
+
+Inspection inspect_model(std::span<const InputFile> files, const Options& options) {
+  const auto source = open_model(files, options);
+  Inspection inspection{.format = source->format, .tag_sets = source->tag_sets, .tensors = tensor_names(*source->program)};
+  for (const Signature& signature : signatures_of(*source)) {
+    SignatureInfo& info = inspection.signatures.emplace_back(SignatureInfo{.name = signature.name});
+    for (const End& end : signature.ends.inputs) info.inputs.push_back(describe_declared(end));
+    for (const End& end : signature.ends.outputs) info.outputs.push_back(describe_declared(end));
+  }
+  try {
+    Module module;
+    Report report{.log = Log(false)};
+    Importer importer(module, *source, options, report.log);
+    inspection.problems = importer.build(find_ends(*source, options, report));
+    const Model& model = importer.model();
+    for (size_t i = 0; i < model.inputs.size(); ++i) inspection.inputs.push_back(describe(model.inputs[i], model.graph->inputs()[i]->type));
+    for (size_t i = 0; i < model.outputs.size(); ++i) inspection.outputs.push_back(describe(model.outputs[i], model.graph->outputs()[i]->type));
+    inspection.ops = summarise(*model.graph).ops;
+    if (inspection.problems.empty()) importer.finish();
+  } catch (const Refusal& refusal) {
+    inspection.problems = refusal.problems();
+  }
+  return inspection;
+}
+
+}  // namespace pb2onnx::tf

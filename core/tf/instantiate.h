@@ -1,0 +1,31 @@
+// Builds IR from the nodes that some tensors depend on, with calls inlined and functions of control flow as regions.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "ir/graph.h"
+#include "ir/log.h"
+#include "tf/flaws.h"
+#include "tf/program.h"
+
+namespace pb2onnx::tf {
+
+// What stands in for a tensor of the main graph, by node and port.
+using Feeds = std::map<std::pair<int, int>, Value*>;
+
+// `roots` are edges of the main graph; returns a value for each that is no control edge.
+// The nodes come in an order in which TensorFlow may run them, effects included, so control edges are set only where
+// there is a Switch or a frame. What is wrong with a node goes to `flaws`.
+Values instantiate(Program& program, Graph& graph, std::span<const std::string> roots, const Feeds& feeds, Flaws& flaws,
+                   Log& log);
+
+// A Const node.
+Node& add_constant(Graph& graph, std::string name, Tensor tensor, Node* before = nullptr);
+// The tensor of the Const that the value is, or is an Identity of.
+const Tensor* constant_behind(const Value* value);
+
+}  // namespace pb2onnx::tf

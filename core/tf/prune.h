@@ -1,0 +1,36 @@
+// Keeps only what the outputs need, down to single outputs of branches and single variables of loops.
+#pragma once
+
+#include <vector>
+
+#include "ir/graph.h"
+
+namespace pb2onnx::tf {
+
+class Liveness {
+ public:
+  // Marks the value and all that it depends on, through data and control edges.
+  void need(Value* root);
+  bool is_needed(const Value* value) const { return is_marked(values_, value->id()); }
+  bool is_needed(const Node& node) const { return is_marked(nodes_, node.id()); }
+
+ private:
+  static bool is_marked(const std::vector<bool>& marks, size_t id) { return id < marks.size() && marks[id]; }
+  void push(Value* value);
+  void need_node(Node& node);
+  void need_region_output(Node& owner, size_t index);
+  void need_region_input(const Value& input);
+
+  std::vector<bool> values_;
+  std::vector<bool> nodes_;
+  Values waiting_;
+};
+
+// `liveness` must hold the graph's outputs.
+void prune(Graph& graph, const Liveness& liveness);
+
+// Leaves each node only the control edges that place it in a branch or a frame of TensorFlow 1. The others order
+// effects, which are data by now, or run checks and prints, which we drop.
+void keep_only_pivots(Graph& graph);
+
+}  // namespace pb2onnx::tf
