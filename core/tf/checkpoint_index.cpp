@@ -36,7 +36,8 @@ class TableReader {
  private:
   void charge(uint64_t bytes) {
     held_ += bytes;
-    if (held_ > kMaxHeldBytes) refuse("too-large", cat("The checkpoint's index is larger than the limit of ", kMaxHeldBytes >> 20, " MiB."));
+    if (held_ > kMaxHeldBytes)
+      refuse("too-large", cat("The checkpoint's index is larger than the limit of ", kMaxHeldBytes >> 20, " MiB."));
   }
 
   std::string block_at(Cursor& handle) {
@@ -47,7 +48,9 @@ class TableReader {
     file_.seek(offset);
     std::string block = file_.text(size + 1);
     if (masked_crc(extend_crc32c(0, block)) != file_.little_endian(4)) throw Malformed();
-    if (block.back() != 0) refuse("unsupported-checkpoint", "The checkpoint's index is compressed, as no TensorFlow 1 or 2 writes it.", "Load the model in TensorFlow and save it again.");
+    if (block.back() != 0)
+      refuse("unsupported-checkpoint", "The checkpoint's index is compressed, as no TensorFlow 1 or 2 writes it.",
+             "Load the model in TensorFlow and save it again.");
     block.pop_back();
     return block;
   }

@@ -120,8 +120,8 @@ Tensor decode_value_list(const Data& tensor, DType dtype, Ints shape, const File
     bytes.resize(static_cast<size_t>(listed * width));
   }
   const Ints listed_shape = listed == count ? shape : Ints{listed};
-  const Tensor leading =
-      range ? Tensor::from_range(dtype, listed_shape, *range) : Tensor::from_bytes(dtype, listed_shape, std::move(bytes));
+  const Tensor leading = range ? Tensor::from_range(dtype, listed_shape, *range)
+                               : Tensor::from_bytes(dtype, listed_shape, std::move(bytes));
   return listed == count ? leading : Tensor::repeating_last(leading, std::move(shape));
 }
 
@@ -151,9 +151,9 @@ Attribute decode_list(const proto::AttrValue::List& list) {
 
 DType decode_dtype(int number) {
   using enum DType;
-  static constexpr std::array kTypes = {unknown, f32,     f64,        i32, u8,       i16,     i8,   string,
-                                        complex64, i64,   boolean,    i8,  u8,       i32,     bf16, i16,
-                                        u16,     u16,     complex128, f16, resource, variant, u32,  u64};
+  static constexpr std::array kTypes = {unknown,   f32, f64,        i32, u8,       i16,     i8,   string,
+                                        complex64, i64, boolean,    i8,  u8,       i32,     bf16, i16,
+                                        u16,       u16, complex128, f16, resource, variant, u32,  u64};
   if (number > kReferenceTypeOffset) number -= kReferenceTypeOffset;
   return number >= 0 && number < std::ssize(kTypes) ? kTypes[number] : unknown;
 }
@@ -188,7 +188,8 @@ Ints decode_fixed_shape(const proto::TensorShape& shape, DType dtype) {
 Tensor decode_tensor(const Data& tensor, const File& file) {
   const DType dtype = decode_dtype(tensor.dtype());
   if (dtype != DType::string && byte_width(dtype) == 0) {
-    refuse("unsupported-type", cat("holds a tensor of a type that cannot be converted (TensorFlow's type number ", tensor.dtype(), ")"));
+    refuse("unsupported-type",
+           cat("holds a tensor of a type that cannot be converted (TensorFlow's type number ", tensor.dtype(), ")"));
   }
   Ints shape = decode_fixed_shape(tensor.tensor_shape(), dtype);
   const int64_t count = element_count(shape);

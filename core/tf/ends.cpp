@@ -29,10 +29,13 @@ class Chooser {
 
   Ends run() {
     choose_outputs();
-    for (const InputChoice& choice : options_.inputs) give_shape(add_input(resolve(choice.name, "input", signature_inputs()), true), choice.shape);
-    for (const End& end : signature_inputs()) add_input(located(end, "input"), options_.inputs.empty() && options_.outputs.empty());
+    for (const InputChoice& choice : options_.inputs)
+      give_shape(add_input(resolve(choice.name, "input", signature_inputs()), true), choice.shape);
+    for (const End& end : signature_inputs())
+      add_input(located(end, "input"), options_.inputs.empty() && options_.outputs.empty());
     for (const std::string& name : options_.ignore_default) add_input(with_default(name), true);
-    for (const auto& [name, text] : options_.set) freeze(add_input(resolve(name, "input", signature_inputs()), false), text);
+    for (const auto& [name, text] : options_.set)
+      freeze(add_input(resolve(name, "input", signature_inputs()), false), text);
     for (int i = 0; i < body_.size(); ++i) {
       if (is_input_op(body_[i].op())) add_outputs_as_inputs(i);
     }
@@ -43,27 +46,36 @@ class Chooser {
   }
 
  private:
-  std::span<const End> signature_inputs() const { return signature_ ? std::span(signature_->ends.inputs) : std::span<const End>(); }
-  std::span<const End> signature_outputs() const { return signature_ ? std::span(signature_->ends.outputs) : std::span<const End>(); }
+  std::span<const End> signature_inputs() const {
+    return signature_ ? std::span(signature_->ends.inputs) : std::span<const End>();
+  }
+  std::span<const End> signature_outputs() const {
+    return signature_ ? std::span(signature_->ends.outputs) : std::span<const End>();
+  }
 
   void choose_outputs() {
-    for (const std::string& name : options_.outputs) ends_.outputs.push_back(resolve(name, "output", signature_outputs()));
+    for (const std::string& name : options_.outputs)
+      ends_.outputs.push_back(resolve(name, "output", signature_outputs()));
     if (!ends_.outputs.empty()) return;
     for (const End& end : signature_outputs()) ends_.outputs.push_back(located(end, "output"));
     if (!ends_.outputs.empty()) return;
     const Strings found = likely_outputs(program_);
-    if (found.empty()) refuse("no-outputs", "The graph has no tensor that looks like an output.", "Name the outputs, with --outputs or the option `outputs`.");
+    if (found.empty())
+      refuse("no-outputs", "The graph has no tensor that looks like an output.",
+             "Name the outputs, with --outputs or the option `outputs`.");
     for (const std::string& name : found) ends_.outputs.push_back(located({.tensor = name}, "output"));
     log_.note(kEnds, cat("Took ", some_of(found), found.size() == 1 ? " as the output" : " as the outputs"));
   }
 
   // A signature's key, or a tensor.
   End resolve(const std::string& name, std::string_view role, std::span<const End> keyed) {
-    if (const auto found = std::ranges::find(keyed, name, &End::name); found != keyed.end()) return located(*found, role);
+    if (const auto found = std::ranges::find(keyed, name, &End::name); found != keyed.end())
+      return located(*found, role);
     const EdgeName edge = parse_edge(name);
     const auto found = std::ranges::find_if(keyed, [&](const End& end) {
       const EdgeName tensor = parse_edge(end.tensor);
-      return (tensor.node == edge.node && tensor.port == edge.port) || (name == end.name + ":0" && body_.find(edge.node) == Body::kMissing);
+      return (tensor.node == edge.node && tensor.port == edge.port) ||
+             (name == end.name + ":0" && body_.find(edge.node) == Body::kMissing);
     });
     return located(found != keyed.end() ? *found : End{.tensor = name}, role);
   }
@@ -76,7 +88,9 @@ class Chooser {
     const OpSpec* spec = program_.spec(body_[end.node].op());
     const size_t count = program_.output_types(body_[end.node]).size();
     if ((count > 0 && end.port >= static_cast<int>(count)) || (spec && spec->outputs.empty())) {
-      refuse("unknown-name", cat("There is no tensor ", end.tensor, ": the node ", edge.node, " (", body_[end.node].op(), ") has ", count, count == 1 ? " output." : " outputs."),
+      refuse("unknown-name",
+             cat("There is no tensor ", end.tensor, ": the node ", edge.node, " (", body_[end.node].op(), ") has ",
+                 count, count == 1 ? " output." : " outputs."),
              "A node's outputs count from 0.");
     }
     end.tensor = cat(edge.node, ":", end.port);
@@ -89,14 +103,17 @@ class Chooser {
     for (const End& end : role == "input" ? signature_inputs() : signature_outputs()) names.emplace_back(end.name);
     for (int i = 0; i < body_.size(); ++i) names.emplace_back(body_[i].name());
     const std::string near = nearest_name(parse_edge(name).node, names);
-    refuse("unknown-name", cat("The ", role, " ", name, " is not in the graph.", near.empty() ? "" : cat(" Did you mean ", near, "?")),
+    refuse("unknown-name",
+           cat("The ", role, " ", name, " is not in the graph.", near.empty() ? "" : cat(" Did you mean ", near, "?")),
            "\"pb2onnx inspect\" lists the likely inputs and outputs.");
   }
 
   End with_default(const std::string& name) {
     End end = resolve(name, "input", signature_inputs());
     if (body_[end.node].op() == "PlaceholderWithDefault") return end;
-    refuse("invalid-option", cat(name, " has no default: it is a ", body_[end.node].op(), ", not a PlaceholderWithDefault."), "To freeze it, give it a value with --set.");
+    refuse("invalid-option",
+           cat(name, " has no default: it is a ", body_[end.node].op(), ", not a PlaceholderWithDefault."),
+           "To freeze it, give it a value with --set.");
   }
 
   bool is_default_wanted(int node) const { return std::ranges::find(defaults_to_use_, node) != defaults_to_use_.end(); }
@@ -116,7 +133,8 @@ class Chooser {
 
   void add_outputs_as_inputs(int node) {
     const size_t count = std::max<size_t>(program_.output_types(body_[node]).size(), 1);
-    if (ends_.inputs.size() + count > kMaxNodes) refuse("too-large", cat("The graph has more inputs than the limit of ", kMaxNodes, "."));
+    if (ends_.inputs.size() + count > kMaxNodes)
+      refuse("too-large", cat("The graph has more inputs than the limit of ", kMaxNodes, "."));
     for (int port = 0; port < static_cast<int>(count); ++port) {
       const std::string tensor = cat(body_[node].name(), ":", port);
       add_input({tensor, tensor, node, port}, false);
@@ -162,7 +180,9 @@ class Chooser {
     DeclaredShape shape;
     if (node.op().starts_with("Placeholder")) {
       shape = held<DeclaredShape>(program_.attribute(node, "shape")).value_or(DeclaredShape{});
-      if (node.op() == "Placeholder" && program_.producer_version() <= kLastVersionWithoutScalars && shape.sizes == Ints{}) shape = {};
+      if (node.op() == "Placeholder" && program_.producer_version() <= kLastVersionWithoutScalars &&
+          shape.sizes == Ints{})
+        shape = {};
     } else if (node.op().starts_with("IteratorGetNext")) {
       shape = listed_shape(node, "output_shapes", port);
     } else if (node.op().starts_with("QueueDequeue") && source_of(node) != Body::kMissing) {
@@ -176,15 +196,20 @@ class Chooser {
   void give_shape(End& input, const std::optional<Ints>& given) {
     if (!given) return;
     if (std::ranges::any_of(*given, [](int64_t size) { return size < -1; })) {
-      refuse("invalid-shape", cat("The shape ", *given, " for ", input.name, " has a negative size."), "-1 leaves a size unknown.");
+      refuse("invalid-shape", cat("The shape ", *given, " for ", input.name, " has a negative size."),
+             "-1 leaves a size unknown.");
     }
     const std::optional<Ints>& declared = input.shape.sizes;
     if (declared && declared->size() != given->size()) {
-      refuse("invalid-shape", cat("The shape ", *given, " for ", input.name, " has ", given->size(), " dimensions, but the input has ", declared->size(), ": ", *declared, "."),
+      refuse("invalid-shape",
+             cat("The shape ", *given, " for ", input.name, " has ", given->size(), " dimensions, but the input has ",
+                 declared->size(), ": ", *declared, "."),
              "Give a size for each; -1 leaves one unknown.");
     }
-    if (declared && !std::ranges::equal(*declared, *given, [](int64_t size, int64_t wanted) { return size < 0 || size == wanted; })) {
-      log_.warn(kEnds, cat("The graph declares ", input.name, " as ", *declared, ", not ", *given, ". Its constants may hold the declared sizes."));
+    if (declared && !std::ranges::equal(*declared, *given,
+                                        [](int64_t size, int64_t wanted) { return size < 0 || size == wanted; })) {
+      log_.warn(kEnds, cat("The graph declares ", input.name, " as ", *declared, ", not ", *given,
+                           ". Its constants may hold the declared sizes."));
     }
     input.shape.sizes = given;
   }

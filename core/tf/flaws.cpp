@@ -12,7 +12,8 @@ void Flaws::add(const Node& node, Problem problem) {
 
 void Flaws::add_about(const Node& node, const Refusal& refusal) {
   Problem problem = refusal.problems().front();
-  problem.message = cat("The node ", node.name, " (", node.op, ") ", problem.message, problem.message.ends_with('.') ? "" : ".");
+  problem.message =
+      cat("The node ", node.name, " (", node.op, ") ", problem.message, problem.message.ends_with('.') ? "" : ".");
   add(node, std::move(problem));
 }
 

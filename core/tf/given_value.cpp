@@ -78,7 +78,9 @@ std::optional<double> real_of(const std::string& word) {
 std::optional<int64_t> integer_of(const std::string& word, DType dtype) {
   const auto real = real_of(word);
   const bool is_flag = dtype == DType::boolean;
-  if (!real || *real != std::floor(*real) || *real < (is_flag ? 0 : lowest_value(dtype)) || *real > (is_flag ? 1 : highest_value(dtype))) return std::nullopt;
+  if (!real || *real != std::floor(*real) || *real < (is_flag ? 0 : lowest_value(dtype)) ||
+      *real > (is_flag ? 1 : highest_value(dtype)))
+    return std::nullopt;
   if (std::abs(*real) < 0x1p53) return static_cast<int64_t>(*real);
   int64_t exact = 0;
   const auto [stop, error] = std::from_chars(word.data(), word.data() + word.size(), exact);
@@ -89,7 +91,8 @@ std::optional<Tensor> tensor_of(std::string_view text, DType dtype) {
   Nest nest(text);
   const bool is_parsed = nest.parse();
   if (dtype == DType::string) {
-    return is_parsed && !nest.shape.empty() ? Tensor::from_strings(nest.shape, nest.words) : Tensor::from_strings({}, {std::string(text)});
+    return is_parsed && !nest.shape.empty() ? Tensor::from_strings(nest.shape, nest.words)
+                                            : Tensor::from_strings({}, {std::string(text)});
   }
   if (!is_parsed || is_complex(dtype) || byte_width(dtype) == 0) return std::nullopt;
   Ints integers;
@@ -103,7 +106,8 @@ std::optional<Tensor> tensor_of(std::string_view text, DType dtype) {
       return std::nullopt;
     }
   }
-  return is_floating(dtype) ? Tensor::from_doubles(dtype, nest.shape, reals) : Tensor::from_ints(dtype, nest.shape, integers);
+  return is_floating(dtype) ? Tensor::from_doubles(dtype, nest.shape, reals)
+                            : Tensor::from_ints(dtype, nest.shape, integers);
 }
 
 }  // namespace
@@ -111,15 +115,19 @@ std::optional<Tensor> tensor_of(std::string_view text, DType dtype) {
 Tensor parse_given_value(const std::string& input, std::string_view text, DType dtype, const DeclaredShape& declared) {
   const std::optional<Tensor> value = tensor_of(text, dtype);
   if (!value) {
-    refuse("invalid-value", cat("The value \"", text, "\" does not suit ", input, ", which is ", dtype, "."), "Give a number, true or false, or lists such as [[1,2],[3,4]].");
+    refuse("invalid-value", cat("The value \"", text, "\" does not suit ", input, ", which is ", dtype, "."),
+           "Give a number, true or false, or lists such as [[1,2],[3,4]].");
   }
   if (!declared.sizes) return *value;
   const Ints& sizes = *declared.sizes;
-  if (std::ranges::equal(sizes, value->shape(), [](int64_t size, int64_t given) { return size < 0 || size == given; })) return *value;
+  if (std::ranges::equal(sizes, value->shape(), [](int64_t size, int64_t given) { return size < 0 || size == given; }))
+    return *value;
   if (value->rank() == 0 && dtype != DType::string && std::ranges::count(sizes, -1) == 0) {
     return Tensor::repeating_last(value->reshaped({1}), sizes);
   }
-  refuse("invalid-value", cat("The value for ", input, " has the shape ", value->shape(), ", but the input has ", sizes, "."), "Give nested lists of that shape.");
+  refuse("invalid-value",
+         cat("The value for ", input, " has the shape ", value->shape(), ", but the input has ", sizes, "."),
+         "Give nested lists of that shape.");
 }
 
 }  // namespace pb2onnx::tf

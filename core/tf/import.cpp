@@ -22,7 +22,8 @@ constexpr Topic kNames{"unique_names", "Names"};
 std::string size_name(std::string_view input, size_t axis) {
   if (input.ends_with(":0")) input.remove_suffix(2);
   std::string name(input);
-  std::ranges::replace_if(name, [](char c) { return c >= 0 && (c < '0' || c > '9') && ((c | 0x20) < 'a' || (c | 0x20) > 'z'); }, '_');
+  std::ranges::replace_if(
+      name, [](char c) { return c >= 0 && (c < '0' || c > '9') && ((c | 0x20) < 'a' || (c | 0x20) > 'z'); }, '_');
   return cat(name, "_dim", axis);
 }
 
@@ -31,7 +32,9 @@ void rename(std::span<Port> ports, const Strings& names, std::string_view side) 
   if (names.size() != ports.size() || std::ranges::count(names, "") > 0) {
     Strings present;
     for (const Port& port : ports) present.push_back(port.name);
-    refuse("invalid-option", cat("There are ", names.size(), " new names for ", ports.size(), " ", side, ": ", some_of(present), "."), "Give one name for each, in order.");
+    refuse("invalid-option",
+           cat("There are ", names.size(), " new names for ", ports.size(), " ", side, ": ", some_of(present), "."),
+           "Give one name for each, in order.");
   }
   for (size_t i = 0; i < names.size(); ++i) ports[i].name = names[i];
 }
@@ -63,7 +66,8 @@ class Importer {
   }
 
   Model finish() {
-    rebuild_everywhere(graph_);
+    const auto is_switching = [](const Node* node) { return is_switching_op(node->op); };
+    if (std::ranges::any_of(graph_.all_nodes(), is_switching)) rebuild_control_flow(graph_, log_);
     return std::move(model_);
   }
 
@@ -92,7 +96,9 @@ class Importer {
       const End& input = ends_.inputs[i];
       if (input.value || (!input.is_named && !liveness.is_needed(fed_[i]))) continue;
       if (input.dtype != DType::string && byte_width(input.dtype) == 0) {
-        refuse("unsupported-type", cat("The input ", input.name, " has the type ", input.dtype, ", which an ONNX model cannot take."), "Name a tensor further on as the input.");
+        refuse("unsupported-type",
+               cat("The input ", input.name, " has the type ", input.dtype, ", which an ONNX model cannot take."),
+               "Name a tensor further on as the input.");
       }
       kept.push_back(i);
       model_.inputs.push_back({input.name, input.tensor});
@@ -104,7 +110,9 @@ class Importer {
       Type type{input.dtype};
       if (input.shape.sizes) type.shape.emplace();
       for (const int64_t size : input.shape.sizes.value_or(Ints{})) {
-        type.shape->push_back(size >= 0 ? size : graph_.module().symbols().input_size(take_unique(size_names, size_name(model_.inputs[i].name, type.shape->size()))));
+        type.shape->push_back(size >= 0 ? size
+                                        : graph_.module().symbols().input_size(take_unique(
+                                              size_names, size_name(model_.inputs[i].name, type.shape->size()))));
       }
       fed_[kept[i]]->replace_uses_with(graph_.add_input(std::move(type)));
       graph_.erase(*fed_[kept[i]]->producer());
@@ -134,22 +142,15 @@ class Importer {
     for (Node* node = graph_.first(); node; node = node->next()) {
       if (log_.keeps_rewrites() && body.find(node->name) != Body::kMissing) ++kept;
       if (node->op != "PlaceholderWithDefault" || flaws_.find(*node)) continue;
-      log_.note(kFrozenInput, cat("Froze ", node->name, " at its default; name it as an input to keep it"), {node->name});
+      log_.note(kFrozenInput, cat("Froze ", node->name, " at its default; name it as an input to keep it"),
+                {node->name});
       node->op = "Identity";
       node->attributes = {{"T", node->output()->dtype()}};
     }
     if (log_.keeps_rewrites() && kept < body.size() && !source_.program->has_functions()) {
-      log_.note(kPruning, cat("Left out ", body.size() - kept, " of ", body.size(), " nodes, which the outputs do not need"));
+      log_.note(kPruning,
+                cat("Left out ", body.size() - kept, " of ", body.size(), " nodes, which the outputs do not need"));
     }
-  }
-
-  void rebuild_everywhere(Graph& graph) {
-    bool has_switches = false;
-    for (Node* node = graph.first(); node; node = node->next()) {
-      has_switches = has_switches || is_switching_op(node->op);
-      for (Graph* region : node->regions()) rebuild_everywhere(*region);
-    }
-    if (has_switches) rebuild_control_flow(graph, log_);
   }
 
   const ModelSource& source_;
@@ -169,8 +170,9 @@ Ends find_ends(const ModelSource& source, const Options& options, Report& report
   const Signature* signature = choose_signature(signatures, options);
   if (signature) report.signature = signature->name;
   if (!signature && options.outputs.empty() && source.format == "saved-model" && source.program->has_functions()) {
-    refuse("no-signature", "The SavedModel has no signature, so nothing says which of its functions to convert.",
-           "Save it again with tf.saved_model.save(model, folder, signatures=...), or with Keras's model.export(folder).");
+    refuse(
+        "no-signature", "The SavedModel has no signature, so nothing says which of its functions to convert.",
+        "Save it again with tf.saved_model.save(model, folder, signatures=...), or with Keras's model.export(folder).");
   }
   return choose_ends(*source.program, signature, options, report.log);
 }
@@ -189,10 +191,13 @@ Strings tensor_names(Program& program) {
   for (int i = 0; i < program.main().size(); ++i) {
     const proto::NodeDef& node = program.main()[i];
     const OpSpec* spec = program.spec(node.op());
-    const bool is_plain = !spec || std::ranges::all_of(spec->outputs, [](const ArgSpec& arg) { return arg.count_attribute.empty() && arg.types_attribute.empty(); });
+    const bool is_plain = !spec || std::ranges::all_of(spec->outputs, [](const ArgSpec& arg) {
+      return arg.count_attribute.empty() && arg.types_attribute.empty();
+    });
     const size_t plain_count = spec ? spec->outputs.size() : 1;
     const size_t count = is_plain ? plain_count : program.output_types(node).size();
-    for (size_t port = 0; port < count && names.size() < kMaxTensors; ++port) names.push_back(cat(node.name(), ":", port));
+    for (size_t port = 0; port < count && names.size() < kMaxTensors; ++port)
+      names.push_back(cat(node.name(), ":", port));
   }
   return names;
 }
@@ -203,7 +208,8 @@ Model import_model(Module& module, std::span<const InputFile> files, const Optio
   const auto source = open_model(files, options);
   report.format = source->format;
   Importer importer(module, *source, options, report.log);
-  if (auto problems = importer.build(find_ends(*source, options, report)); !problems.empty()) throw Refusal(std::move(problems));
+  if (auto problems = importer.build(find_ends(*source, options, report)); !problems.empty())
+    throw Refusal(std::move(problems));
   report.before = summarise(*importer.model().graph);
   report.before.bytes = source->byte_size();
   return importer.finish();
@@ -211,7 +217,8 @@ Model import_model(Module& module, std::span<const InputFile> files, const Optio
 
 Inspection inspect_model(std::span<const InputFile> files, const Options& options) {
   const auto source = open_model(files, options);
-  Inspection inspection{.format = source->format, .tag_sets = source->tag_sets, .tensors = tensor_names(*source->program)};
+  Inspection inspection{
+      .format = source->format, .tag_sets = source->tag_sets, .tensors = tensor_names(*source->program)};
   for (const Signature& signature : signatures_of(*source)) {
     SignatureInfo& info = inspection.signatures.emplace_back(SignatureInfo{.name = signature.name});
     for (const End& end : signature.ends.inputs) info.inputs.push_back(describe_declared(end));
@@ -223,8 +230,10 @@ Inspection inspect_model(std::span<const InputFile> files, const Options& option
     Importer importer(module, *source, options, report.log);
     inspection.problems = importer.build(find_ends(*source, options, report));
     const Model& model = importer.model();
-    for (size_t i = 0; i < model.inputs.size(); ++i) inspection.inputs.push_back(describe(model.inputs[i], model.graph->inputs()[i]->type));
-    for (size_t i = 0; i < model.outputs.size(); ++i) inspection.outputs.push_back(describe(model.outputs[i], model.graph->outputs()[i]->type));
+    for (size_t i = 0; i < model.inputs.size(); ++i)
+      inspection.inputs.push_back(describe(model.inputs[i], model.graph->inputs()[i]->type));
+    for (size_t i = 0; i < model.outputs.size(); ++i)
+      inspection.outputs.push_back(describe(model.outputs[i], model.graph->outputs()[i]->type));
     inspection.ops = summarise(*model.graph).ops;
     if (inspection.problems.empty()) importer.finish();
   } catch (const Refusal& refusal) {

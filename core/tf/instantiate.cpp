@@ -47,7 +47,8 @@ class Scope {
     Values results;
     for (const auto& output : definition.signature().output_arg()) {
       const std::string_view edge = returned[output.name()];
-      if (edge.empty() || edge.starts_with('^')) refuse_invalid(cat("calls a function without its result ", output.name()));
+      if (edge.empty() || edge.starts_with('^'))
+        refuse_invalid(cat("calls a function without its result ", output.name()));
       results.push_back(build(edge));
     }
     for (const auto& entry : definition.control_ret()) build(cat("^", entry.value()));
@@ -93,7 +94,8 @@ class Scope {
   Edge locate(std::string_view text) const {
     Edge edge{parse_edge(text)};
     if (call_.function && edge.name.output.empty()) {
-      if (const auto found = call_.function->parameters.find(edge.name.node); found != call_.function->parameters.end()) {
+      if (const auto found = call_.function->parameters.find(edge.name.node);
+          found != call_.function->parameters.end()) {
         edge.given = call_.arguments[found->second];
         return edge;
       }
@@ -147,7 +149,8 @@ class Scope {
     const bool is_merge = body_.has_switches() && is_op(index, "Merge");
     for (const std::string& text : body_[index].input()) {
       Edge& edge = edges_.emplace_back(locate(text));
-      edge.goes_back = is_merge && edge.index != Body::kMissing && !edge.name.is_control && is_op(edge.index, "NextIteration");
+      edge.goes_back =
+          is_merge && edge.index != Body::kMissing && !edge.name.is_control && is_op(edge.index, "NextIteration");
     }
   }
 
@@ -172,13 +175,15 @@ class Scope {
     if (edge.given) return edge.given;
     const std::string_view name = edge.name.node;
     if (edge.index == Body::kMissing) {
-      return flawed_value(name, {"missing-node", cat(user, " needs the node ", name, ", which is missing from the graph."),
-                                 "The graph was cut or edited badly. Export it again."});
+      return flawed_value(name,
+                          {"missing-node", cat(user, " needs the node ", name, ", which is missing from the graph."),
+                           "The graph was cut or edited badly. Export it again."});
     }
     const Built& source = built_[edge.index];
     if (source.stage != Stage::done) {
-      return flawed_value(name, {"cycle", cat("The graph has a cycle: ", user, " needs ", name, ", which depends on it in turn."),
-                                 "Only a loop may feed a node back. Export the graph again."});
+      return flawed_value(
+          name, {"cycle", cat("The graph has a cycle: ", user, " needs ", name, ", which depends on it in turn."),
+                 "Only a loop may feed a node back. Export the graph again."});
     }
     const int64_t port = port_of(edge, source);
     const Values& outputs = source.results ? *source.results : source.node->outputs();
@@ -205,7 +210,9 @@ class Scope {
 
   int64_t port_of_unknown_op(const Edge& edge, const Node& node) {
     if (output_names_.try_emplace(edge.index, edge.name.output).first->second != edge.name.output) {
-      shop_.flaws.add(node, {"unsupported-op", cat("The op ", node.op, " of ", node.name, " is unknown, and the file does not give the order of its outputs.")});
+      shop_.flaws.add(node,
+                      {"unsupported-op", cat("The op ", node.op, " of ", node.name,
+                                             " is unknown, and the file does not give the order of its outputs.")});
     }
     return edge.name.port;
   }
@@ -213,7 +220,8 @@ class Scope {
   void check_size() const {
     const Module& module = graph_.module();
     if (module.node_count() > 2 * kMaxNodes || module.value_count() > kMaxTensors) {
-      refuse("too-large", cat("The graph is larger than the limit of ", kMaxNodes, " nodes or ", kMaxTensors, " tensors."));
+      refuse("too-large",
+             cat("The graph is larger than the limit of ", kMaxNodes, " nodes or ", kMaxTensors, " tensors."));
     }
   }
 
@@ -281,7 +289,8 @@ class Scope {
     const std::string_view op = region_op(node.op);
     if (op.empty()) {
       inline_call(built, callees.front(), node.inputs());
-      if (shop_.log.keeps_rewrites()) shop_.log.note(kInlining, cat("Inlined the function ", callees.front(), " at ", node.name), {node.name});
+      if (shop_.log.keeps_rewrites())
+        shop_.log.note(kInlining, cat("Inlined the function ", callees.front(), " at ", node.name), {node.name});
       return;
     }
     if (op != "Case" && callees.size() != 2) refuse_invalid("lacks one of its functions");
@@ -291,7 +300,10 @@ class Scope {
     if (condition && condition->dtype() == DType::boolean && condition->rank() == 0) {
       const bool holds = condition->to_ints().front() != 0;
       inline_call(built, callees[holds ? 0 : 1], arguments);
-      shop_.log.note(kFixedBranch, cat("Kept only one branch of ", node.name, ", whose condition is always ", holds ? "true" : "false"), {node.name});
+      shop_.log.note(
+          kFixedBranch,
+          cat("Kept only one branch of ", node.name, ", whose condition is always ", holds ? "true" : "false"),
+          {node.name});
       return;
     }
     add_regions(node, op, callees, arguments);
@@ -326,7 +338,8 @@ class Scope {
   Values run(const std::string& callee, Graph& graph, Call call) {
     const Function& function = shop_.program.function(callee);
     if (!function.recursive_callee.empty()) {
-      refuse("recursion", cat("needs the function ", function.recursive_callee, ", which calls itself: ONNX has no recursion"),
+      refuse("recursion",
+             cat("needs the function ", function.recursive_callee, ", which calls itself: ONNX has no recursion"),
              "Write the recursion as a loop.");
     }
     if (function.inlined_size + static_cast<int64_t>(graph.module().node_count()) > kMaxNodes) {

@@ -16,15 +16,19 @@ bool is_any(std::string_view op, Words ops) { return std::ranges::find(ops, op) 
 // Runs for its effect, or serves training, saving or watching.
 bool is_chore(const proto::NodeDef& node) {
   const std::string& op = node.op();
-  if (is_any(op, {"NoOp", "Assert", "PrintV2", "Save", "SaveV2", "SaveSlices", "Restore", "RestoreV2", "RestoreSlice", "MergeV2Checkpoints",
-                  "ShardedFilename", "IsVariableInitialized", "VarIsInitializedOp", "ControlTrigger", "MakeIterator", "IteratorToStringHandle", "CountUpTo"})) {
+  if (is_any(op, {"NoOp", "Assert", "PrintV2", "Save", "SaveV2", "SaveSlices", "Restore", "RestoreV2", "RestoreSlice",
+                  "MergeV2Checkpoints", "ShardedFilename", "IsVariableInitialized", "VarIsInitializedOp",
+                  "ControlTrigger", "MakeIterator", "IteratorToStringHandle", "CountUpTo"})) {
     return true;
   }
   if (is_input_op(op)) return false;
   const std::string rooted = "/" + node.name();
-  return op.starts_with("Assign") || (op.starts_with("Scatter") && op != "ScatterNd" && op != "ScatterNdNonAliasingAdd") ||
-         contains_any(op, {"Apply", "Summary", "Queue", "Dataset", "InitializeTable", "LookupTableImport", "ResourceScatter"}) ||
-         contains_any(rooted, {"/gradients/", "/gradients_1/", "/gradient_tape/", "/Initializer/", "/report_uninitialized_"}) ||
+  return op.starts_with("Assign") ||
+         (op.starts_with("Scatter") && op != "ScatterNd" && op != "ScatterNdNonAliasingAdd") ||
+         contains_any(
+             op, {"Apply", "Summary", "Queue", "Dataset", "InitializeTable", "LookupTableImport", "ResourceScatter"}) ||
+         contains_any(rooted,
+                      {"/gradients/", "/gradients_1/", "/gradient_tape/", "/Initializer/", "/report_uninitialized_"}) ||
          rooted.starts_with("/save/");
 }
 
@@ -40,13 +44,15 @@ class Survey {
   }
 
   Strings outputs() {
-    std::vector<int> sinks = nodes_where([&](int i) { return facts_[i].users.empty() && !facts_[i].is_awaited && is_result(i); });
+    std::vector<int> sinks =
+        nodes_where([&](int i) { return facts_[i].users.empty() && !facts_[i].is_awaited && is_result(i); });
     if (has_chores_) sinks = without_leftovers(sinks);
     if (sinks.empty()) sinks = nodes_where([&](int i) { return facts_[i].users.empty() && !facts_[i].is_chore; });
     Strings names;
     for (const int index : sinks) {
       const size_t count = has_one_result(body_[index].op()) ? 1 : program_.output_types(body_[index]).size();
-      for (size_t port = 0; port < std::max<size_t>(count, 1); ++port) names.push_back(cat(body_[index].name(), ":", port));
+      for (size_t port = 0; port < std::max<size_t>(count, 1); ++port)
+        names.push_back(cat(body_[index].name(), ":", port));
     }
     return names;
   }
@@ -94,7 +100,8 @@ class Survey {
     }
     if (const OpSpec* spec = program_.spec(body_[index].op()); spec && spec->outputs.empty()) return false;
     if (op == "Identity" && op_of(facts_[index].first_source) == "Switch") return false;
-    return !is_input_op(op) && !is_variable_op(op) && !is_any(op, {"Const", "PlaceholderWithDefault", "Switch", "Enter", "NextIteration", "LoopCond"});
+    return !is_input_op(op) && !is_variable_op(op) &&
+           !is_any(op, {"Const", "PlaceholderWithDefault", "Switch", "Enter", "NextIteration", "LoopCond"});
   }
 
   std::vector<bool> downstream_of(std::vector<int> waiting) const {
@@ -123,7 +130,8 @@ class Survey {
         const int source = facts_[*at].first_source;
         const std::string_view op = op_of(*at);
         const bool joins_branches = op == "Merge" && op_of(source) != "Enter";
-        depth[*at] = (source == Body::kMissing ? 0 : depth[source]) + (op == "Switch" || op == "Enter" ? 1 : 0) - (joins_branches ? 1 : 0) - (op == "Exit" ? 2 : 0);
+        depth[*at] = (source == Body::kMissing ? 0 : depth[source]) + (op == "Switch" || op == "Enter" ? 1 : 0) -
+                     (joins_branches ? 1 : 0) - (op == "Exit" ? 2 : 0);
       }
     }
     return depth;
@@ -132,15 +140,19 @@ class Survey {
   // Each step narrows the choice only if it leaves something.
   std::vector<int> without_leftovers(const std::vector<int>& sinks) {
     const std::vector<bool> after_input = downstream_of(nodes_where([&](int i) {
-      return (is_input_op(op_of(i)) || op_of(i) == "PlaceholderWithDefault") && body_[i].name() != "saver_filename" && !is_chore(body_[i]);
+      return (is_input_op(op_of(i)) || op_of(i) == "PlaceholderWithDefault") && body_[i].name() != "saver_filename" &&
+             !is_chore(body_[i]);
     }));
     const std::vector<bool> after_loss = downstream_of(nodes_where([&](int i) {
-      return op_of(i).ends_with("CrossEntropyWithLogits") || is_any(op_of(i), {"L2Loss", "CTCLoss"}) || is_chore(body_[i]);
+      return op_of(i).ends_with("CrossEntropyWithLogits") || is_any(op_of(i), {"L2Loss", "CTCLoss"}) ||
+             is_chore(body_[i]);
     }));
     const std::vector<int> depth = depths();
     const auto is_plausible = [&](int i) { return after_input[i] && !after_loss[i] && depth[i] <= 0; };
     const auto serves_only_chores = [&](int i) {
-      return is_plausible(i) && is_result(i) && std::ranges::all_of(facts_[i].users, [&](int user) { return after_loss[user] && op_of(user) != "Assert"; });
+      return is_plausible(i) && is_result(i) && std::ranges::all_of(facts_[i].users, [&](int user) {
+               return after_loss[user] && op_of(user) != "Assert";
+             });
     };
     std::vector<int> chosen = sinks;
     std::erase_if(chosen, [&](int i) { return !is_plausible(i); });
@@ -162,7 +174,8 @@ class Survey {
 Strings likely_outputs(Program& program) { return Survey(program).outputs(); }
 
 bool is_input_op(std::string_view op) {
-  return op == "Placeholder" || op == "PlaceholderV2" || op == "IteratorGetNext" || op == "IteratorGetNextSync" || op.starts_with("QueueDequeue");
+  return op == "Placeholder" || op == "PlaceholderV2" || op == "IteratorGetNext" || op == "IteratorGetNextSync" ||
+         op.starts_with("QueueDequeue");
 }
 
 }  // namespace pb2onnx::tf

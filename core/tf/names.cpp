@@ -33,7 +33,8 @@ size_t distance(std::string_view a, std::string_view b, size_t bound) {
 
 // As when "import/" is added, or a scope is forgotten.
 bool differs_by_scope(std::string_view longer, std::string_view shorter) {
-  return longer.size() > shorter.size() && longer.ends_with(shorter) && longer[longer.size() - shorter.size() - 1] == '/';
+  return longer.size() > shorter.size() && longer.ends_with(shorter) &&
+         longer[longer.size() - shorter.size() - 1] == '/';
 }
 
 }  // namespace
@@ -48,7 +49,8 @@ std::string nearest_name(std::string_view given, std::span<const std::string_vie
   size_t bound = std::min<size_t>(2 + (given.size() / 4), 6);
   std::string_view nearest;
   for (const std::string_view name : names) {
-    const size_t found = differs_by_scope(name, given) || differs_by_scope(given, name) ? 1 : distance(given, name, bound);
+    const size_t found =
+        differs_by_scope(name, given) || differs_by_scope(given, name) ? 1 : distance(given, name, bound);
     if (found < bound) {
       bound = found;
       nearest = name;

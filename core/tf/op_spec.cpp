@@ -72,7 +72,8 @@ void OpSpec::complete(Attributes& attributes, const DTypes& input_types) const {
   for (size_t i = 0; i < inputs.size() && position <= input_types.size(); ++i) {
     const ArgSpec& arg = inputs[i];
     const auto rest = input_types.begin() + static_cast<std::ptrdiff_t>(position);
-    const int64_t spare = std::max<int64_t>((input_types.end() - rest) - static_cast<int64_t>(inputs.size() - i - 1), 0);
+    const int64_t spare =
+        std::max<int64_t>((input_types.end() - rest) - static_cast<int64_t>(inputs.size() - i - 1), 0);
     if (is_missing(arg.count_attribute)) attributes.set(arg.count_attribute, spare);
     if (is_missing(arg.types_attribute)) attributes.set(arg.types_attribute, DTypes(rest, rest + spare));
     const size_t count = arg.count(attributes);

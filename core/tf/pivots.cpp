@@ -67,7 +67,8 @@ class Pivots {
     } else if (node.op == "Enter") {
       context = enter(node.output(), context);
     } else if (node.op == "Merge" && context) {
-      const bool heads_loop = std::ranges::any_of(node.inputs(), [](const Value* input) { return input && input->producer_if("NextIteration"); });
+      const bool heads_loop = std::ranges::any_of(
+          node.inputs(), [](const Value* input) { return input && input->producer_if("NextIteration"); });
       context = heads_loop ? enter(node.output(), context->outer) : context->outer;
     } else if (node.op == "Exit") {
       while (context && !context->is_frame()) context = context->outer;

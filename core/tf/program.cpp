@@ -55,7 +55,9 @@ EdgeName parse_edge(std::string_view text) {
 }
 
 Body::Body(const NodeDefs& nodes)
-    : nodes_(&nodes), slots_(std::bit_ceil((2 * static_cast<size_t>(nodes.size())) + 1), kMissing), has_namesake_(nodes.size()) {
+    : nodes_(&nodes),
+      slots_(std::bit_ceil((2 * static_cast<size_t>(nodes.size())) + 1), kMissing),
+      has_namesake_(nodes.size()) {
   for (int i = 0; i < nodes.size(); ++i) {
     int& slot = slots_[slot_of(nodes[i].name())];
     if (slot == kMissing) {
@@ -76,7 +78,8 @@ size_t Body::slot_of(std::string_view name) const {
 
 int Body::find(std::string_view name) const { return slots_[slot_of(name)]; }
 
-Program::Program(std::string_view graph_def, std::shared_ptr<const ByteSource> file, std::vector<std::string_view> op_defs)
+Program::Program(std::string_view graph_def, std::shared_ptr<const ByteSource> file,
+                 std::vector<std::string_view> op_defs)
     : file_(std::move(file)), graph_(parse_graph_def(arena_, graph_def)), main_(graph_->node()) {
   for (const std::string_view bytes : op_defs) custom_ops_.emplace(first_field(bytes), bytes);
   for (const std::string& bytes : graph_->library().function()) {
@@ -106,7 +109,8 @@ const Function& Program::load_function(std::string_view name, int depth) {
   const auto* definition = parse_in<proto::FunctionDef>(arena_, bytes->second);
   if (!definition) refuse("damaged-file", cat("needs the function ", name, ", which is damaged"));
 
-  Function& function = functions_.emplace(bytes->first, Function{*definition, Body(definition->node_def())}).first->second;
+  Function& function =
+      functions_.emplace(bytes->first, Function{*definition, Body(definition->node_def())}).first->second;
   const auto& parameters = definition->signature().input_arg();
   for (int i = 0; i < parameters.size(); ++i) function.parameters.emplace(parameters[i].name(), i);
   try {
@@ -218,7 +222,10 @@ bool is_call_op(std::string_view op) {
 
 bool is_variable_op(std::string_view op) { return op == "VarHandleOp" || op == "VariableV2" || op == "Variable"; }
 
-bool is_switching_op(std::string_view op) { return op == "Switch" || op == "Enter" || op == "Merge" || op == "_SwitchN" || op == "Exit" || op == "NextIteration" || op == "LoopCond"; }
+bool is_switching_op(std::string_view op) {
+  return op == "Switch" || op == "Enter" || op == "Merge" || op == "_SwitchN" || op == "Exit" ||
+         op == "NextIteration" || op == "LoopCond";
+}
 
 std::string_view without_ref(std::string_view op) {
   if (!op.starts_with("Ref")) return op;

@@ -66,7 +66,8 @@ struct Function {
 class Program {
  public:
   // `graph_def` is skimmed from `file`. `op_defs` may describe custom ops, and must outlive this. Throws Malformed.
-  Program(std::string_view graph_def, std::shared_ptr<const ByteSource> file, std::vector<std::string_view> op_defs = {});
+  Program(std::string_view graph_def, std::shared_ptr<const ByteSource> file,
+          std::vector<std::string_view> op_defs = {});
 
   const Body& main() const { return main_; }
   // Null for an unknown op.

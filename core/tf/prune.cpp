@@ -69,7 +69,8 @@ Node& drop_unneeded_slots(Node& node, const Liveness& liveness) {
   narrow.control_inputs = node.control_inputs;
   for (Graph* region : node.regions()) {
     const bool is_test = is_loop(node) && region == node.regions().front();
-    narrow.add_region(narrowed(*region, keep_arguments, is_test ? region->outputs() : chosen(region->outputs(), keep_outputs)));
+    narrow.add_region(
+        narrowed(*region, keep_arguments, is_test ? region->outputs() : chosen(region->outputs(), keep_outputs)));
   }
   for (Value* output : chosen(node.outputs(), keep_outputs)) output->replace_uses_with(narrow.add_output(output->type));
   restate_attributes(narrow, keep_outputs);
@@ -127,7 +128,7 @@ void Liveness::need_region_input(const Value& input) {
   const Graph& region = *input.graph();
   const Node* owner = region.owner();
   if (!owner) return;
-  const auto index = static_cast<size_t>(std::ranges::find(region.inputs(), &input) - region.inputs().begin());
+  const auto index = input.output_index();
   push(is_loop(*owner) ? owner->output(index) : owner->input(index + 1));
 }
 

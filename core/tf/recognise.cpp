@@ -17,7 +17,8 @@ using std::string_view_literals::operator""sv;
 constexpr uint64_t kHeadBytes = 4096;
 constexpr size_t kFieldsToLookAt = 8;
 constexpr std::string_view kUseSavedModel = "Give the SavedModel's whole folder, or its saved_model.pb.";
-constexpr std::string_view kExportKeras = "Load it in Keras, write a SavedModel with model.export(\"folder\"), and convert that.";
+constexpr std::string_view kExportKeras =
+    "Load it in Keras, write a SavedModel with model.export(\"folder\"), and convert that.";
 
 struct Stranger {
   size_t offset;
@@ -32,7 +33,8 @@ constexpr std::string_view kUnpack = "Unpack it, and give the model inside.";
 constexpr Stranger kStrangers[] = {
     {0, "version https://git-lfs", "lfs-pointer", "a Git LFS pointer, not the model itself",
      "Run \"git lfs pull\", or download the file from its page."},
-    {4, "TFL3", "other-format", "a TensorFlow Lite model", "Convert the SavedModel or frozen graph that it was made from."},
+    {4, "TFL3", "other-format", "a TensorFlow Lite model",
+     "Convert the SavedModel or frozen graph that it was made from."},
     {0, "\x89HDF\r\n", "other-format", "an HDF5 (.h5) file, as Keras writes", kExportKeras},
     {0, "\x80\x02\x8a\x0a\x6c\xfc\x9c\x46", "other-format", "a PyTorch file", kUseTorch},
     {0, "\x93NUMPY", "other-format", "a NumPy array", "It holds no graph."},
@@ -46,13 +48,16 @@ constexpr Stranger kStrangers[] = {
     {0, "BZh", "other-format", "a bzip2 archive", kUnpack},
     {1, "7zXZ", "other-format", "an xz archive", kUnpack},
     {0, "\x28\xb5\x2f\xfd", "other-format", "a Zstandard archive", kUnpack},
-    {0, "\xff\xfe", "other-format", "UTF-16 text", "If it is a text graph, save it as UTF-8. A binary graph was spoilt by a shell's redirection: copy it again."},
+    {0, "\xff\xfe", "other-format", "UTF-16 text",
+     "If it is a text graph, save it as UTF-8. A binary graph was spoilt by a shell's redirection: copy it again."},
     {0, "model_checkpoint_path:", "side-file", "a checkpoint's list of files, not the model",
      "Give the checkpoint's .meta file, with its .index and .data files beside it."},
 };
 
-Recognised stranger(const InputFile& file, std::string_view code, std::string_view what, std::string_view hint, bool is_telling = true) {
-  return {.problem = {std::string(code), cat(file.path, " is ", what, "."), std::string(hint)}, .is_telling = is_telling};
+Recognised stranger(const InputFile& file, std::string_view code, std::string_view what, std::string_view hint,
+                    bool is_telling = true) {
+  return {.problem = {std::string(code), cat(file.path, " is ", what, "."), std::string(hint)},
+          .is_telling = is_telling};
 }
 
 struct Seen {
@@ -94,7 +99,9 @@ class Probe {
   bool is_node(const Seen& message) {
     const auto inside = fields(message);
     const auto op = std::ranges::find_if(inside, [](const Seen& field) { return field.is(2); });
-    if (op == inside.end() || std::ranges::any_of(inside, [](const Seen& field) { return field.type != WireType::sized; })) return false;
+    if (op == inside.end() ||
+        std::ranges::any_of(inside, [](const Seen& field) { return field.type != WireType::sized; }))
+      return false;
     const std::string name = text(*op);
     return !name.empty() && std::ranges::all_of(name, [](char c) { return c > ' ' && c <= '~'; });
   }
@@ -134,7 +141,8 @@ std::optional<Recognised> recognise_binary(const InputFile& file) {
   if (any([&](const Seen& field) { return field.is(2) && probe.is_meta_graph(probe.fields(field)); })) {
     return Recognised{Container::saved_model};
   }
-  if (top.front().is(1, WireType::varint) && top.front().value < 100 && any([](const Seen& field) { return field.is(7); })) {
+  if (top.front().is(1, WireType::varint) && top.front().value < 100 &&
+      any([](const Seen& field) { return field.is(7); })) {
     return stranger(file, "already-onnx", "already an ONNX model", "There is nothing to convert; name it .onnx.");
   }
   if (top.size() >= 3 && file.bytes->size() < 256 && top[0].type == WireType::varint && top[0].value > UINT32_MAX) {
@@ -156,7 +164,8 @@ bool is_text(std::string_view head) {
 }
 
 std::optional<Recognised> recognise_text(const InputFile& file, std::string head) {
-  std::ranges::transform(head, head.begin(), [](char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; });
+  std::ranges::transform(head, head.begin(),
+                         [](char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; });
   const std::string opening = first_field_name(*file.bytes);
   const auto opens_with = [&](std::initializer_list<std::string_view> names) {
     return std::ranges::find(names, opening) != names.end();
@@ -164,15 +173,20 @@ std::optional<Recognised> recognise_text(const InputFile& file, std::string head
   if (opens_with({"node", "library", "versions"})) return Recognised{Container::graph_def, true};
   if (opens_with({"saved_model_schema_version", "meta_graphs"})) return Recognised{Container::saved_model, true};
   if (opens_with({"meta_info_def", "graph_def"})) return Recognised{Container::meta_graph, true};
-  if (opens_with({"ir_version"})) return stranger(file, "already-onnx", "already an ONNX model, as text", "There is nothing to convert.");
+  if (opens_with({"ir_version"}))
+    return stranger(file, "already-onnx", "already an ONNX model, as text", "There is nothing to convert.");
   if (contains(head, "<!doctype html") || contains(head, "<html")) {
-    return stranger(file, "web-page", "a web page (HTML), not a model", "Download the raw file, and not the page that shows it.", file.path.ends_with(".pb"));
+    return stranger(file, "web-page", "a web page (HTML), not a model",
+                    "Download the raw file, and not the page that shows it.", file.path.ends_with(".pb"));
   }
-  if (contains(head, "\"modeltopology\"") || contains(head, "\"weightsmanifest\"") || contains(head, "\"graph-model\"") || contains(head, "\"layers-model\"")) {
-    return stranger(file, "other-format", "a TensorFlow.js model", "Convert the SavedModel or frozen graph that it was made from.");
+  if (contains(head, "\"modeltopology\"") || contains(head, "\"weightsmanifest\"") ||
+      contains(head, "\"graph-model\"") || contains(head, "\"layers-model\"")) {
+    return stranger(file, "other-format", "a TensorFlow.js model",
+                    "Convert the SavedModel or frozen graph that it was made from.");
   }
   if (contains(head, "\"keras_version\"") || contains(head, "\"class_name\"")) {
-    return stranger(file, "other-format", "part of a Keras model (.keras), which holds layers but no graph", kExportKeras);
+    return stranger(file, "other-format", "part of a Keras model (.keras), which holds layers but no graph",
+                    kExportKeras);
   }
   return std::nullopt;
 }
@@ -181,15 +195,19 @@ std::optional<Recognised> recognise_text(const InputFile& file, std::string head
 
 Recognised recognise(const InputFile& file) {
   const uint64_t size = file.bytes->size();
-  if (size == 0) return stranger(file, "empty-file", "empty", "Download or export it again.", file.path.ends_with(".pb"));
+  if (size == 0)
+    return stranger(file, "empty-file", "empty", "Download or export it again.", file.path.ends_with(".pb"));
   std::string head(static_cast<size_t>(std::min(size, kHeadBytes)), '\0');
   file.bytes->read(0, std::as_writable_bytes(std::span(head)));
 
   if (auto found = is_text(head) ? recognise_text(file, head) : std::nullopt) return *found;
   if (auto found = recognise_binary(file)) return *found;
-  if (head.starts_with("PK") && contains(head, "data.pkl")) return stranger(file, "other-format", "a PyTorch archive", kUseTorch);
-  if (head.starts_with("PK") && contains(head, "keras_version")) return stranger(file, "other-format", "a .keras archive, which holds layers but no graph", kExportKeras);
-  if (head.starts_with('\x80') && contains(head, "torch")) return stranger(file, "other-format", "part of a PyTorch model", kUseTorch);
+  if (head.starts_with("PK") && contains(head, "data.pkl"))
+    return stranger(file, "other-format", "a PyTorch archive", kUseTorch);
+  if (head.starts_with("PK") && contains(head, "keras_version"))
+    return stranger(file, "other-format", "a .keras archive, which holds layers but no graph", kExportKeras);
+  if (head.starts_with('\x80') && contains(head, "torch"))
+    return stranger(file, "other-format", "part of a PyTorch model", kUseTorch);
   if (file.path.ends_with("/data.pkl")) return stranger(file, "other-format", "part of a PyTorch model", kUseTorch);
   for (const Stranger& known : kStrangers) {
     if (head.size() > known.offset && std::string_view(head).substr(known.offset).starts_with(known.magic)) {
@@ -197,9 +215,10 @@ Recognised recognise(const InputFile& file) {
     }
   }
   if (is_checkpoint_index(*file.bytes) || contains(file.path, ".data-0")) {
-    return stranger(file, "side-file", "part of a checkpoint: weights without a graph",
-                    "Give the SavedModel's whole folder, or the checkpoint's .meta file with its .index and .data files. "
-                    "TensorFlow 2's checkpoints have no graph: export a SavedModel from the model's code.");
+    return stranger(
+        file, "side-file", "part of a checkpoint: weights without a graph",
+        "Give the SavedModel's whole folder, or the checkpoint's .meta file with its .index and .data files. "
+        "TensorFlow 2's checkpoints have no graph: export a SavedModel from the model's code.");
   }
   if (head.find_first_not_of("\0"sv) == std::string::npos) {
     return stranger(file, "damaged-file", "blank: it starts with nothing but zeros", "Download it again.", false);

@@ -49,14 +49,17 @@ std::vector<Signature> signatures_of(const ModelSource& source) {
 const Signature* choose_signature(const std::vector<Signature>& signatures, const Options& options) {
   const bool is_given = !options.signature.empty();
   const std::string wanted = is_given ? options.signature : "serving_default";
-  if (const auto found = std::ranges::find(signatures, wanted, &Signature::name); found != signatures.end()) return &*found;
+  if (const auto found = std::ranges::find(signatures, wanted, &Signature::name); found != signatures.end())
+    return &*found;
   if (!is_given && signatures.size() == 1) return &signatures.front();
   if (!is_given && (signatures.empty() || !options.outputs.empty())) return nullptr;
   Strings names;
   for (const Signature& signature : signatures) names.push_back(signature.name);
   throw Refusal({{.code = "unknown-signature",
-                  .message = cat("The model has no signature named ", wanted, ". It has ", names.empty() ? "none" : some_of(names), "."),
-                  .hint = names.empty() ? "Leave the signature out." : "Choose one with --signature_def or the option `signature`.",
+                  .message = cat("The model has no signature named ", wanted, ". It has ",
+                                 names.empty() ? "none" : some_of(names), "."),
+                  .hint = names.empty() ? "Leave the signature out."
+                                        : "Choose one with --signature_def or the option `signature`.",
                   .choices = names}});
 }
 

@@ -23,7 +23,8 @@ class Skimmer {
 
  private:
   void copy_message(const MessageSchema& schema, uint64_t end, int depth) {
-    if (depth > kMaxNesting) refuse("too-large", cat("The file's messages nest deeper than the limit of ", kMaxNesting, "."));
+    if (depth > kMaxNesting)
+      refuse("too-large", cat("The file's messages nest deeper than the limit of ", kMaxNesting, "."));
     int64_t parts = 0;
     while (cursor_.position() < end) {
       const WireField field = read_field(cursor_);
@@ -81,7 +82,8 @@ class Skimmer {
 
   void make_room(uint64_t bytes) const {
     if (out_.size() + bytes <= kMaxHeldBytes) return;
-    refuse("too-large", cat("Without its weights the graph is larger than the limit of ", kMaxHeldBytes >> 20, " MiB."));
+    refuse("too-large",
+           cat("Without its weights the graph is larger than the limit of ", kMaxHeldBytes >> 20, " MiB."));
   }
 
   Cursor cursor_;

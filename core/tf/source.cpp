@@ -84,7 +84,9 @@ std::vector<Candidate> best_of(std::vector<Candidate> candidates) {
   };
   const Candidate newest = std::ranges::max(candidates, {}, age);
   const std::string series = version_of(newest).series;
-  const bool is_one_series = best != 0 && std::ranges::all_of(candidates, [&](const Candidate& other) { return version_of(other).series == series; });
+  const bool is_one_series = best != 0 && std::ranges::all_of(candidates, [&](const Candidate& other) {
+                               return version_of(other).series == series;
+                             });
   return is_one_series ? std::vector{newest} : candidates;
 }
 
@@ -104,8 +106,11 @@ std::vector<Candidate> find_candidates(std::span<const InputFile> files, const s
   std::ranges::sort(candidates, {}, [](const Candidate& candidate) { return std::string_view(candidate.file->path); });
   if (!candidates.empty()) return candidates;
   if (explanation) throw Refusal({*explanation});
-  if (!wanted.empty()) refuse("not-found", cat("There is no model at ", wanted, "."), "Give its path inside the folder or archive.");
-  refuse("not-a-model", files.empty() ? "There are no files here: the folder or archive is empty." : cat("None of these ", files.size(), " files is a TensorFlow model."),
+  if (!wanted.empty())
+    refuse("not-found", cat("There is no model at ", wanted, "."), "Give its path inside the folder or archive.");
+  refuse("not-a-model",
+         files.empty() ? "There are no files here: the folder or archive is empty."
+                       : cat("None of these ", files.size(), " files is a TensorFlow model."),
          "Give a frozen graph (.pb or .pbtxt), a SavedModel's folder, or a checkpoint's .meta file.");
 }
 
@@ -127,7 +132,8 @@ void choose_meta_graph(proto::SavedModel& saved, const Options& options, ModelSo
   if (!options.tags && choices.size() == 1) index = 0;
   if (index == saved.meta_graphs_size()) {
     throw Refusal({{.code = "unknown-tags",
-                    .message = cat("The SavedModel has no graph with the tags \"", join(wanted, ","), "\". It has: \"", join(choices, "\", \""), "\"."),
+                    .message = cat("The SavedModel has no graph with the tags \"", join(wanted, ","), "\". It has: \"",
+                                   join(choices, "\", \""), "\"."),
                     .hint = "Choose one with --tag or the option `tags`.",
                     .choices = choices}});
   }
@@ -136,9 +142,12 @@ void choose_meta_graph(proto::SavedModel& saved, const Options& options, ModelSo
 
 void load(const Candidate& candidate, const Options& options, ModelSource& source) {
   const Container container = candidate.kind.container;
-  const char* const message = container == Container::graph_def ? "GraphDef" : (container == Container::meta_graph ? "MetaGraphDef" : "SavedModel");
+  const char* const message = container == Container::graph_def
+                                  ? "GraphDef"
+                                  : (container == Container::meta_graph ? "MetaGraphDef" : "SavedModel");
   const MessageSchema& schema = message_schema(message);
-  const auto bytes = candidate.kind.is_text ? memory_source(text_to_binary(*candidate.file, schema)) : candidate.file->bytes;
+  const auto bytes =
+      candidate.kind.is_text ? memory_source(text_to_binary(*candidate.file, schema)) : candidate.file->bytes;
   const std::string skimmed = skim(*bytes, schema);
   if (container == Container::graph_def) {
     source.format = candidate.kind.is_text ? "text-graphdef" : "graphdef";
@@ -158,10 +167,12 @@ void load(const Candidate& candidate, const Options& options, ModelSource& sourc
   }
   if (!source.meta.has_graph_def()) throw Malformed(true);
   const auto& ops = source.meta.meta_info_def().stripped_op_list().op();
-  source.program = std::make_unique<Program>(source.meta.graph_def(), bytes, std::vector<std::string_view>(ops.begin(), ops.end()));
+  source.program =
+      std::make_unique<Program>(source.meta.graph_def(), bytes, std::vector<std::string_view>(ops.begin(), ops.end()));
 }
 
-std::unique_ptr<ModelSource> open_candidate(std::span<const InputFile> files, const Candidate& candidate, const Options& options) {
+std::unique_ptr<ModelSource> open_candidate(std::span<const InputFile> files, const Candidate& candidate,
+                                            const Options& options) {
   auto source = std::make_unique<ModelSource>();
   source->files = files;
   source->path = candidate.file->path;
@@ -169,9 +180,12 @@ std::unique_ptr<ModelSource> open_candidate(std::span<const InputFile> files, co
     load(candidate, options, *source);
   } catch (const Malformed& error) {
     if (error.is_cut_short) {
-      refuse("truncated-file", cat(source->path, " is cut short: it ends early, after ", candidate.file->bytes->size(), " bytes."), "Download or copy it again.");
+      refuse("truncated-file",
+             cat(source->path, " is cut short: it ends early, after ", candidate.file->bytes->size(), " bytes."),
+             "Download or copy it again.");
     }
-    refuse("damaged-file", cat(source->path, " starts like a TensorFlow model, but is damaged."), "Download or copy it again, as a binary file.");
+    refuse("damaged-file", cat(source->path, " starts like a TensorFlow model, but is damaged."),
+           "Download or copy it again, as a binary file.");
   }
   return source;
 }

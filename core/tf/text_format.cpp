@@ -101,7 +101,8 @@ class Lexer {
 
   static void check_size(const std::string& out) {
     if (out.size() <= kMaxHeldBytes) return;
-    refuse("too-large", cat("The text graph holds more than the limit of ", kMaxHeldBytes >> 20, " MiB."), "Write it as a binary graph, which may be of any size.");
+    refuse("too-large", cat("The text graph holds more than the limit of ", kMaxHeldBytes >> 20, " MiB."),
+           "Write it as a binary graph, which may be of any size.");
   }
 
  private:
@@ -115,7 +116,8 @@ class Lexer {
   uint32_t digits(int base, int least, int most) {
     uint32_t value = 0;
     int count = 0;
-    for (; count < most && digit_value(cursor_.peek()) < base; ++count) value = (value * base) + digit_value(cursor_.byte());
+    for (; count < most && digit_value(cursor_.peek()) < base; ++count)
+      value = (value * base) + digit_value(cursor_.byte());
     if (count < least) throw Mistake("a string has a wrong escape");
     return value;
   }
@@ -177,7 +179,8 @@ double parse_real(const std::string& word) {
   char* stop = nullptr;
   const double value = std::strtod(word.c_str(), &stop);
   const std::string_view rest = stop;
-  if (stop == word.c_str() || !(rest.empty() || rest == "f" || rest == "F")) throw Mistake(cat(word, " is not a number"));
+  if (stop == word.c_str() || !(rest.empty() || rest == "f" || rest == "F"))
+    throw Mistake(cat(word, " is not a number"));
   return value;
 }
 
@@ -266,7 +269,8 @@ class Parser {
     } else if (field.kind == FieldKind::float64) {
       put_field(out_, {field.number, WireType::fixed64, std::bit_cast<uint64_t>(parse_real(word))});
     } else {
-      put_field(out_, {field.number, WireType::varint, field.kind == FieldKind::boolean ? uint64_t{parse_boolean(word)} : parse_integer(word)});
+      put_field(out_, {field.number, WireType::varint,
+                       field.kind == FieldKind::boolean ? uint64_t{parse_boolean(word)} : parse_integer(word)});
     }
   }
 
@@ -282,7 +286,8 @@ std::string text_to_binary(const InputFile& file, const MessageSchema& schema) {
   try {
     return parser.run(schema);
   } catch (const Mistake& mistake) {
-    refuse("invalid-text", cat(file.path, ", line ", parser.line(), ": ", mistake.message, "."), "Mend that line, or export the graph again.");
+    refuse("invalid-text", cat(file.path, ", line ", parser.line(), ": ", mistake.message, "."),
+           "Mend that line, or export the graph again.");
   }
 }
 
