@@ -100,8 +100,8 @@ Outputs digamma(OpContext& op) {
 }  // namespace
 
 void add_functions(Table& table) {
-  table.add({"Abs", "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Ceil", "Cos", "Cosh", "Erf", "Exp", "Floor",
-             "Log", "Neg", "Sign", "Sin", "Sinh", "Sqrt", "Tan", "Tanh"},
+  table.add({"Abs", "Acos",  "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Ceil", "Cos", "Cosh", "Erf",
+             "Exp", "Floor", "Log",   "Neg",  "Sign",  "Sin",  "Sinh",  "Sqrt", "Tan", "Tanh"},
             same_unary);
   table.add({"Rint", "Round"}, round_to_even);
   table.add({"Inv", "Reciprocal"}, reciprocal);

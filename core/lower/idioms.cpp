@@ -3,16 +3,12 @@
 #include <algorithm>
 #include <limits>
 #include <numbers>
-#include <string>
 #include <utility>
 
 namespace pb2onnx::lower {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
-// Unlike x < 0, this holds for -0 too.
-Value* has_sign_bit(Builder& build, Value* x) { return build.less(build.add(x, build.emit("Reciprocal", {x})), 0); }
 
 }  // namespace
 
@@ -109,12 +105,6 @@ Value* ranked_like(Builder& build, Value* result, const Value* like, int64_t cha
   return build.with_dims(result, build.symbols().fresh_sizes(like->rank() + change));
 }
 
-Value* scatter(Builder& build, Value* data, Value* indices, Value* updates, std::string_view reduction) {
-  Attributes attributes;
-  if (reduction != "none") attributes.set("reduction", std::string(reduction));
-  return build.emit("ScatterND", {data, build.to_int64(indices), updates}, attributes);
-}
-
 AxisView::AxisView(Builder& build, Value* x, Value* axis) : build_(&build), source_(x) {
   Value* sizes = build.shape(x);
   Value* index = as_index_vector(build, axis);
@@ -136,6 +126,8 @@ Value* AxisView::restore(Value* result) const { return restore(result, build_->s
 Value* AxisView::restore_without_axis(Value* result) const {
   return ranked_like(*build_, build_->reshape(result, build_->concat({before_, after_}, 0)), source_, -1);
 }
+
+Value* has_sign_bit(Builder& build, Value* x) { return build.less(build.add(x, build.emit("Reciprocal", {x})), 0); }
 
 Value* arc_tangent(Builder& build, Value* y, Value* x) {
   Value* height = build.emit("Abs", {y});

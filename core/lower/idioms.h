@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <string_view>
 
 #include "ir/builder.h"
 
@@ -40,8 +39,6 @@ Value* align_to_front(Builder& build, Value* x, Value* other);
 Value* swap_last_axes(Builder& build, Value* x);
 // States the rank of a result whose sizes come at run time: that of `like`, plus `change`.
 Value* ranked_like(Builder& build, Value* result, const Value* like, int64_t change = 0);
-// ScatterND with a `reduction` of "none", "add", "mul", "max" or "min".
-Value* scatter(Builder& build, Value* data, Value* indices, Value* updates, std::string_view reduction = "none");
 
 // A tensor seen as [before, along, after] round one axis. ONNX wants most axes as attributes, so this is how an op
 // gets one that is known only at run time: it works on axis 1 of the view.
@@ -66,6 +63,8 @@ class AxisView {
   Value* cube_;
 };
 
+// Unlike x < 0, this holds for -0 too.
+Value* has_sign_bit(Builder& build, Value* x);
 // The angle of the point (x, y), as C's atan2 gives it.
 Value* arc_tangent(Builder& build, Value* y, Value* x);
 // log(1 + x), precise near 0.

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "lower/idioms.h"
+#include "lower/scatter.h"
 #include "lower/table.h"
 
 namespace pb2onnx::lower {
@@ -68,7 +69,19 @@ Outputs gather_nd(OpContext& op) {
   return op.where(align_to_front(op, op.squeeze(inside, {-1}), taken), taken, zero_of(op, params->dtype()));
 }
 
-// ScatterND, with the node's policy for bad indices.
+// Sees `data` as a list of the slices that an index vector picks.
+Value* scatter(Builder& build, Value* data, Value* indices, Value* updates, std::string_view reduction) {
+  if (reduction == "none") return build.emit("ScatterND", {data, indices, updates});
+  Value* depth = build.size_of(indices, -1);
+  Value* sizes = build.slice(build.shape(data), 0, depth, {0});
+  Value* slice_shape = build.slice(build.shape(data), depth, kToEnd, {0});
+  Value* rows = build.flatten(build.reduce("ReduceSum", build.mul(indices, strides_of(build, sizes)), Ints{-1}));
+  Value* slices = build.reshape(data, build.vector_of({product_of(build, sizes), slice_shape}));
+  Value* listed = build.reshape(updates, build.vector_of({build.shape(rows), slice_shape}));
+  return build.reshape(scatter_rows(build, slices, rows, listed, reduction), build.shape(data));
+}
+
+// With the node's policy for bad indices.
 Value* scatter_checked(OpContext& op, Value* data, Value* indices, Value* updates, std::string_view reduction) {
   indices = op.to_int64(indices);
   // TensorFlow reads a vector as one index for each update, where ONNX reads it as a single index vector.
@@ -110,7 +123,7 @@ Outputs where(OpContext& op) {
 
 Outputs invert_permutation(OpContext& op) {
   Value* order = op.to_int64(op.with_rank(op.input(0), 1));
-  return scatter(op, order, op.unsqueeze(order, {1}), op.range(0, op.size_of(order, 0)));
+  return op.emit("ScatterElements", {order, order, op.range(0, op.size_of(order, 0))});
 }
 
 Outputs unravel_index(OpContext& op) {
@@ -118,12 +131,6 @@ Outputs unravel_index(OpContext& op) {
   Value* sizes = as_index_vector(op, op.input(1));
   const auto as_column = [&](Value* vector) { return align_to_front(op, vector, op.unsqueeze(indices, {0})); };
   return op.mod(op.div(indices, as_column(strides_of(op, sizes))), as_column(sizes));
-}
-
-// `data` with the axes that `keys` has too merged into one.
-Value* rows_for_keys(Builder& build, Value* data, Value* keys) {
-  Value* row_shape = build.slice(build.shape(data), build.rank_of(keys), kToEnd, {0});
-  return build.reshape(data, build.vector_of({build.element_count(keys), row_shape}));
 }
 
 Outputs dynamic_partition(OpContext& op) {

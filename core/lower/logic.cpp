@@ -61,8 +61,7 @@ Outputs is_finite(OpContext& op) {
 Outputs to_bool(OpContext& op) {
   Value* x = op.input(0);
   if (x->has_rank() && x->rank() > 0) return op.greater(op.element_count(x), 0);
-  Value* truth =
-      x->dtype() == DType::boolean ? x : op.logical_not(equal_values(op, x, zero_of(op, x->dtype())));
+  Value* truth = x->dtype() == DType::boolean ? x : op.logical_not(equal_values(op, x, zero_of(op, x->dtype())));
   if (x->has_rank()) return truth;
   Value* counts = op.logical_or(truth, op.greater(op.rank_of(x), 0));
   return op.greater(op.reduce("ReduceSum", op.flatten(op.to_int64(counts)), Ints{0}), 0);
@@ -81,7 +80,8 @@ Outputs cast(OpContext& op) {
   Value* x = op.input(0);
   const DType to = op.output_dtype();
   const bool drops_digits = is_floating(x->dtype()) && is_floating(to) && byte_width(to) < byte_width(x->dtype());
-  if (op.flag("Truncate") && drops_digits) op.warn_inexact("it rounds to the nearest value, where TensorFlow truncates");
+  if (op.flag("Truncate") && drops_digits)
+    op.warn_inexact("it rounds to the nearest value, where TensorFlow truncates");
   return op.cast(x, to);
 }
 

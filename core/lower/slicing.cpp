@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
-#include <string_view>
 #include <vector>
 
 #include "lower/idioms.h"
@@ -64,8 +63,9 @@ Outputs slice(OpContext& op) {
   if (axes.empty()) return x;
   Value* starts = pick(op, begin, axes);
   Value* lengths = pick(op, size, axes);
-  Value* ends = signs_are_known ? overridden(op, op.add(starts, lengths), takes_rest, op.ints(Ints(axes.size(), kToEnd)))
-                                : op.where(op.less(lengths, 0), kToEnd, op.add(starts, lengths));
+  Value* ends = signs_are_known
+                    ? overridden(op, op.add(starts, lengths), takes_rest, op.ints(Ints(axes.size(), kToEnd)))
+                    : op.where(op.less(lengths, 0), kToEnd, op.add(starts, lengths));
   return op.with_dims(op.slice(x, starts, ends, axes), dims);
 }
 
@@ -164,7 +164,8 @@ Value* take_ranges(OpContext& op, Value* x, const std::vector<Entry>& ranges) {
 Value* take_indices(OpContext& op, Value* x, const std::vector<Entry>& indices) {
   Value* begin = as_index_vector(op, op.input(1));
   int64_t removed = 0;
-  for (const auto [place, axis] : indices) x = op.gather(x, op.gather(begin, place), axis < 0 ? axis : axis - removed++);
+  for (const auto [place, axis] : indices)
+    x = op.gather(x, op.gather(begin, place), axis < 0 ? axis : axis - removed++);
   return x;
 }
 
@@ -189,7 +190,7 @@ Value* strided_slice_of(OpContext& op, Value* x) {
 Value* with_strided_slice(OpContext& op, Value* x, Value* update) {
   Value* places = strided_slice_of(op, op.reshape(op.range(0, op.element_count(x)), op.shape(x)));
   Value* updates = op.flatten(op.expand(update, op.shape(places)));
-  return op.reshape(scatter(op, op.flatten(x), op.unsqueeze(op.flatten(places), {1}), updates), op.shape(x));
+  return op.reshape(op.emit("ScatterElements", {op.flatten(x), op.flatten(places), updates}), op.shape(x));
 }
 
 void add_slicing(Table& table) {
