@@ -19,6 +19,11 @@ FAMILY(activations, "Neural networks")
 // Neural networks
 
 // Control flow, lists, recurrent cells
+FAMILY(branches, "Branches")
+FAMILY(loops, "Loops")
+FAMILY(lists, "Lists")
+FAMILY(cells, "Recurrent cells")
+FAMILY(cudnn, "cuDNN layers")
 
 // Images, sound, quantisation, random numbers, sparse tensors, strings
 
