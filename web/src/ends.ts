@@ -1,0 +1,88 @@
+// The rows of the options form, to and from settings.
+import type { GivenShape, Inspection } from 'pb2onnx';
+import { valueText } from './command-line.js';
+import { givenInputs, type Settings } from './settings.js';
+
+/** An input or output as the user typed it. An empty text means "as it is". */
+export interface End {
+  tensor: string;
+  newName: string;
+  nchw: boolean;
+  shape: string;
+  frozenValue: string;
+}
+
+export interface Ends {
+  inputs: End[];
+  outputs: End[];
+}
+
+export const blankEnd = (tensor = ''): End => ({ tensor, newName: '', nchw: false, shape: '', frozenValue: '' });
+
+/** For an input's `pattern`: sizes apart by commas, spaces or crosses, with ? or -1 for an unknown one. */
+export const SHAPE_PATTERN = String.raw`\s*[\[\(]?\s*((\d+|-1|\?|None)([,x×\s]+(\d+|-1|\?|None))*)?,?\s*[\]\)]?\s*`;
+
+const parseShape = (text: string): GivenShape | null =>
+  text.trim() ? (text.match(/-1|\d+|\?|None/g) ?? []).map((size) => (/^\d/.test(size) ? Number(size) : -1)) : null;
+
+const shapeText = (shape: GivenShape): string =>
+  shape.map((size) => (size === null || size < 0 ? '?' : size)).join(', ') || '[]';
+
+function parseValue(text: string): NonNullable<Settings['set']>[string] {
+  try {
+    return text.startsWith('[') ? (JSON.parse(text) as number[]) : text;
+  } catch {
+    return text; // the package says what is wrong with it
+  }
+}
+
+export function endsOf(settings: Settings, about: Inspection): Ends {
+  const end = (tensor: string, newName = tensor, nchw: readonly string[] = []): End => ({
+    ...blankEnd(tensor),
+    newName: newName === tensor ? '' : newName,
+    nchw: nchw.includes(tensor),
+  });
+  const frozen = Object.entries(settings.set ?? {});
+  const isFrozen = (tensor: string): boolean => frozen.some(([name]) => tensor === name || tensor === `${name}:0`);
+  const fed = givenInputs(settings) ?? about.inputs.map(({ name }) => [name, null] as const);
+  return {
+    inputs: [
+      ...fed
+        .filter(([tensor]) => !isFrozen(tensor))
+        .map(([tensor, shape], index) => ({
+          ...end(tensor, settings.renameInputs?.[index], settings.inputsAsNchw),
+          shape: shape ? shapeText(shape) : '',
+        })),
+      ...frozen.map(([tensor, value]) => ({ ...blankEnd(tensor), frozenValue: valueText(value) })),
+    ],
+    outputs: (settings.outputs ?? about.outputs.map(({ name }) => name)).map((tensor, index) =>
+      end(tensor, settings.renameOutputs?.[index], settings.outputsAsNchw),
+    ),
+  };
+}
+
+const unlessEmpty = <T>(list: T[]): T[] | undefined => (list.length ? list : undefined);
+const tensorsOf = (ends: End[]): string[] => ends.map(({ tensor }) => tensor);
+const nchwOf = (ends: End[]): string[] | undefined => unlessEmpty(tensorsOf(ends.filter(({ nchw }) => nchw)));
+const newNamesOf = (ends: End[]): string[] | undefined =>
+  ends.some(({ newName }) => newName) ? ends.map(({ newName, tensor }) => newName || tensor) : undefined;
+
+/** Names the ends only where they are not the ones found unasked, which keeps the command line short. */
+export function settingsOf(ends: Ends, about: Inspection): Settings {
+  const inputs = ends.inputs.filter(({ tensor }) => tensor);
+  const outputs = ends.outputs.filter(({ tensor }) => tensor);
+  const fed = inputs.filter(({ frozenValue }) => !frozenValue);
+  const frozen = inputs.filter(({ frozenValue }) => frozenValue);
+  const areFound = (list: End[], found: Inspection['inputs']): boolean =>
+    list.length === found.length && list.every(({ tensor, newName }, at) => tensor === found[at]?.name && !newName);
+  const keepsInputs = areFound(inputs, about.inputs) && fed.every(({ shape }) => !shape);
+  return {
+    inputs: keepsInputs ? undefined : Object.fromEntries(fed.map(({ tensor, shape }) => [tensor, parseShape(shape)])),
+    outputs: areFound(outputs, about.outputs) ? undefined : unlessEmpty(tensorsOf(outputs)),
+    set: unlessEmpty(frozen) && Object.fromEntries(frozen.map((end) => [end.tensor, parseValue(end.frozenValue)])),
+    renameInputs: newNamesOf(fed),
+    renameOutputs: newNamesOf(outputs),
+    inputsAsNchw: nchwOf(fed),
+    outputsAsNchw: nchwOf(outputs),
+  };
+}

@@ -1,0 +1,179 @@
+// The log of rewrites. Only what is open is rendered, a page at a time, so its length hardly matters.
+import { html, nothing, type PropertyValues, type TemplateResult } from 'lit';
+import { guard } from 'lit/directives/guard.js';
+import { repeat } from 'lit/directives/repeat.js';
+import { until } from 'lit/directives/until.js';
+import { reportToText } from 'pb2onnx';
+import type { LogEntry, Report } from 'pb2onnx';
+import { formatCount, plural } from '../format.js';
+import { saveText } from './controls.js';
+import { icon } from './icons.js';
+import { Part } from './view.js';
+
+const FIRST_PAGE = 12;
+const NEXT_PAGE = 200;
+const SHOWN_ORIGINS = 12;
+/** A search that leaves no more groups than this opens them. */
+const OPENED_MATCHES = 6;
+const KIND_ORDER = ['warning', 'declined', 'applied'];
+const KIND_LABELS = { warning: 'Warning', declined: 'Declined' };
+
+interface Group {
+  key: string;
+  title: string;
+  kind: LogEntry['kind'];
+  entries: LogEntry[];
+}
+
+function groupsOf({ warnings, rewrites }: Report): Group[] {
+  const groups = new Map<string, Group>();
+  for (const entry of warnings.concat(rewrites)) {
+    const key = `${entry.kind} ${entry.rule}`;
+    const group = groups.get(key) ?? { key, title: entry.title, kind: entry.kind, entries: [] };
+    group.entries.push(entry);
+    groups.set(key, group);
+  }
+  return [...groups.values()].sort((a, b) => KIND_ORDER.indexOf(a.kind) - KIND_ORDER.indexOf(b.kind));
+}
+
+/** Matches the text itself, in any case; `split` keeps the matches. */
+const patternOf = (query: string): RegExp => new RegExp(`(${query.replace(/[^\w\s]/g, '\\$&')})`, 'i');
+
+function matching(groups: Group[], pattern: RegExp): Group[] {
+  const matches = ({ message, origins, removed, added }: LogEntry): boolean =>
+    pattern.test(message) ||
+    origins.some((origin) => pattern.test(origin)) ||
+    [removed, added].some((nodes) => nodes.some(({ name, op }) => pattern.test(name) || pattern.test(op)));
+  return groups
+    .map((group) => (pattern.test(group.title) ? group : { ...group, entries: group.entries.filter(matches) }))
+    .filter(({ entries }) => entries.length);
+}
+
+const drawing = (entry: LogEntry): Promise<TemplateResult> =>
+  import('./graph.js').then(
+    ({ beforeAndAfter }) => beforeAndAfter(entry),
+    () => html`<p class="muted">The drawing could not be loaded. Reload the page to try again.</p>`,
+  );
+
+class LogView extends Part {
+  static override properties = { report: { attribute: false }, query: { state: true } };
+  declare report: Report;
+  declare stem: string;
+  declare private query: string | undefined;
+
+  #all: Group[] = [];
+  #found: Group[] = [];
+  #pattern?: RegExp;
+  /** How many entries each open group shows. */
+  #openGroups = new Map<string, number>();
+  readonly #openEntries = new WeakSet<LogEntry>();
+
+  protected override willUpdate(changed: PropertyValues): void {
+    if (changed.has('report')) this.#all = groupsOf(this.report);
+    if (!changed.has('report') && !changed.has('query')) return;
+    this.#pattern = this.query ? patternOf(this.query) : undefined;
+    this.#found = this.#pattern ? matching(this.#all, this.#pattern) : this.#all;
+    const opened = this.#pattern ? this.#found.slice(0, OPENED_MATCHES) : [];
+    if (changed.has('query')) this.#openGroups = new Map(opened.map(({ key }) => [key, FIRST_PAGE]));
+  }
+
+  protected override render(): TemplateResult {
+    const count = this.#found.reduce((sum, { entries }) => sum + entries.length, 0);
+    const saveJson = (): void => saveText(`${this.stem}.log.json`, JSON.stringify(this.report), 'application/json');
+    const savePlain = (): void => saveText(`${this.stem}.log.txt`, reportToText(this.report), 'text/plain');
+    return html`<section class="card log" part="card" aria-label="Log of rewrites">
+      <header class="card-head">
+        <h2>Log of rewrites</h2>
+        <span class="muted" aria-live="polite">
+          ${this.query ? plural(count, 'match', 'matches') : plural(count, 'entry', 'entries')}
+        </span>
+        <div class="row">
+          <label class="search">
+            ${icon('search')}
+            <input
+              type="search"
+              placeholder="Find a node or op"
+              aria-label="Search the log"
+              spellcheck="false"
+              @input=${(event: Event) => (this.query = (event.target as HTMLInputElement).value.trim())}
+            />
+          </label>
+          <button class="button" aria-label="Save the log as JSON" @click=${saveJson}>${icon('download')}JSON</button>
+          <button class="button" aria-label="Save the log as text" @click=${savePlain}>${icon('download')}Text</button>
+        </div>
+      </header>
+      ${repeat(
+        this.#found,
+        ({ key }) => key,
+        (group) => this.#group(group),
+      )}
+      ${count ? nothing : html`<p class="empty muted">${this.query ? 'No entry matches.' : 'Nothing was rewritten.'}</p>`}
+    </section>`;
+  }
+
+  #group({ key, title, kind, entries }: Group): TemplateResult {
+    const shown = this.#openGroups.get(key) ?? 0;
+    const show = (count: number): void => {
+      this.#openGroups.set(key, count);
+      this.requestUpdate();
+    };
+    const more = html`<button class="button quiet more" @click=${() => show(shown + NEXT_PAGE)}>
+      Show ${formatCount(Math.min(NEXT_PAGE, entries.length - shown))} more
+    </button>`;
+    return html`<div class="group ${kind}">
+      <h3>
+        <button class="disclosure" aria-expanded=${shown > 0} @click=${() => show(shown ? 0 : FIRST_PAGE)}>
+          ${icon('chevron')}<span class="group-title">${title}</span>
+          ${kind === 'applied' ? nothing : html`<span class="tag">${KIND_LABELS[kind]}</span>`}
+          <span class="preview" aria-hidden="true">${shown ? nothing : entries[0]?.message}</span>
+          <span class="count">${formatCount(entries.length)}</span>
+        </button>
+      </h3>
+      ${
+        shown
+          ? html`<ul>
+              ${entries.slice(0, shown).map((entry) => this.#entry(entry))}
+            </ul>`
+          : nothing
+      }
+      ${shown && shown < entries.length ? more : nothing}
+    </div>`;
+  }
+
+  #entry(entry: LogEntry): TemplateResult {
+    const message = html`<span>${this.#marked(entry.message)}</span>`;
+    const hasNodes = entry.removed.length + entry.added.length > 0;
+    if (!hasNodes && !entry.origins.length)
+      return html`<li class="entry"><p class="disclosure plain">${message}</p></li>`;
+    const isOpen = this.#openEntries.has(entry);
+    const toggle = (): void => {
+      if (!this.#openEntries.delete(entry)) this.#openEntries.add(entry);
+      this.requestUpdate();
+    };
+    const details = (): TemplateResult =>
+      html`<div class="entry-details">
+        ${hasNodes ? guard([entry], () => until(drawing(entry), nothing)) : nothing}${this.#origins(entry)}
+      </div>`;
+    return html`<li class="entry">
+      <button class="disclosure" aria-expanded=${isOpen} @click=${toggle}>${icon('chevron')}${message}</button>
+      ${isOpen ? details() : nothing}
+    </li>`;
+  }
+
+  #origins({ origins }: LogEntry): TemplateResult | typeof nothing {
+    if (!origins.length) return nothing;
+    const isMatch = (origin: string): number => Number(this.#pattern?.test(origin) ?? false);
+    const shown = origins.toSorted((a, b) => isMatch(b) - isMatch(a)).slice(0, SHOWN_ORIGINS);
+    return html`<p class="origins muted">
+      From ${shown.map((origin) => html`<span class="tag mono">${this.#marked(origin)}</span> `)}
+      ${origins.length > shown.length ? `and ${formatCount(origins.length - shown.length)} more` : nothing}
+    </p>`;
+  }
+
+  #marked(text: string): unknown {
+    return this.#pattern
+      ? text.split(this.#pattern).map((part, at) => (at % 2 ? html`<mark>${part}</mark>` : part))
+      : text;
+  }
+}
+customElements.define('pb2onnx-log', LogView);

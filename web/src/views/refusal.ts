@@ -1,0 +1,87 @@
+// Every problem of a refused model, each with the way out that a click can take.
+import { html, nothing, type PropertyValues, type TemplateResult } from 'lit';
+import { until } from 'lit/directives/until.js';
+import type { Cut, Problem } from 'pb2onnx';
+import { bugReport } from '../bug-report.js';
+import { plural } from '../format.js';
+import type { Job, Outcome } from '../job.js';
+import { withCut, withSignature } from '../settings.js';
+import { copyButton } from './controls.js';
+import { icon } from './icons.js';
+import { Part, type Actions } from './view.js';
+
+const names = (tensors: string[]): unknown =>
+  tensors.map((name, at) => html`${at ? ', ' : ''}<span class="mono">${name}</span>`);
+
+class RefusalView extends Part {
+  static override properties = { outcome: { attribute: false }, report: { state: true } };
+  declare job: Job;
+  declare outcome: Extract<Outcome, { kind: 'refused' }>;
+  declare actions: Actions;
+  declare private report?: Promise<string>;
+
+  protected override willUpdate(changed: PropertyValues): void {
+    if (changed.has('outcome')) this.report = undefined;
+  }
+
+  protected override render(): TemplateResult {
+    const { problems } = this.outcome;
+    const report = (): Promise<string> => (this.report ??= bugReport(this.job, problems));
+    return html`
+      <div role="alert">
+        <ul class="problems" aria-label="Problems">
+          ${problems.map((problem) => this.#problem(problem))}
+        </ul>
+      </div>
+      <div class="bug-report">
+        <div class="row">
+          ${copyButton('Copy a bug report', report)}
+          <span class="muted">It holds ops, shapes and versions, and no weights.</span>
+        </div>
+        ${this.report ? html`<pre tabindex="0" role="group" aria-label="Bug report">${until(this.report, '…')}</pre>` : nothing}
+      </div>
+    `;
+  }
+
+  #problem(problem: Problem): TemplateResult {
+    const { message, hint, op, node, count = 1, cut } = problem;
+    const isNodeNew = node && !message.includes(node);
+    return html`<li>
+      ${op ? html`<p><span class="tag mono">${op}</span> <span class="muted">${plural(count, 'node')}</span></p>` : nothing}
+      <p class="message">${message}</p>
+      ${isNodeNew ? html`<p class="muted">${count > 1 ? 'For example' : 'At'} ${names([node])}</p>` : nothing}
+      ${hint && !cut ? html`<p class="muted">${hint}</p>` : nothing} ${cut ? this.#cut(cut, op) : this.#remedy(problem)}
+    </li>`;
+  }
+
+  #cut(cut: Cut, op = 'it'): TemplateResult {
+    const convert = (): void => this.actions.rerun(this.job, withCut(this.job.settings, cut));
+    return html`<div class="row remedy">
+      <button class="button primary" @click=${convert}>${icon('cut')}Cut off ${op} and convert the rest</button>
+      <span class="muted">The model will take ${names(cut.inputs)} and give ${names(cut.outputs)}.</span>
+    </div>`;
+  }
+
+  #remedy({ code, choices }: Problem): TemplateResult | typeof nothing {
+    const { job, actions } = this;
+    if (code === 'missing-variables' && job.model.files) {
+      return html`<div class="row remedy">
+        <button class="button primary" @click=${() => actions.pick('folder')}>
+          ${icon('folder')}Add the variables folder
+        </button>
+        <button class="button" @click=${() => actions.pick('files')}>${icon('file')}Add its files</button>
+        <span class="muted">Or drop them here.</span>
+      </div>`;
+    }
+    if (!choices?.length || !['several-models', 'unknown-signature'].includes(code)) return nothing;
+    const choose = (choice: string): void =>
+      actions.rerun(
+        job,
+        code === 'several-models' ? { ...job.settings, model: choice } : withSignature(job.settings, choice),
+      );
+    return html`<div class="row remedy" role="group" aria-label="Choose one">
+      ${choices.map((choice) => html`<button class="button mono" @click=${() => choose(choice)}>${choice}</button>`)}
+    </div>`;
+  }
+}
+customElements.define('pb2onnx-refusal', RefusalView);

@@ -1,0 +1,21 @@
+// What the views have in common.
+import { LitElement } from 'lit';
+import type { Job } from '../job.js';
+import type { Settings } from '../settings.js';
+
+/** What a view may ask of the converter. */
+export interface Actions {
+  pick: (kind: 'files' | 'folder') => void;
+  show: (job: Job) => void;
+  rerun: (job: Job, settings: Settings) => void;
+  reset: () => void;
+  /** Converts `src`, or asks for a file where there is none. */
+  start: () => void;
+}
+
+/** A part of the converter that keeps state of its own. It has no shadow root, so the converter's styles reach it. */
+export class Part extends LitElement {
+  protected override createRenderRoot(): HTMLElement {
+    return this;
+  }
+}

@@ -1,0 +1,81 @@
+// esbuild, set up for the page: with its other files beside it, or with all of them inside it.
+import { readFile } from 'node:fs/promises';
+import path from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { build, transform } from 'esbuild';
+
+export const web = fileURLToPath(new URL('..', import.meta.url));
+export const root = path.dirname(web);
+
+const ASSET_REFERENCE = /new URL\(\s*["'](\.[^"']+)["'],\s*import\.meta\.url\s*\)/g;
+/** @type {Record<string, string>} */
+const MEDIA_TYPES = { '.js': 'text/javascript', '.mjs': 'text/javascript', '.wasm': 'application/wasm' };
+
+/**
+ * Follows the package's `new URL('./file', import.meta.url)` to its worker and WebAssembly, as users' bundlers do, and
+ * `sample:` imports to examples/models. An import from `asset:PATH` is that file's address.
+ * @param {boolean} isInline
+ * @returns {import('esbuild').Plugin}
+ */
+const assets = (isInline) => ({
+  name: 'assets',
+  setup(plugin) {
+    plugin.onLoad({ filter: /[/\\]dist[/\\].*\.js$/ }, async ({ path: file }) => {
+      if (!file.startsWith(path.join(root, 'dist'))) return undefined;
+      /** @type {string[]} */
+      const imports = [];
+      const code = (await readFile(file, 'utf8')).replace(ASSET_REFERENCE, (_, /** @type {string} */ name) => {
+        const id = `asset$${imports.length}`;
+        imports.push(`import ${id} from ${JSON.stringify(`asset:${name}`)};`);
+        return `new URL(${id}, import.meta.url)`;
+      });
+      return { contents: imports.join('') + code };
+    });
+    plugin.onResolve({ filter: /^(asset|sample):/ }, ({ path: specifier, resolveDir }) => {
+      const folder = specifier.startsWith('sample:') ? path.join(root, 'examples', 'models') : resolveDir;
+      return { path: path.relative(root, path.join(folder, specifier.replace(/^\w+:/, ''))), namespace: 'asset' };
+    });
+    plugin.onLoad({ filter: /./, namespace: 'asset' }, async ({ path: file }) => {
+      const contents = await readFile(path.join(root, file));
+      if (!isInline) return { contents, loader: 'file' };
+      const bytes = `Uint8Array.from(atob("${contents.toString('base64')}"), (c) => c.charCodeAt(0))`;
+      const type = JSON.stringify(MEDIA_TYPES[path.extname(file)] ?? '');
+      return { contents: `export default URL.createObjectURL(new Blob([${bytes}], { type: ${type} }));` };
+    });
+  },
+});
+
+/**
+ * The element's style sheets are imported as text, for its shadow root.
+ * @type {import('esbuild').Plugin}
+ */
+const styleText = {
+  name: 'style text',
+  setup(plugin) {
+    plugin.onLoad({ filter: /[/\\]src[/\\].*\.css$/ }, async ({ path: file }) => {
+      const { code } = await transform(await readFile(file), { loader: 'css', minify: true });
+      return { contents: code, loader: 'text' };
+    });
+  },
+};
+
+/**
+ * @param {import('esbuild').BuildOptions} options
+ * @param {'beside' | 'inline'} [files] where the files go that the scripts refer to
+ */
+export function bundle(options, files = 'beside') {
+  return build({
+    absWorkingDir: web,
+    bundle: true,
+    minify: true,
+    target: 'es2022',
+    legalComments: 'none',
+    // Not tsconfig.json, whose paths lead to the package's source: the site uses the package as it is published.
+    tsconfigRaw: {},
+    loader: { '.woff2': files === 'inline' ? 'dataurl' : 'file' },
+    plugins: [assets(files === 'inline'), styleText],
+    ...options,
+    metafile: true,
+    define: { SINGLE_FILE: String(files === 'inline'), ...options.define },
+  });
+}
