@@ -1,0 +1,117 @@
+// The page with no network, its updates, and its promise that nothing leaves the machine.
+import assert from 'node:assert/strict';
+import { appendFile, cp, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { after, before, test } from 'node:test';
+import { pathToFileURL } from 'node:url';
+import { launchChromium, modelsFolder, serve, serveSite, siteFolder } from './harness.mjs';
+import { assertMatchesTensorFlow } from './reference.mjs';
+import { button, download, downloadLink, drop, open, outcomeOf, sample } from './steps.mjs';
+
+let browser, scratch;
+before(
+  async () => ([browser, scratch] = await Promise.all([launchChromium(), mkdtemp(path.join(tmpdir(), 'pb2onnx-'))])),
+);
+after(() => Promise.all([browser.close(), rm(scratch, { recursive: true })]));
+
+async function visitOnce(address) {
+  const page = await open(browser, address, { serviceWorkers: 'allow' });
+  await page.getByText('Ready to work offline').waitFor();
+  return page;
+}
+
+/** Uses a sample, the worker, the WebAssembly and the layout library. */
+async function assertWorks(page) {
+  await button(page, 'Image segmenter').click();
+  await assertMatchesTensorFlow('atrous_segmenter', (await download(page)).bytes);
+  await button(page, /^Dilated convolutions/).click();
+  await button(page, /aspp3.*6×6/).click();
+  await page.getByRole('img', { name: /^Before/ }).waitFor();
+  assert.deepEqual(page.faults, []);
+}
+
+test('converting makes no request, and the browser would refuse one to another site', async (t) => {
+  const [site, other] = await Promise.all([serveSite(), serve({ '/': '<p>' }, { cors: true })]);
+  t.after(() => [site, other].forEach(({ stop }) => stop()));
+  const page = await open(browser, site.address, { serviceWorkers: 'block' });
+  await page.waitForLoadState('networkidle');
+  const loaded = await page.evaluate(() => performance.getEntriesByType('resource').map(({ name }) => name));
+  assert.deepEqual(
+    loaded.filter((address) => !address.startsWith(site.address)),
+    [],
+  );
+
+  const requests = [];
+  page.context().on('request', (request) => request.url().startsWith('blob:') || requests.push(request.url()));
+  site.requests.length = 0;
+  await drop(page, sample('atrous_segmenter.pb'));
+  await download(page);
+  assert.deepEqual([...requests, ...site.requests], []);
+
+  await assert.rejects(page.evaluate((address) => fetch(address), other.origin));
+  assert.deepEqual(other.requests, []);
+});
+
+test('after one visit the page works with its server stopped, and can be installed', async (t) => {
+  const site = await serveSite();
+  t.after(site.stop);
+  const page = await visitOnce(site.address);
+  const session = await page.context().newCDPSession(page);
+  const { installabilityErrors } = await session.send('Page.getInstallabilityErrors');
+  assert.deepEqual(
+    installabilityErrors.filter(({ errorId }) => errorId !== 'in-incognito'),
+    [],
+  );
+  assert.deepEqual((await session.send('Page.getAppManifest')).errors, []);
+  site.stop();
+  await page.reload();
+  await assertWorks(page);
+});
+
+test("the site's later files are kept once loaded, and a user's model never is", async (t) => {
+  const site = await serveSite({ '/some/path/models/': modelsFolder });
+  t.after(site.stop);
+  const page = await visitOnce(site.address);
+  const isKept = (file) => page.evaluate(async (address) => Boolean(await caches.match(address)), file);
+  assert.equal(await isKept('pb2onnx.html'), false);
+  for (const file of ['pb2onnx.html', 'models/atrous_segmenter.pb']) {
+    assert.ok(await page.evaluate(async (address) => (await (await fetch(address)).blob()).size, file));
+  }
+  site.stop();
+  assert.ok(await page.evaluate(async () => (await fetch('pb2onnx.html')).ok));
+  assert.equal(await isKept('models/atrous_segmenter.pb'), false);
+});
+
+test('a new version waits while a result is on screen, and replaces the old one whole', async (t) => {
+  const folder = path.join(scratch, 'site');
+  await cp(siteFolder, folder, { recursive: true });
+  const site = await serve({ '/': folder });
+  t.after(site.stop);
+  const page = await visitOnce(site.origin);
+  const publish = async (version) => {
+    const script = path.join(folder, 'service-worker.js');
+    await writeFile(script, (await readFile(script, 'utf8')).replace(/version:"[^"]+"/, `version:"${version}"`));
+    await appendFile(path.join(folder, 'index.html'), `<p>Edition ${version}</p>`);
+    await page.evaluate(async () => void (await (await navigator.serviceWorker.ready).update()));
+    await page.getByText('A new version is ready').waitFor();
+  };
+
+  await outcomeOf(page, () => button(page, 'Image segmenter').click());
+  await publish('two');
+  assert.ok(await downloadLink(page).isVisible());
+  await button(page, 'Reload').click();
+  await page.getByText('Edition two').waitFor();
+
+  await page.getByText('Ready to work offline').waitFor();
+  await publish('three');
+  await page.reload({ waitUntil: 'commit' });
+  await page.getByText('Edition three').waitFor();
+  assert.deepEqual(await page.evaluate(() => caches.keys()), [`pb2onnx ${site.origin}/ three`]);
+});
+
+test('the single file works alone, from the disk', async () => {
+  const file = path.join(scratch, 'alone.html');
+  await cp(path.join(siteFolder, 'pb2onnx.html'), file);
+  await assertWorks(await open(browser, pathToFileURL(file).href, { offline: true }));
+});
