@@ -33,6 +33,10 @@ function(pb2onnx_precompile_standard_headers target)
       <unordered_map> <unordered_set> <utility> <variant> <vector> ${ARGN})
   target_precompile_headers(${target} PRIVATE ${headers})
   target_compile_options(${target} PRIVATE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
-  # The precompiled file holds its folder's name. ccache hashes this list in its place.
-  file(CONFIGURE OUTPUT CMakeFiles/${target}.dir/cmake_pch.hxx.pch.sum CONTENT "${headers}")
+  # The precompiled file names its build folder. So a seed keeps ccache from handing it to another clone, and for the
+  # objects that use it ccache hashes the .sum file in its place.
+  set(stem ${PROJECT_BINARY_DIR}/CMakeFiles/${target}.dir/cmake_pch.hxx)
+  string(SHA1 seed ${stem})
+  set_source_files_properties(${stem}.cxx PROPERTIES COMPILE_FLAGS -frandom-seed=${seed})
+  file(CONFIGURE OUTPUT ${stem}.pch.sum CONTENT "${headers}")
 endfunction()
