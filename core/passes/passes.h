@@ -10,6 +10,8 @@ namespace pb2onnx::passes {
 // Local clean-ups: no-ops, chains of Casts and Reshapes, shape arithmetic, duplicates.
 void simplify(Rewriter& rewriter);
 
+// Drops the outputs of Loop and If that nothing needs. True if there were any.
+bool trim_control_flow(Rewriter& rewriter);
 // Loops that compute a recurrent cell become LSTM, GRU or RNN.
 void fuse_recurrent(Rewriter& rewriter);
 
