@@ -11,40 +11,13 @@
 namespace pb2onnx::lower {
 namespace {
 
-// The variables that the test or a wanted output needs, directly or through others.
-std::vector<bool> needed_variables(const OpContext& op, const Graph& test, const Graph& body) {
-  std::vector<bool> is_needed(op.input_count());
-  std::vector<const Value*> pending;
-  const auto need = [&](size_t variable) {
-    if (!is_needed.at(variable)) pending.push_back(body.outputs().at(variable));
-    is_needed[variable] = true;
-  };
-  for (size_t i = 0; i < is_needed.size(); ++i) {
-    if (op.wants(i) || test.inputs().at(i)->is_used()) need(i);
-  }
-  std::unordered_set<const Node*> seen;
-  while (!pending.empty()) {
-    const Value* value = pending.back();
-    pending.pop_back();
-    if (value == nullptr || value->constant() != nullptr) continue;
-    if (const Node* node = value->producer(); node == nullptr) {
-      need(value->output_index());
-    } else if (seen.insert(node).second) {
-      pending.insert(pending.end(), node->inputs().begin(), node->inputs().end());
-    }
-  }
-  return is_needed;
-}
-
 class Classifier {
  public:
   explicit Classifier(OpContext& op)
       : op_(&op), test_(op.node().regions().at(0)), body_(op.node().regions().at(1)), variables_(op.input_count()) {}
 
   std::vector<LoopVariable> classify() {
-    const std::vector<bool> is_needed = needed_variables(*op_, *test_, *body_);
     for (size_t i = 0; i < variables_.size(); ++i) {
-      if (is_needed[i]) variables_[i].role = Role::carried;
       if (argument_behind(body_->outputs().at(i)) == i) variables_[i].role = Role::invariant;
     }
     for (size_t i = 0; i < variables_.size(); ++i) {

@@ -9,7 +9,6 @@
 namespace pb2onnx::lower {
 
 enum class Role : uint8_t {
-  unused,
   invariant,  // the body uses the outer value
   counter,    // follows from the turn's number
   recorded,   // a blank list that gets one element a turn, in order, and is not read meanwhile
@@ -18,7 +17,7 @@ enum class Role : uint8_t {
 };
 
 struct LoopVariable {
-  Role role = Role::unused;
+  Role role = Role::carried;
   int64_t step = 0;                      // of a counter
   Value* first_index = nullptr;          // of a recorded list
   DType element_dtype = DType::unknown;  // of a recorded list
