@@ -1,0 +1,72 @@
+// Inverses, linear systems, determinants and cross products.
+#include "lower/idioms.h"
+#include "lower/table.h"
+#include "lower/term.h"
+
+namespace pb2onnx::lower {
+namespace {
+
+// Any leading axes become one.
+Term as_batch(const Term& x) {
+  return x.reshape(x.builder().vector_of({product_of(x.builder(), x.shape(0, -2)), x.size(-2), x.size(-1)}));
+}
+
+// One step of Gauss-Jordan elimination: brings up the largest pivot, and clears the rest of its column.
+Term eliminate(const Term& system, const Term& step, const Term& rows) {
+  const Term candidates = (rows >= step).choose(system.gather(step, 2).apply("Abs"), -1);
+  const Term largest = candidates.apply("ArgMax", {{"axis", 1}});
+  const Term is_pivot = rows.equals(step);
+  const Term order = is_pivot.choose(largest, rows.equals(largest).choose(step, rows));
+  const Term swapped = system.lift(
+      system.builder().emit("GatherElements", {system, order.unsqueeze({2}).expand(system.shape())}, {{"axis", 1}}));
+  const Term at = step.unsqueeze({0});
+  const Term column = swapped.gather(at, 2);
+  const Term pivot_row = swapped.gather(at, 1) / column.gather(at, 1);
+  return is_pivot.unsqueeze({1}).choose(pivot_row, swapped - column * pivot_row);
+}
+
+// Both have one batch axis.
+Term solve(OpContext& op, const Term& matrices, const Term& right_sides) {
+  const Term size = matrices.size(1);
+  const Term rows = count_to(size);
+  const Term left = op.flag("adjoint") ? matrices.swap_axes(1, 2) : matrices;
+  const Values reduced =
+      op.loop(size, nullptr, {op.concat({left, right_sides}, 2)}, [&](Value* step, const Values& now) {
+        return Turn{{op.with_dims(eliminate({op, now[0]}, {op, step}, rows), now[0]->dims())}};
+      });
+  return Term(op, reduced[0]).slice(size, kToEnd, 2);
+}
+
+Outputs matrix_inverse(OpContext& op) {
+  const Term x = term(op, 0);
+  const Term matrices = as_batch(x);
+  const Term rows = count_to(x.size(-1));
+  const Term identity = rows.equals(rows.unsqueeze({1})).to(x->dtype());
+  return solve(op, matrices, identity.expand(matrices.shape())).reshape(x.shape());
+}
+
+Outputs matrix_solve(OpContext& op) {
+  const auto [matrices, right_sides] = terms<2>(op);
+  return solve(op, as_batch(matrices), as_batch(right_sides)).reshape(right_sides.shape());
+}
+
+Outputs matrix_determinant(OpContext& op) { return term(op, 0).apply("Det"); }
+
+Outputs cross(OpContext& op) {
+  const auto [a, b] = terms<2>(op);
+  const Ints next{1, 2, 0};
+  const Ints previous{2, 0, 1};
+  return a.gather(next, -1) * b.gather(previous, -1) - a.gather(previous, -1) * b.gather(next, -1);
+}
+
+}  // namespace
+
+void add_linear_algebra(Table& table) {
+  constexpr std::string_view kSingular = "Real only. A singular matrix gives infinities or NaN where TensorFlow stops.";
+  table.add("Cross", cross);
+  table.add("MatrixDeterminant", matrix_determinant, "Real only.");
+  table.add("MatrixInverse", matrix_inverse, kSingular);
+  table.add("MatrixSolve", matrix_solve, kSingular);
+}
+
+}  // namespace pb2onnx::lower

@@ -1,0 +1,164 @@
+// Fake quantisation. With 8 bits and a fixed range it becomes QuantizeLinear and DequantizeLinear, the pair from which
+// runtimes make integer kernels. Anything else, and any constant, is computed by TensorFlow's own formula.
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <string>
+
+#include "lower/table.h"
+#include "lower/term.h"
+
+namespace pb2onnx::lower {
+namespace {
+
+// The whole numbers that stand for real ones.
+struct Levels {
+  Term lowest;
+  Term highest;
+};
+
+// real = (level - zero) * step
+struct Grid {
+  Levels levels;
+  Term step;
+  Term zero;
+
+  Term clamp(const Term& x) const { return x.clamped((levels.lowest - zero) * step, (levels.highest - zero) * step); }
+};
+
+bool is_positive_constant(const Term& x) {
+  return x->constant() && std::ranges::all_of(x->constant()->to_doubles(),
+                                              [](double number) { return number > 0 && std::isnormal(number); });
+}
+
+// `axis` is that of the channels, where each has its own grid.
+std::optional<Term> as_linear_pair(OpContext& op, Term x, const Grid& grid, std::optional<int64_t> axis) {
+  const std::optional<double> highest = grid.levels.highest->uniform_value();
+  const std::optional<double> lowest = grid.levels.lowest->uniform_value();
+  const bool is_signed = highest == 127.0 && lowest < 0.0;
+  if (x->constant() || x->dtype() != DType::f32 || !(is_signed || (highest == 255.0 && lowest >= 0.0)) ||
+      !is_positive_constant(grid.step) || !op.target().has("QuantizeLinear") ||
+      (axis && (op.target().opset < 13 || !x->has_rank()))) {
+    return std::nullopt;
+  }
+  const DType stored = is_signed ? DType::i8 : DType::u8;
+  if (lowest != lowest_value(stored)) x = x.at_least((grid.levels.lowest - grid.zero) * grid.step);
+  const Term step = axis ? grid.step.flatten() : grid.step.as_scalar();
+  const Term zero = grid.zero.expand(grid.step.shape()).reshape(step.shape()).to(stored);
+  Attributes attributes;
+  if (axis) attributes.set("axis", normalise_axis(*axis, x->rank()));
+  op.warn_inexact("a value halfway between two levels may go to the other one, as QuantizeLinear rounds it");
+  Value* levels = op.emit("QuantizeLinear", {x, step, zero}, attributes);
+  return x.lift(op.emit("DequantizeLinear", {levels, step, zero}, attributes));
+}
+
+Outputs fake_quant(OpContext& op, const Term& least, const Term& most, std::optional<int64_t> axis = std::nullopt) {
+  const Term x = term(op, 0);
+  const int64_t bits = op.attr<int64_t>("num_bits");
+  if (bits < 2 || bits > 16) refuse_invalid("num_bits must be between 2 and 16");
+  const Levels levels{x.number(op.flag("narrow_range") ? 1 : 0), x.number(std::ldexp(1, static_cast<int>(bits)) - 1)};
+  // A range of [0, 0], as before any training, gives zeros.
+  const Term is_unset = least.equals(0) && most.equals(0);
+  const Term step = (most - least) / (levels.highest - levels.lowest);
+  const Term divisor = is_unset.choose(1, step);
+  // The range is nudged, so that a real 0 falls on a level.
+  const Term zero = (levels.lowest - least / divisor).clamped(levels.lowest, levels.highest).rounded_half_away();
+  const Grid grid{levels, step, zero};
+  if (const std::optional<Term> pair = as_linear_pair(op, x, grid, axis)) return *pair;
+  const Term first = levels.lowest - zero;
+  return ((grid.clamp(x) - first * step) / divisor + first + 0.5).apply("Floor") * step;
+}
+
+Outputs fake_quant_with_args(OpContext& op) {
+  const Term x = term(op, 0);
+  return fake_quant(op, x.number(op.attr<float>("min")), x.number(op.attr<float>("max")));
+}
+
+Outputs fake_quant_with_vars(OpContext& op) { return fake_quant(op, term(op, 1), term(op, 2)); }
+Outputs fake_quant_per_channel(OpContext& op) { return fake_quant(op, term(op, 1), term(op, 2), -1); }
+
+// To these ops an axis of -1 means none.
+std::optional<int64_t> channel_axis(OpContext& op) {
+  const int64_t axis = op.attr<int64_t>("axis");
+  return axis == -1 ? std::nullopt : std::optional(normalise_axis(axis, op.input(0)->rank()));
+}
+
+Ints other_axes(const Term& x, int64_t axis) {
+  Ints axes = identity_permutation(x->rank());
+  axes.erase(axes.begin() + axis);
+  return axes;
+}
+
+// An end of the range, shaped to broadcast over the first input.
+Term given_end(OpContext& op, size_t input, std::optional<int64_t> axis) {
+  const Term end = term(op, input);
+  return axis ? end.with_rank(1).unsqueeze(other_axes(term(op, 0), *axis)) : end.as_scalar();
+}
+
+Term measured_end(std::string_view reduction, const Term& x, std::optional<int64_t> axis) {
+  return axis ? x.reduce(reduction, other_axes(x, *axis), true) : x.reduce_all(reduction);
+}
+
+Levels symmetric_levels(OpContext& op, const Term& x) {
+  const Term bits =
+      op.input_count() > 3 ? term(op, 3).to(x->dtype()) : x.number(static_cast<double>(op.attr<int64_t>("num_bits")));
+  const Term count = combine("Pow", 2, bits);
+  const int narrowing = op.flag("narrow_range") ? 1 : 0;
+  if (!op.flag("signed_input")) return {x.number(0), count - 1};
+  return {narrowing - count / 2, count / 2 - 1};
+}
+
+Outputs quantize_and_dequantize(OpContext& op) {
+  const Term x = term(op, 0);
+  const std::optional<int64_t> axis = channel_axis(op);
+  const bool is_given = op.flag("range_given");
+  const bool rounds_up = op.has_attr("round_mode") && op.attr<std::string>("round_mode") == "HALF_UP";
+  const Term least = is_given ? given_end(op, 1, axis) : measured_end("ReduceMin", x, axis);
+  const Term most = is_given ? given_end(op, 2, axis) : measured_end("ReduceMax", x, axis);
+  const Levels levels = symmetric_levels(op, x);
+
+  // The end that needs the wider step sets it.
+  const auto scale_for = [&](const Term& level, const Term& end) {
+    return (level * end > 0).choose(level / end, highest_value(x->dtype()));
+  };
+  const Term low_scale = scale_for(levels.lowest, least);
+  const Term high_scale = scale_for(levels.highest, most);
+  const Grid grid{levels, (low_scale < high_scale).choose(least / levels.lowest, most / levels.highest), x.number(0)};
+  if (!rounds_up) {
+    if (const std::optional<Term> pair = as_linear_pair(op, x, grid, axis)) return *pair;
+  }
+  const Term scaled = (is_given ? grid.clamp(x) : x) * low_scale.at_most(high_scale);
+  return (rounds_up ? (scaled + 0.5).apply("Floor") : scaled.apply("Round")) * grid.step;
+}
+
+Outputs dequantize(OpContext& op) {
+  const std::optional<int64_t> axis = channel_axis(op);
+  const auto& mode = op.attr<std::string>("mode");
+  const double narrowing = op.flag("narrow_range") ? 1 : 0;
+  const double lowest = lowest_value(op.input(0)->dtype());
+  const double highest = highest_value(op.input(0)->dtype());
+  const Term levels = term(op, 0).to(DType::f32);
+  const Term least = given_end(op, 1, axis);
+  const Term most = given_end(op, 2, axis);
+  if (mode == "SCALED") {
+    return levels * (lowest == 0 ? most / highest : (most / highest).at_least(least / (lowest + narrowing)));
+  }
+  const Term step = (most - least) / (highest - lowest);
+  if (mode == "MIN_COMBINED") return (levels - lowest) * step + least;
+  const Term first = step.equals(0).choose(least, (least / step).rounded_half_away() * step);
+  return levels * step + (first - lowest * step);
+}
+
+}  // namespace
+
+void add_quantisation(Table& table) {
+  constexpr std::string_view kTies = "With 8 bits and a constant range, a tie may round the other way (a warning).";
+  table.add("Dequantize", dequantize);
+  table.add("FakeQuantWithMinMaxArgs", fake_quant_with_args, kTies);
+  table.add("FakeQuantWithMinMaxVars", fake_quant_with_vars, kTies);
+  table.add("FakeQuantWithMinMaxVarsPerChannel", fake_quant_per_channel, kTies);
+  table.add({"QuantizeAndDequantizeV2", "QuantizeAndDequantizeV3", "QuantizeAndDequantizeV4"}, quantize_and_dequantize,
+            kTies);
+}
+
+}  // namespace pb2onnx::lower
