@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { createServer } from 'node:http';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { chromium, firefox } from 'playwright-core';
+import { chromium } from 'playwright-core';
 import sirv from 'sirv';
 
 export const root = fileURLToPath(new URL('../..', import.meta.url));
@@ -26,9 +26,6 @@ export function chromiumOptions() {
 }
 
 export const launchChromium = () => chromium.launch(chromiumOptions());
-
-/** This channel speaks WebDriver BiDi, so it drives an ordinary Firefox. */
-export const launchFirefox = () => firefox.launch({ channel: 'moz-firefox', executablePath: firefoxPath });
 
 /**
  * Serves each of `routes` under its path: a folder, a page's HTML, or a request handler.

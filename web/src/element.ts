@@ -42,11 +42,16 @@ export class ConverterElement extends LitElement {
   #shown?: Job;
   #lastTurn: Promise<unknown> = Promise.resolve();
   #isDraggedOver = false;
+  /** Cancelling brings back an earlier outcome, which is no news. */
+  readonly #announced = new WeakSet<object>();
 
   readonly #actions: Actions = {
     pick: (kind) => this.renderRoot.querySelector<HTMLInputElement>(`#${kind}`)?.click(),
     show: (job) => this.#show(job),
-    rerun: (job, settings) => void this.#run(job, settings).catch(ignore),
+    rerun: (job, settings) => {
+      this.#run(job, settings).catch(ignore);
+      this.#revealHead();
+    },
     reset: () => this.#reset(),
     start: () => (this.src ? this.#begin(this.#named(modelOf(this.src))) : this.#actions.pick('files')),
   };
@@ -81,7 +86,8 @@ export class ConverterElement extends LitElement {
   }
 
   protected override willUpdate(changed: PropertyValues<this>): void {
-    if (!changed.has('src') || (!this.src && !changed.get('src'))) return;
+    const isOtherModel = this.src ? changed.has('src') || changed.has('options') : changed.get('src');
+    if (!isOtherModel) return;
     this.#reset();
     if (this.src && !this.compact) this.#actions.start();
   }
@@ -109,7 +115,14 @@ export class ConverterElement extends LitElement {
     const hadFocus = this.matches(':focus-within');
     super.update(changed);
     const isLost = !this.matches(':focus-within') || !document.activeElement?.checkVisibility();
-    if (hadFocus && isLost) this.renderRoot.querySelector<HTMLElement>('.frame')?.focus({ preventScroll: true });
+    if (!hadFocus || !isLost) return;
+    this.renderRoot.querySelector<HTMLElement>('.frame')?.focus({ preventScroll: true });
+    this.#revealHead();
+  }
+
+  /** The progress and the download are there, which on a phone may be far from what was pressed. */
+  #revealHead(): void {
+    this.renderRoot.querySelector('.job-head')?.scrollIntoView({ block: 'nearest' });
   }
 
   #named(model: Model): Model {
@@ -190,8 +203,6 @@ export class ConverterElement extends LitElement {
     for (const job of this.#jobs.splice(0)) job.dispose();
     this.#show(undefined);
   }
-
-  readonly #announced = new WeakSet<object>();
 
   #onChange({ progress, outcome, fileName: name }: Job): void {
     this.requestUpdate();
