@@ -17,6 +17,14 @@ FAMILY(matmul, "Matrices")
 FAMILY(activations, "Neural networks")
 
 // Neural networks
+FAMILY(convolution, "Convolution")
+FAMILY(pooling, "Pooling")
+FAMILY(patches, "Patches and morphology")
+FAMILY(normalisation, "Bias and normalisation")
+FAMILY(blocks, "Space, depth and batch")
+FAMILY(resize, "Resizing")
+FAMILY(resample, "Resizing with wider filters")
+FAMILY(fused, "Ops fused by TensorFlow's optimisers")
 
 // Control flow, lists, recurrent cells
 FAMILY(branches, "Branches")
