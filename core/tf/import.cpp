@@ -9,13 +9,16 @@
 #include "tf/limits.h"
 #include "tf/names.h"
 #include "tf/prune.h"
+#include "tf/saved_values.h"
 #include "tf/source.h"
+#include "tf/variables.h"
 
 namespace pb2onnx::tf {
 namespace {
 
 constexpr Topic kPruning{"prune", "Unneeded nodes"};
 constexpr Topic kFrozenInput{"freeze_input", "Frozen inputs"};
+constexpr Topic kState{"state", "State"};
 constexpr Topic kNames{"unique_names", "Names"};
 
 // "images_dim0": plain, since some tools take a size's name for an identifier.
@@ -45,6 +48,13 @@ std::string take_unique(std::set<std::string>& taken, const std::string& wanted)
   return name;
 }
 
+void sort_everywhere(Graph& graph) {
+  if (!graph.sort()) refuse("cycle", "The graph has a cycle: a table is filled from its own look-ups.");
+  for (const Node* node = graph.first(); node; node = node->next()) {
+    for (Graph* region : node->regions()) sort_everywhere(*region);
+  }
+}
+
 class Importer {
  public:
   Importer(Module& module, const ModelSource& source, const Options& options, Log& log)
@@ -56,9 +66,10 @@ class Importer {
   std::vector<Problem> build(Ends ends) {
     ends_ = std::move(ends);
     build_nodes();
+    variables_ = resolve_variables(*source_.program, graph_, flaws_);
+    is_unsorted_ = connect_tables(graph_, flaws_);
     keep_only_pivots(graph_);
-    Liveness liveness;
-    for (Value* output : graph_.outputs()) liveness.need(output);
+    const Liveness liveness = find_what_is_needed();
     add_inputs(liveness);
     prune(graph_, liveness);
     log_what_went();
@@ -66,8 +77,14 @@ class Importer {
   }
 
   Model finish() {
-    const auto is_switching = [](const Node* node) { return is_switching_op(node->op); };
-    if (std::ranges::any_of(graph_.all_nodes(), is_switching)) rebuild_control_flow(graph_, log_);
+    give_saved_values();
+    const Nodes nodes = graph_.all_nodes();
+    if (std::ranges::any_of(nodes, [](const Node* node) { return is_switching_op(node->op); })) {
+      rebuild_control_flow(graph_, log_);
+    } else if (is_unsorted_) {
+      sort_everywhere(graph_);
+    }
+    for (Node* node : nodes) node->control_inputs.clear();
     return std::move(model_);
   }
 
@@ -90,6 +107,66 @@ class Importer {
     graph_.set_outputs(instantiate(*source_.program, graph_, roots, feeds, flaws_, log_));
   }
 
+  // A variable's last value is an output if anything needs its first, and may in turn need other variables.
+  Liveness find_what_is_needed() {
+    Liveness liveness;
+    for (const Variable& variable : variables_) {
+      if (variable.last_value) liveness.need_along(variable.node->output(), variable.last_value);
+    }
+    for (Value* output : graph_.outputs()) liveness.need(output);
+    std::erase_if(variables_, [&](const Variable& variable) { return !liveness.is_needed(*variable.node); });
+    for (const Variable& variable : variables_) {
+      if (variable.last_value) graph_.exit().set_input(graph_.outputs().size(), variable.last_value);
+    }
+    return liveness;
+  }
+
+  void give_saved_values() {
+    SavedValues saved(graph_.module(), source_, log_);
+    for (const Variable& variable : variables_) {
+      saved.bind(variable);
+      if (variable.last_value) add_state(variable);
+    }
+    for (Node* node : graph_.all_nodes()) {
+      if (is_table_op(node->op) && node->inputs().empty()) saved.fill(*node);
+    }
+  }
+
+  void add_state(const Variable& variable) {
+    Node& node = *variable.node;
+    if (node.op != "Const")
+      refuse("unsupported-state",
+             cat("The model assigns the variable ", node.name, ", which has no saved value to start from."));
+    const auto& value = node.attributes.get<Tensor>("value");
+    const StateInfo& state = model_.state.emplace_back(
+        StateInfo{node.name, take_unique(taken_, node.name), take_unique(taken_, node.name + "_next")});
+    model_.inputs.push_back({state.input, node.name + ":0", value});
+    model_.outputs.push_back({state.output, node.name + ":0"});
+    const bool is_declared = variable.shape.sizes && std::ssize(*variable.shape.sizes) == value.rank();
+    const DeclaredShape shape = is_declared ? variable.shape : DeclaredShape{Ints(value.rank(), -1)};
+    replace_by_input(node, input_type(state.input, value.dtype(), shape));
+    log_.warn(kState,
+              cat("The model assigns the variable ", state.variable, ", so it is the input ", state.input,
+                  ", with its saved value as the default. Feed the output ", state.output, " to the next call."),
+              {state.variable});
+  }
+
+  Type input_type(const std::string& name, DType dtype, const DeclaredShape& shape) {
+    if (!shape.sizes) return {dtype};
+    Dims dims;
+    for (const int64_t size : *shape.sizes) {
+      dims.push_back(
+          size >= 0 ? size
+                    : graph_.module().symbols().input_size(take_unique(size_names_, size_name(name, dims.size()))));
+    }
+    return {dtype, std::move(dims)};
+  }
+
+  void replace_by_input(Node& node, Type type) {
+    node.output()->replace_uses_with(graph_.add_input(std::move(type)));
+    graph_.erase(node);
+  }
+
   void add_inputs(const Liveness& liveness) {
     std::vector<size_t> kept;
     for (size_t i = 0; i < fed_.size(); ++i) {
@@ -104,18 +181,9 @@ class Importer {
       model_.inputs.push_back({input.name, input.tensor});
     }
     name_ends();
-    std::set<std::string> size_names;
     for (size_t i = 0; i < kept.size(); ++i) {
       const End& input = ends_.inputs[kept[i]];
-      Type type{input.dtype};
-      if (input.shape.sizes) type.shape.emplace();
-      for (const int64_t size : input.shape.sizes.value_or(Ints{})) {
-        type.shape->push_back(size >= 0 ? size
-                                        : graph_.module().symbols().input_size(take_unique(
-                                              size_names, size_name(model_.inputs[i].name, type.shape->size()))));
-      }
-      fed_[kept[i]]->replace_uses_with(graph_.add_input(std::move(type)));
-      graph_.erase(*fed_[kept[i]]->producer());
+      replace_by_input(*fed_[kept[i]]->producer(), input_type(model_.inputs[i].name, input.dtype, input.shape));
     }
   }
 
@@ -160,6 +228,9 @@ class Importer {
   Ends ends_;
   Values fed_;  // what stands in for each of the inputs
   Flaws flaws_;
+  std::vector<Variable> variables_;
+  bool is_unsorted_ = false;
+  std::set<std::string> size_names_;
   Model model_;
   std::set<std::string> taken_;  // the names of the ends
 };

@@ -316,6 +316,7 @@ class Scope {
     Values results = run(callee, graph_, {nullptr, arguments, &node.attributes, cat(node.name, "/"), site});
     if (results.size() != node.outputs().size()) refuse_invalid(cat("has other outputs than its function ", callee));
     built.results = std::make_unique<Values>(std::move(results));
+    node.op = "NoOp";
   }
 
   void add_regions(Node& node, std::string_view op, const Strings& callees, const Values& arguments) {

@@ -88,6 +88,7 @@ void Liveness::need(Value* root) {
   while (!waiting_.empty()) {
     const Value& value = *waiting_.back();
     waiting_.pop_back();
+    if (const auto found = companions_.find(&value); found != companions_.end()) push(found->second);
     Node* producer = value.producer();
     if (!producer) {
       need_region_input(value);

@@ -1,6 +1,7 @@
 // Keeps only what the outputs need, down to single outputs of branches and single variables of loops.
 #pragma once
 
+#include <unordered_map>
 #include <vector>
 
 #include "ir/graph.h"
@@ -11,6 +12,8 @@ class Liveness {
  public:
   // Marks the value and all that it depends on, through data and control edges.
   void need(Value* root);
+  // From now on, what needs `value` needs `other` too.
+  void need_along(const Value* value, Value* other) { companions_[value] = other; }
   bool is_needed(const Value* value) const { return is_marked(values_, value->id()); }
   bool is_needed(const Node& node) const { return is_marked(nodes_, node.id()); }
 
@@ -24,6 +27,7 @@ class Liveness {
   std::vector<bool> values_;
   std::vector<bool> nodes_;
   Values waiting_;
+  std::unordered_map<const Value*, Value*> companions_;
 };
 
 // `liveness` must hold the graph's outputs.
