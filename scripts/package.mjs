@@ -34,6 +34,8 @@ export async function bundlePackage(wasmFolder) {
       format: 'iife',
       minify: true,
       logOverride: { 'empty-import-meta': 'silent' },
+      // zip.js has an import() that is never reached, for which Vite would turn the script into a module.
+      supported: { 'dynamic-import': false },
     }),
     esbuild.build({ ...forNode, entryPoints: { node: 'wasm/src/node.ts', cli: 'wasm/src/cli/main.ts' } }),
   ]);

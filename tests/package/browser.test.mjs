@@ -16,7 +16,7 @@ const html = `<!doctype html><script type="module">
   const sample = '/models/atrous_segmenter.pb';
   Object.assign(globalThis, { pb2onnx, bytesOf, sample });
 </script>`;
-const made = scratch({ 'graph.pb.gz': gzipSync(fs.readFileSync(frozenGraph)) });
+const made = scratch({ 'packed.bin': gzipSync(fs.readFileSync(frozenGraph)) });
 const server = await serve({ '/dist/': path.join(root, 'dist'), '/models/': modelsFolder, '/made/': made, '/': html });
 const elsewhere = await serve({ '/': modelsFolder });
 const browser = await launchChromium();
@@ -51,7 +51,7 @@ test('output streams the model', async () => {
 
 test('an archive is unpacked once for several calls', async () => {
   const { unpacks, model } = await inPage(async () => {
-    const files = await pb2onnx.download('/made/graph.pb.gz');
+    const files = await pb2onnx.download('/made/packed.bin');
     const unpacks = [];
     const watch = (call) => ({ onProgress: ({ stage }) => stage === 'unpack' && unpacks.push(call) });
     await pb2onnx.inspect(files, watch('inspect'));
