@@ -115,10 +115,7 @@ Outputs scatter_sub(OpContext& op) {
 }
 
 Outputs where(OpContext& op) {
-  Value* x = op.input(0);
-  Value* places = op.transpose(op.with_rank(op.emit("NonZero", {op.cast(x, DType::boolean)}), 2), {1, 0});
-  // ONNX Runtime gives a scalar one coordinate, where it has none.
-  return x->has_rank() && x->rank() > 0 ? places : op.slice(places, 0, op.rank_of(x), {1});
+  return op.transpose(op.with_rank(op.emit("NonZero", {op.cast(op.input(0), DType::boolean)}), 2), {1, 0});
 }
 
 Outputs invert_permutation(OpContext& op) {

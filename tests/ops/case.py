@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -89,19 +90,22 @@ def case(name: str, build: Callable[..., Any], *inputs: np.ndarray) -> Case:
 
 def op(kind: str, *arguments: Any, **attributes: Any) -> Case:
     """One raw op. Arrays are fed, also those in a list; anything else is a constant."""
-    names = [argument.name for argument in op_def_registry.get(kind).input_arg]
+    function = getattr(tf.raw_ops, kind)
+    definition = op_def_registry.get(kind)
+    names = list(inspect.signature(function).parameters)[: len(definition.input_arg)]
     fed = [item for item in tf.nest.flatten(arguments) if isinstance(item, np.ndarray)]
 
     def build(*placeholders: tf.Tensor) -> Any:
+        if definition.deprecation.version:
+            # A graph takes the oldest version of those imported into it.
+            tf.import_graph_def(tf.compat.v1.GraphDef(versions={"producer": definition.deprecation.version - 1}))
         rest = iter(placeholders)
 
         def realise(item: Any) -> Any:
             return next(rest) if isinstance(item, np.ndarray) else item() if callable(item) else item
 
         inputs = tf.nest.map_structure(realise, arguments)
-        # Python's keywords have an underscore added.
-        keys = [name + "_" if name in ("in", "lambda", "from") else name for name in names]
-        return getattr(tf.raw_ops, kind)(**dict(zip(keys, inputs, strict=True)), **attributes)
+        return function(**dict(zip(names, inputs, strict=True)), **attributes)
 
     number = sum(other.subject == kind for other in declared) + 1
     return _declare(Case(f"{kind}_{number}", build, [fed], subject=kind))

@@ -132,8 +132,9 @@ def record_family(family: str) -> bool:
         try:
             recorded.append(record_case(case))
         except Exception as error:
-            reason = getattr(error, "message", str(error)).split("\nOriginal stack trace")[0].strip()
-            print(f"{family}/{case.name}: {type(error).__name__}: {reason[-400:]}", file=sys.stderr)
+            # TensorFlow puts its stack trace first.
+            reason = getattr(error, "message", str(error)).split("\nNode: ")[-1].strip()
+            print(f"{family}/{case.name}: {type(error).__name__}: {reason[:400]}", file=sys.stderr)
     if len(recorded) < len(declared):
         return False
     fixture = {"formatVersion": FORMAT_VERSION, "tensorflow": tf.__version__, "cases": recorded}

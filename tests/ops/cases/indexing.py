@@ -1,0 +1,45 @@
+import numpy as np
+from case import INF, NAN, bools, const, f32, f64, fixed, floats, i32, i64, ints, op, strings
+
+WORDS = strings([["a", "b", "c"], ["d", "", "é"]])
+BIG = 2**60 + 1
+NO_INDICES = np.zeros([0, 2], np.int32)
+
+op("Gather", floats(4, 2), i32([[3, 0], [3, 1]]), validate_indices=False).at_most(1)
+op("GatherV2", floats(2, 4, 2), i64([3, 0]), -2).also(floats(2, 4, 2), i64([])).at_most(1)
+op("GatherV2", WORDS, 1, 1)
+op("GatherV2", floats(4), ints(3, low=0, high=4, dtype=np.int16), 0)
+op("GatherV2", floats(2, 3, 4), i32([[1, 0]]), i32(-1)).also(floats(2, 3, 4), i32(1), i32(0))
+op("GatherV2", floats(2, 4, 2), ints(2, 3, low=0, high=4), 1, batch_dims=1)
+op("GatherV2", floats(2, 3, 4), ints(2, 3, low=0, high=4), 2, batch_dims=2)
+op("GatherV2", floats(2, 3, 4, 2), ints(2, 2, 2, low=0, high=4), 2, batch_dims=1)
+op("GatherV2", floats(2, 3, 4), ints(2, 2, low=0, high=3), i32(-1), batch_dims=-1)
+op("GatherNd", floats(3, 4, 2), i32([[2, 3], [0, 1]])).also(floats(3, 4, 2), NO_INDICES)
+op("GatherNd", WORDS, i64([1, 2]))
+op("GatherNd", floats(2), np.zeros([3, 0], np.int32)).only("fixed")
+op("GatherNd", floats(3, 4, 2), i32([[2, 4], [0, 1], [-1, 0]]), bad_indices_policy="IGNORE")
+
+REPEATED = i32([[2, 1], [0, 0], [2, 1], [2, 1]])
+op("ScatterNd", REPEATED, floats(4, 2), [3, 2, 2]).also(NO_INDICES, floats(0, 2))
+op("ScatterNd", i64([[[1], [1]]]), i64([[BIG, 2]]), i64([3]))
+op("ScatterNd", i32([[0], [0], [2]]), bools([True, True, False]), [3])
+op("ScatterNd", i32([[2, 1], [3, 0], [0, -1]]), floats(3), [3, 2], bad_indices_policy="IGNORE")
+for kind in ["TensorScatterAdd", "TensorScatterSub", "TensorScatterMax", "TensorScatterMin"]:
+    op(kind, floats(3, 2, 2), REPEATED, floats(4, 2))
+    op(kind, ints(3, 2), REPEATED, ints(4)).only("fixed")
+op("ScatterNdNonAliasingAdd", floats(3, 2), REPEATED, floats(4))
+op("TensorScatterUpdate", floats(3, 2, 2), i32([[2, 1], [0, 0]]), f32([[NAN, 1], [INF, 2]]))
+op("TensorScatterUpdate", WORDS, i64([[1, 1]]), strings(["x"])).at_most(1)
+op("TensorScatterUpdate", floats(3, 2), i32([[5], [1]]), floats(2, 2), bad_indices_policy="IGNORE")
+
+op("Where", bools([[True, False], [True, True]])).also(bools([[False]])).also(bools([]))
+op("Where", f32([0, NAN, -0.0, 0.5]))
+op("InvertPermutation", i32([2, 0, 3, 1])).also(i32([]))
+op("UnravelIndex", i32([0, 7, 23]), i32([2, 3, 4])).also(i32(5), i32([3, 2]))
+op("UnravelIndex", i64(7), const(i64([3, 4])))
+op("DynamicPartition", floats(4, 2), i32([2, 0, 2, 0]), num_partitions=3)
+op("DynamicPartition", WORDS, i32([[0, 1, 1], [1, 0, 0]]), num_partitions=2)
+op("DynamicPartition", floats(2), i32(1), num_partitions=2)
+op("DynamicStitch", [i32([2, 0]), i32([[1], [2]]), i32(3)], [floats(2, 2), floats(2, 1, 2), floats(2)])
+op("ParallelDynamicStitch", [[1], [0, 2]], [strings(["a"]), strings(["b", "c"])])
+op("DynamicStitch", [fixed(i32([])), i32([1, 0])], [f64([]), f64([1, 2])])
