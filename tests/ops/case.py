@@ -29,6 +29,7 @@ class Case:
     subject: str | None = None
     variants: tuple[str, ...] = ("fixed", "sizes", "rank")
     uses_frames: bool = False
+    stand_in: Callable[..., Any] | None = None
     checks: dict[str, Any] = field(default_factory=dict)
 
     def only(self, *variants: str) -> Case:
@@ -47,6 +48,11 @@ class Case:
     def with_frames(self) -> Case:
         """Builds control flow as TensorFlow 1 did."""
         self.uses_frames = True
+        return self
+
+    def computed_by(self, build: Callable[..., Any]) -> Case:
+        """For an op without a CPU kernel: another graph of TensorFlow's gives the results."""
+        self.stand_in = build
         return self
 
     def within(self, rtol: float, atol: float = 0) -> Case:

@@ -74,6 +74,7 @@ def record_variant(case: Case, variant: str, results: dict[int, Any], ops: set[s
     """Adds to `results` the runs that no earlier variant could take, and to `ops` those of the graph."""
     config = v1.ConfigProto(intra_op_parallelism_threads=1, inter_op_parallelism_threads=1)
     config.graph_options.rewrite_options.disable_meta_optimizer = True
+    config.graph_options.place_pruned_graph = case.stand_in is not None
     (v1.disable_control_flow_v2 if case.uses_frames else v1.enable_control_flow_v2)()
     with tf.Graph().as_default() as graph, v1.Session(config=config) as session:
         v1.set_random_seed(1)
@@ -90,13 +91,14 @@ def record_variant(case: Case, variant: str, results: dict[int, Any], ops: set[s
         else:
             files, suffix = {"model.pb": definition.SerializeToString(deterministic=True)}, ":0"
 
+        fetches = tf.nest.flatten(case.stand_in(*inputs)) if case.stand_in else outputs
         runs = []
         for number, arrays in enumerate([] if "refusal" in case.checks else case.runs):
             feeds = dict(zip(inputs, arrays, strict=True))
             if all(x.shape.is_compatible_with(array.shape) for x, array in feeds.items()):
                 runs.append(number)
                 if number not in results:
-                    results[number] = session.run(outputs, feeds)
+                    results[number] = session.run(fetches, feeds)
     return {
         "name": variant,
         "files": {path: as_text(data) for path, data in files.items()},
