@@ -19,10 +19,14 @@ constexpr double kTurn = 2 * std::numbers::pi;
 constexpr int64_t kHandyMatrix = 1024;
 constexpr int64_t kLargestMatrix = 4096;
 
+bool is_power_of_two(const Term& length) {
+  return std::has_single_bit(static_cast<uint64_t>(known_int(length).value_or(0)));
+}
+
 bool takes_matrix(const Term& length) {
   const std::optional<int64_t> fixed = known_int(length);
   if (!length.builder().target().has("DFT")) return !fixed || *fixed <= kLargestMatrix;
-  return fixed && *fixed <= kHandyMatrix && !std::has_single_bit(static_cast<uint64_t>(*fixed));
+  return fixed && *fixed <= kHandyMatrix && !is_power_of_two(length);
 }
 
 Term half_of(const Term& length) { return length / 2 + 1; }
@@ -60,16 +64,18 @@ Complex waves(const Term& length, const Term& rows, const Term& columns, DType d
 
 Term times(const Term& a, const Term& b) { return a.lift(a.builder().emit("MatMul", {a, b})); }
 
-// `signal` has its one or two parts along an added last axis.
-Complex run_dft(const Term& signal, int64_t axis, Attributes attributes) {
-  Builder& builder = signal.builder();
+// `parts` has an added last axis, for the real part or for both.
+Complex run_dft(const Term& parts, const Term& length, int64_t axis, Attributes attributes) {
+  Builder& builder = parts.builder();
+  // At other lengths, ONNX Runtime's float32 keeps only two or three digits.
+  const Term signal = is_power_of_two(length) ? parts : parts.to(DType::f64);
   // ONNX Runtime wants an axis of batches.
   const bool lacks_batch = !signal->has_rank() || signal->rank() + axis < 2;
   const Term batch = lacks_batch ? signal.unsqueeze({0}) : signal;
   const int64_t from = batch->has_rank() ? batch->rank() : 0;
   Term result =
       signal.lift(builder.emit("DFT", {batch, nullptr, builder.integer(from + axis - 1)}, std::move(attributes)));
-  if (lacks_batch) result = result.squeeze({0});
+  result = (lacks_batch ? result.squeeze({0}) : result).to(parts->dtype());
   return {result.gather(0, -1), result.gather(1, -1)};
 }
 
@@ -77,7 +83,8 @@ Complex run_dft(const Term& signal, int64_t axis, Attributes attributes) {
 Complex complex_fourier(const Complex& x, int64_t axis, bool inverse) {
   const Term length = x.real.size(axis);
   if (!takes_matrix(length)) {
-    return run_dft(length.lift(length.builder().stack({x.real, x.imaginary}, -1)), axis, {{"inverse", inverse}});
+    return run_dft(length.lift(length.builder().stack({x.real, x.imaginary}, -1)), length, axis,
+                   {{"inverse", inverse}});
   }
   const DType dtype = x.real->dtype();
   const Complex basis = waves(length, length, length, dtype);
@@ -154,7 +161,7 @@ Complex real_fourier(const Term& signal, const Term& length) {
     const Complex basis = waves(length, length, half_of(length), signal->dtype()).conjugate();
     return basis.each([&](const Term& part) { return times(signal, part); });
   }
-  const Complex half = run_dft(signal.unsqueeze({-1}), -1, {{"onesided", 1}});
+  const Complex half = run_dft(signal.unsqueeze({-1}), length, -1, {{"onesided", 1}});
   // Rounding noise in place of an exact 0 would turn a phase of pi into -pi.
   return {half.real, is_unpaired(length).choose(0, half.imaginary)};
 }
