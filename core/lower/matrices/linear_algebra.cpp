@@ -1,4 +1,4 @@
-// Inverses, linear systems, determinants and cross products.
+// Inverses, linear systems, factors, determinants and cross products.
 #include "lower/idioms.h"
 #include "lower/table.h"
 #include "lower/term.h"
@@ -50,6 +50,32 @@ Outputs matrix_solve(OpContext& op) {
   return solve(op, as_batch(matrices), as_batch(right_sides)).reshape(right_sides.shape());
 }
 
+// Reads only one triangle of the matrices, and broadcasts their leading axes.
+Outputs matrix_triangular_solve(OpContext& op) {
+  const auto [matrices, right_sides] = terms<2>(op);
+  const Term columns = count_to(matrices.size(-1));
+  const Term rows = columns.unsqueeze({1});
+  const Term triangles = (op.flag("lower") ? columns <= rows : columns >= rows).choose(matrices, 0);
+  const Term all_sides = right_sides.expand(op.vector_of({matrices.shape(0, -2), 1, 1}));
+  const Term all_triangles = triangles.expand(op.vector_of({all_sides.shape(0, -2), 1, 1}));
+  return solve(op, as_batch(all_triangles), as_batch(all_sides)).reshape(all_sides.shape());
+}
+
+// Each step finishes one column of the factor, and takes its share from the columns to the right.
+Outputs cholesky(OpContext& op) {
+  const Term x = term(op, 0);
+  const Term columns = count_to(x.size(-1));
+  const Values factors = op.loop(x.size(-1), nullptr, {as_batch(x)}, [&](Value* step, const Values& now) {
+    const Term rest{op, now[0]};
+    const Term at = Term(op, step).unsqueeze({0});
+    const Term column = rest.gather(at, 2);
+    const Term finished = (columns.unsqueeze({1}) >= at).choose(column / column.gather(at, 1).apply("Sqrt"), 0);
+    const Term next = columns.equals(at).choose(finished, rest - finished * finished.swap_axes(1, 2));
+    return Turn{{op.with_dims((columns < at).choose(rest, next), rest->dims())}};
+  });
+  return op.reshape(factors[0], x.shape());
+}
+
 Outputs matrix_determinant(OpContext& op) { return term(op, 0).apply("Det"); }
 
 Outputs cross(OpContext& op) {
@@ -63,10 +89,12 @@ Outputs cross(OpContext& op) {
 
 void add_linear_algebra(Table& table) {
   constexpr std::string_view kSingular = "Real only. A singular matrix gives infinities or NaN where TensorFlow stops.";
+  table.add("Cholesky", cholesky, "Real only.");
   table.add("Cross", cross);
   table.add("MatrixDeterminant", matrix_determinant, "Real only.");
   table.add("MatrixInverse", matrix_inverse, kSingular);
   table.add("MatrixSolve", matrix_solve, kSingular);
+  table.add("MatrixTriangularSolve", matrix_triangular_solve, kSingular);
 }
 
 }  // namespace pb2onnx::lower

@@ -85,6 +85,20 @@ Outputs sparse_dense_mat_mul(OpContext& op) {
   return sum_into_rows(products, indices.gather(outer, 1), index_input(op, 2, 1).gather(outer));
 }
 
+// Counts each value below `size`, in each row where there are two axes. No weights means ones.
+Outputs sparse_bincount(OpContext& op) {
+  const Term bins = index_input(op, 1, 1);
+  const Term batch = index_input(op, 2, 1).slice(0, -1);
+  const Term size = term(op, 3).to_int64();
+  const Term weights = term(op, 4).flatten();
+  const Term ones{op, op.fill(bins.shape(), weights.number(1))};
+  const bool is_binary = op.flag("binary_output");
+  const Term addends = is_binary ? ones : ones.lift(op.concat({weights, ones}, 0)).slice(0, bins.size(0));
+  const Term places = index_input(op, 0, 2).gather(0, 1) * batch.size(0) * size + bins;
+  const Term counts = sum_into_rows(addends.keep(bins < size), places.keep(bins < size), product_of(op, batch) * size);
+  return (is_binary ? counts.at_most(1) : counts).reshape(op.vector_of({batch, size}));
+}
+
 // The distinct elements of a vector in ascending order, and where among them each element is.
 struct Distinct {
   Term values;
@@ -129,6 +143,7 @@ Outputs dense_set_operation(OpContext& op) {
 
 void add_sparse(Table& table) {
   table.add("DenseToDenseSetOperation", dense_set_operation);
+  table.add("SparseBincount", sparse_bincount);
   table.add("SparseFillEmptyRows", sparse_fill_empty_rows);
   table.add("SparseReorder", sparse_reorder);
   table.add("SparseReshape", sparse_reshape);

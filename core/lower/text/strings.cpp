@@ -1,8 +1,8 @@
 // The string ops that standard ONNX has a match for.
 #include <string>
 
+#include "lower/sparse/rows.h"
 #include "lower/table.h"
-#include "lower/term.h"
 
 namespace pb2onnx::lower {
 namespace {
@@ -29,6 +29,39 @@ Outputs string_join(OpContext& op) {
     joined = followed_by(joined, term(op, i));
   }
   return joined;
+}
+
+Outputs reduce_join(OpContext& op) {
+  const Ints axes = op.constant_ints(1, "the axis");
+  if (axes.size() != 1) op.unsupported("it does not join along exactly one axis");
+  const Term x = term(op, 0);
+  const int64_t axis = normalise_axis(axes[0], x->rank());
+  const Term separator = text(op, op.attr<std::string>("separator"));
+  const Term nothing = text(op, "");
+  Value* empty = op.fill(op.vector_of({x.shape(0, axis), x.shape(axis + 1)}), nothing);
+  const Values joined = op.loop(x.size(axis), nullptr, {empty}, [&](Value* index, const Values& now) {
+    const Term gap = (Term(op, index) > 0).choose(separator, nothing);
+    return Turn{{followed_by(followed_by({op, now[0]}, gap), x.gather(index, axis))}};
+  });
+  return op.flag("keep_dims") ? op.unsqueeze(joined[0], {axis}) : joined[0];
+}
+
+// Gives a sparse tensor. An empty separator means runs of white space.
+Outputs string_split(OpContext& op) {
+  const std::string separator = op.constant_input(1, "the separator").strings().at(0);
+  const int64_t most_splits = op.attr<int64_t>("maxsplit");
+  if (separator.empty() && most_splits > 0) op.unsupported("it splits at white space only so many times");
+  Attributes attributes;
+  if (!separator.empty()) attributes.set("delimiter", separator);
+  if (most_splits > 0) attributes.set("maxsplit", most_splits);
+  const Term x = term(op, 0).with_rank(1);
+  const Values split = op.emit_multi("StringSplit", {x}, attributes, 2);
+  // With a separator, an empty string is one empty word to TensorFlow, and none to ONNX Runtime.
+  const Term counts = separator.empty() ? x.lift(split[1]) : x.lift(split[1]).at_least(1);
+  Value* words = op.concat({split[0], op.fill(op.vector_of({x.size(0), 1}), text(op, ""))}, 1);
+  const Places places = places_of_splits(splits_of_lengths(counts));
+  Value* indices = op.stack({places.rows, places.columns}, 1);
+  return {indices, op.emit("GatherND", {words, indices}), op.vector_of({x.size(0), extent_of(places.columns)})};
 }
 
 Outputs change_case(OpContext& op) {
@@ -74,6 +107,8 @@ Outputs as_string(OpContext& op) {
 
 void add_strings(Table& table) {
   table.add("AsString", as_string, "No width, precision or notation. A float may get other digits (a warning).");
+  table.add("ReduceJoin", reduce_join, "Along one constant axis.");
+  table.add("StringSplitV2", string_split, "A constant separator; `maxsplit` only if that is not empty.");
   table.add("StaticRegexFullMatch", static_regex_full_match);
   table.add("StringJoin", string_join);
   table.add({"StringLower", "StringUpper"}, change_case, "Beyond ASCII, one letter at a time (a warning).");

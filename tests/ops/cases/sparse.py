@@ -17,6 +17,8 @@ op("SparseFillEmptyRows", i64([[1], [0]]), strings(["a", "b"]), [2], "none")
 for kind in ["SparseSegmentSum", "SparseSegmentMean", "SparseSegmentSqrtN"]:
     op(kind, floats(4, 2, 2), i32([3, 0, 0, 2]), i32([0, 0, 0, 3])).also(floats(4, 2, 2), i32([]), i32([]))
     op(kind + "WithNumSegments", f32([INF, 1, 2]), i64([0, 1, 2]), i32([1, 2, 2]), 5)
+op("SparseBincount", PLACES, i32([1, 1, 7, 0]), SHAPE, 3, floats(4)).also(PLACES, i32([2, 2, 0, 1]), SHAPE, floats(0))
+op("SparseBincount", i64([[0], [2], [3]]), i64([1, 1, 0]), [4], 3, floats(0), binary_output=True)
 op("SparseTensorDenseAdd", i64([[0, 1], [2, 0], [0, 1]]), floats(3), [3, 2], floats(3, 2))
 op("SparseTensorDenseMatMul", MIXED, floats(4), SHAPE, floats(4, 3)).also(NONE, floats(0), SHAPE, floats(4, 3))
 op("SparseTensorDenseMatMul", PLACES, floats(4), SHAPE, floats(2, 5), adjoint_a=True, adjoint_b=True)
