@@ -20,6 +20,9 @@ void merge_dilations(Rewriter& rewriter);
 // The two pseudo-ops, where they are left, become plain ONNX.
 void expand_space_to_batch(Rewriter& rewriter);
 
+// The repeats with which Keras 3 upsamples become a nearest Resize. Before the layout sweep.
+void recognise_upsampling(Rewriter& rewriter);
+
 // Gives the named ends of the model their channels first.
 void put_channels_first(Model& model, const Options& options, Rewriter& rewriter);
 // Cancels the Transposes that translators put around spatial ops.

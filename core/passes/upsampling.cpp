@@ -1,0 +1,75 @@
+// Keras 3 upsamples with tf.repeat, which is ExpandDims, Tile and Reshape for each axis. One nearest Resize does the
+// work of all of them, and is what runtimes expect between convolutions.
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "passes/passes.h"
+
+namespace pb2onnx::passes {
+namespace {
+
+constexpr Topic kTopic{.rule = "upsampling", .title = "Upsampling"};
+constexpr int64_t kLargestFactor = 1024;
+
+const Attributes& nearest_attributes() {
+  static const Attributes kAttributes{
+      {"mode", "nearest"}, {"nearest_mode", "floor"}, {"coordinate_transformation_mode", "asymmetric"}};
+  return kAttributes;
+}
+
+// Where `x` is itself upsampled by whole factors for this use alone, those factors join `scales`.
+Value* absorb_earlier_resize(Value* x, std::vector<double>& scales) {
+  const Node* resize = x->producer_if("Resize");
+  if (resize == nullptr || resize->attributes != nearest_attributes() || resize->input(2) == nullptr) return x;
+  const auto is_data_use = [](const Use& use) { return use.node->op != "Shape"; };
+  if (resize->input(2)->constant() == nullptr || std::ranges::count_if(x->uses(), is_data_use) != 1) return x;
+  const std::vector<double> earlier = resize->input(2)->constant()->to_doubles();
+  for (size_t axis = 0; axis < scales.size(); ++axis) {
+    if (scales[axis] != 1 && earlier.at(axis) != 1) return x;
+  }
+  for (size_t axis = 0; axis < scales.size(); ++axis) scales[axis] *= earlier.at(axis);
+  return resize->input(0);
+}
+
+Outcome repeat_to_resize(Node& reshape, Rewriter& rewriter) {
+  const Node* tile = reshape.input(0)->producer_if("Tile");
+  if (tile == nullptr || !tile->input(0)->has_rank() || !reshape.output()->has_rank()) return no_match();
+  const auto repeats = tile->input(1)->ints();
+  const int64_t rank = reshape.output()->rank();
+  if (!repeats || std::ssize(*repeats) != rank + 1 || rank < 3 || rank > 5) return no_match();
+  const int64_t added_axis = std::ranges::max_element(*repeats) - repeats->begin();
+  const int64_t factor = (*repeats)[added_axis];
+  Value* expanded = tile->input(0);
+  if (std::ranges::count(*repeats, 1) != rank || factor < 2 || factor > kLargestFactor) return no_match();
+  if (added_axis < 2 || expanded->dim(added_axis) != 1) return no_match();
+
+  Dims repeated = expanded->dims();
+  repeated.erase(repeated.begin() + added_axis);
+  repeated[added_axis - 1] = repeated[added_axis - 1] * factor;
+  if (repeated != reshape.output()->dims()) return no_match();
+  if (expanded->dtype() != DType::f32) return decline(cat("the image is ", expanded->dtype(), ", not float32"));
+
+  const Node* unsqueeze = expanded->producer_if("Unsqueeze");
+  const bool is_direct = unsqueeze != nullptr && unsqueeze->input(1)->ints() == Ints{added_axis};
+  std::vector<double> scales(rank, 1);
+  scales[added_axis - 1] = static_cast<double>(factor);
+  Value* x = is_direct ? absorb_earlier_resize(unsqueeze->input(0), scales) : rewriter.squeeze(expanded, {added_axis});
+  Value* constant_scales = rewriter.constant(Tensor::from_doubles(DType::f32, {rank}, scales));
+  rewriter.replace(reshape, rewriter.emit("Resize", {x, nullptr, constant_scales}, nearest_attributes()));
+  return applied(cat("Replaced the repeating of each pixel ", factor, " times ({name}) by a nearest Resize"));
+}
+
+}  // namespace
+
+void recognise_upsampling(Rewriter& rewriter) {
+  // Without convolutions a repeat is of something else, such as attention heads, which not every runtime can resize.
+  const auto is_conv = [](const Node* node) { return node->op == "Conv" || node->op == "ConvTranspose"; };
+  if (std::ranges::none_of(rewriter.main_graph().all_nodes(), is_conv)) return;
+  const std::array rules{Rule{.topic = kTopic, .ops = {"Reshape"}, .apply = repeat_to_resize}};
+  rewriter.run(rules);
+}
+
+}  // namespace pb2onnx::passes
