@@ -1,5 +1,6 @@
 // Each family's file defines `void add_<name>(Table&)`. The title heads its part of docs/ops.md.
 FAMILY(plumbing, "Graph plumbing")
+FAMILY(imported, "Inputs, calls and variables")
 
 // Elementwise, shapes, reductions, matrices
 FAMILY(arithmetic, "Elementwise")

@@ -83,6 +83,7 @@ def record_variant(case: Case, variant: str, results: dict[int, Any], ops: set[s
             for i, array in enumerate(case.runs[0])
         ]
         outputs = [tf.identity(y, f"out{i}") for i, y in enumerate(tf.nest.flatten(case.build(*inputs)))]
+        inputs = v1.get_collection("fed") or inputs  # such as what a queue yields
         definition = graph.as_graph_def()
         ops |= ops_of(definition)
         if v1.global_variables() or v1.get_collection(v1.GraphKeys.TABLE_INITIALIZERS):

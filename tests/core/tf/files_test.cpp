@@ -42,7 +42,9 @@ Files with(Files files, const std::string& path, const std::optional<std::string
   return bytes ? together(std::move(files), file(*bytes, path)) : files;
 }
 
-std::string binary(const std::string& text) { return tf::text_to_binary(file(text).front(), tf::message_schema("GraphDef")); }
+std::string binary(const std::string& text) {
+  return tf::text_to_binary(file(text).front(), tf::message_schema("GraphDef"));
+}
 
 std::string constant_graph(std::string_view tensor) {
   return cat("node { name: 'c' op: 'Const' attr { key: 'value' value { tensor { ", tensor, " } } } }");
@@ -58,12 +60,15 @@ TEST_CASE("other files are named by their content") {
       {"\x89HDF\r\n\x1a\n", "HDF5"},
       {"PK\x03\x04 model/data.pkl", "PyTorch"},
       {R"({"format": "graph-model"})", "TensorFlow.js"},
-      {"\xfd" "7zXZ\0"s, "xz archive"},
+      {"\xfd"
+       "7zXZ\0"s,
+       "xz archive"},
       {fixture_bytes("partitioned/model-3.index"), "side-file"},
       {"item { id: 1 }", "not-a-model"},
   };
   for (const auto& [bytes, expected] : samples) CHECK_THAT(refusal_of(file(bytes)), ContainsSubstring(expected));
-  CHECK_THAT(refusal_of(together(file(R"({"keras_version": "3"})", "metadata.json"), file("a", "README"))), ContainsSubstring("Keras"));
+  CHECK_THAT(refusal_of(together(file(R"({"keras_version": "3"})", "metadata.json"), file("a", "README"))),
+             ContainsSubstring("Keras"));
 }
 
 TEST_CASE("a file that ends early says so") {
@@ -79,9 +84,11 @@ TEST_CASE("one model is chosen among several") {
   CHECK(Imported(zoo).report.format == "graphdef");
   CHECK(Imported(zoo, {.model = "saved/"}).report.format == "saved-model");
   CHECK_THAT(refusal_of(zoo, {.model = "sav"}), ContainsSubstring("not-found"));
-  CHECK_THAT(refusal_of(with(zoo, "b.pb", graph)), ContainsSubstring("several-models: There are 2 models here: a/graph and b.pb"));
+  CHECK_THAT(refusal_of(with(zoo, "b.pb", graph)),
+             ContainsSubstring("several-models: There are 2 models here: a/graph and b.pb"));
   CHECK(Imported(together(folder("state", "m/9/"), folder("sharded", "m/10/"))).inputs() == Strings{"words"});
-  CHECK_THAT(refusal_of(together(folder("state", "m9/"), folder("sharded", "m10/"))), ContainsSubstring("several-models"));
+  CHECK_THAT(refusal_of(together(folder("state", "m9/"), folder("sharded", "m10/"))),
+             ContainsSubstring("several-models"));
 }
 
 TEST_CASE("a SavedModel's ends go by its signature") {
@@ -110,7 +117,8 @@ TEST_CASE("missing and damaged weights are refused") {
   CHECK_THAT(refusal_of(with(files, data, "version https://git-lfs.github.com")), ContainsSubstring("lfs-pointer"));
   CHECK_THAT(refusal_of(flipped(data)), ContainsSubstring("checksum"));
   CHECK_THAT(refusal_of(flipped(index)), ContainsSubstring("damaged-weights"));
-  CHECK_THAT(refusal_of(with(files, index, fixture_bytes("switches/model-3.index"))), ContainsSubstring("mismatched-weights"));
+  CHECK_THAT(refusal_of(with(files, index, fixture_bytes("switches/model-3.index"))),
+             ContainsSubstring("mismatched-weights"));
   CHECK_THAT(refusal_of(with(folder("sharded"), "assets/words.txt", std::nullopt)), ContainsSubstring("missing-asset"));
   CHECK_THAT(refusal_of(with(folder("sharded"), "assets/words.txt", "a\n\nb")), ContainsSubstring("line 2"));
 }
@@ -119,13 +127,15 @@ TEST_CASE("files that were picked one by one, or saved at another step, are foun
   Files flat = folder("sharded");
   for (InputFile& input : flat) input.path.erase(0, input.path.rfind('/') + 1);
   CHECK(Imported(flat).ops() == Imported(folder("sharded")).ops());
-  const Files stepped = with(with(folder("switches"), "model-3.meta", std::nullopt), "model.meta", fixture_bytes("switches/model-3.meta"));
+  const Files stepped = with(with(folder("switches"), "model-3.meta", std::nullopt), "model.meta",
+                             fixture_bytes("switches/model-3.meta"));
   CHECK(Imported(stepped, {.outputs = {"y"}}).model.state.size() == 2);
 }
 
 TEST_CASE("a large tensor stays in its file") {
   const std::string content = std::string(20000, 'a') + "bcde";
-  const Files files = file(binary(constant_graph(cat("dtype: DT_INT32 tensor_shape { dim { size: 5001 } } tensor_content: '", content, "'"))));
+  const Files files = file(binary(
+      constant_graph(cat("dtype: DT_INT32 tensor_shape { dim { size: 5001 } } tensor_content: '", content, "'"))));
   const Tensor tensor = Imported(files).value("c");
   REQUIRE(tensor.recipe().untouched() != nullptr);
   CHECK(tensor.recipe().untouched()->source == files.front().bytes);
@@ -133,19 +143,23 @@ TEST_CASE("a large tensor stays in its file") {
 }
 
 TEST_CASE("the text format's spellings mean the same") {
-  CHECK(binary("\xef\xbb\xbf# a\r\nnode: [<name: \"a\" 'b'; input: ['\\x41\\102\\u00e9\\ud83d\\ude00', \"\\\"\\n\"],>] # end") ==
-        binary("node { name: 'ab' input: 'AB\xc3\xa9\xf0\x9f\x98\x80' input: '\"\\012' }"));
+  CHECK(binary("\xef\xbb\xbf# a\r\nnode: [<name: \"a\" 'b'; input: ['\\x41\\102\\u00e9\\ud83d\\ude00', \"\\\"\\n\"],>] "
+               "# end") == binary("node { name: 'ab' input: 'AB\xc3\xa9\xf0\x9f\x98\x80' input: '\"\\012' }"));
   CHECK(binary("node { experimental_type { type_id: TFT_PRODUCT args { s: 'a' } } }") == binary("node {}"));
   const auto numbers = [](const char* type, const char* values) {
-    return Imported(file(constant_graph(cat("dtype: ", type, " tensor_shape { dim { size: 4 } } ", values)))).value("c").to_doubles();
+    return Imported(file(constant_graph(cat("dtype: ", type, " tensor_shape { dim { size: 4 } } ", values))))
+        .value("c")
+        .to_doubles();
   };
-  CHECK(numbers("1", "float_val: [-inf, 1e+2f, - .5, Infinity]") == std::vector<double>{-INFINITY, 100, -0.5, INFINITY});
+  CHECK(numbers("1", "float_val: [-inf, 1e+2f, - .5, Infinity]") ==
+        std::vector<double>{-INFINITY, 100, -0.5, INFINITY});
   CHECK(numbers("DT_INT32", "int_val: [0x1F, 010, -7, 0]") == std::vector<double>{31, 8, -7, 0});
   CHECK(numbers("DT_BOOL", "bool_val: [t, False, 1, false]") == std::vector<double>{1, 0, 1, 0});
 }
 
 TEST_CASE("a mistake in a text graph is named with its line") {
-  CHECK_THAT(refusal_of(file("node {\n\n inptu: 'a' }")), ContainsSubstring("line 3: a NodeDef has no field named inptu"));
+  CHECK_THAT(refusal_of(file("node {\n\n inptu: 'a' }")),
+             ContainsSubstring("line 3: a NodeDef has no field named inptu"));
   CHECK_THAT(refusal_of(file("node { name: 'a\n' }")), ContainsSubstring("line 1: a string is not closed"));
   CHECK_THAT(refusal_of(file(constant_graph("dtype: DT_FLOT"))), ContainsSubstring("DT_FLOT"));
   std::string deep = "node { experimental_type {";
@@ -167,7 +181,9 @@ TEST_CASE("CRC32C gives its published check values, and the same in pieces as wh
 }
 
 TEST_CASE("an index's keys share their beginnings, but no more than there is") {
-  const auto entries = [](const std::string& block) { return tf::read_checkpoint_index(*memory_source(table_around(block + std::string(4, '\0')))); };
+  const auto entries = [](const std::string& block) {
+    return tf::read_checkpoint_index(*memory_source(table_around(block + std::string(4, '\0'))));
+  };
   CHECK(entries("\0\2\1abX\1\1\1cY"s) == tf::IndexEntries{{"ab", "X"}, {"ac", "Y"}});
   CHECK_THROWS_AS(entries("\0\2\1abX\3\1\1cY"s), tf::Malformed);
 }
@@ -181,7 +197,8 @@ TEST_CASE("any block of a tensor is assembled from its parts") {
     }
     return tf::Part{box, Tensor::from_ints(DType::i16, box.size, numbers)};
   };
-  const std::vector parts{block({{0, 0, 0}, {1, 4, 5}}), block({{1, 0, 0}, {2, 4, 2}}), block({{1, 0, 2}, {2, 1, 3}}), block({{1, 1, 2}, {2, 3, 3}})};
+  const std::vector parts{block({{0, 0, 0}, {1, 4, 5}}), block({{1, 0, 0}, {2, 4, 2}}), block({{1, 0, 2}, {2, 1, 3}}),
+                          block({{1, 1, 2}, {2, 3, 3}})};
   for (const char* slice : {"", "3 4 5 -:1,2:1,3", "3 4 5 2,1:-:4,1"}) {
     const tf::Box box = tf::parse_slice(slice, {3, 4, 5}).value_or(tf::Box{});
     const Tensor tensor = tf::assemble(box, parts);

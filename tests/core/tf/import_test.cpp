@@ -3,9 +3,12 @@
 namespace pb2onnx::testing {
 namespace {
 
-std::string attr(std::string_view key, std::string_view value) { return cat("attr { key: '", key, "' value { ", value, " } } "); }
+std::string attr(std::string_view key, std::string_view value) {
+  return cat("attr { key: '", key, "' value { ", value, " } } ");
+}
 
-std::string node(std::string_view name, std::string_view op, const Strings& inputs = {}, std::string_view attributes = "", std::string_view field = "node") {
+std::string node(std::string_view name, std::string_view op, const Strings& inputs = {},
+                 std::string_view attributes = "", std::string_view field = "node") {
   std::string text = cat(field, " { name: '", name, "' op: '", op, "' ", attributes);
   for (const std::string& input : inputs) text += cat("input: '", input, "' ");
   return text + "}\n";
@@ -22,11 +25,15 @@ std::string constant(std::string_view name, std::string_view tensor = "dtype: DT
 }
 
 // A graph with the input x.
-Files graph(std::string_view nodes) { return file(cat(node("x", "Placeholder", {}, typed(kMatrix)), nodes, "versions { producer: 27 }")); }
+Files graph(std::string_view nodes) {
+  return file(cat(node("x", "Placeholder", {}, typed(kMatrix)), nodes, "versions { producer: 27 }"));
+}
 
 // From a float `a` to a float.
 std::string function(std::string_view name, std::string_view nodes, std::string_view result) {
-  return cat("library { function { signature { name: '", name, "' input_arg { name: 'a' type: DT_FLOAT } output_arg { name: 'r' type: DT_FLOAT } } ", nodes, "ret { key: 'r' value: '", result, "' } } }\n");
+  return cat("library { function { signature { name: '", name,
+             "' input_arg { name: 'a' type: DT_FLOAT } output_arg { name: 'r' type: DT_FLOAT } } ", nodes,
+             "ret { key: 'r' value: '", result, "' } } }\n");
 }
 
 std::string inner(std::string_view name, std::string_view op, const Strings& inputs, std::string_view attributes = "") {
@@ -34,8 +41,11 @@ std::string inner(std::string_view name, std::string_view op, const Strings& inp
 }
 
 TEST_CASE("nodes are sorted, typed and given their defaults") {
-  const Imported imported(graph(node("y", "LeakyRelu", {"sum"}) + node("sum", "Sum", {"x:0", "axis"}, attr("keep_dims", "b: true") + attr("Tidx", "type: DT_INT32") + attr("_class", "s: 'z'")) +
-                                constant("axis", "dtype: DT_INT32 int_val: 1")));
+  const Imported imported(
+      graph(node("y", "LeakyRelu", {"sum"}) +
+            node("sum", "Sum", {"x:0", "axis"},
+                 attr("keep_dims", "b: true") + attr("Tidx", "type: DT_INT32") + attr("_class", "s: 'z'")) +
+            constant("axis", "dtype: DT_INT32 int_val: 1")));
   CHECK(imported.ops() == "Const Sum LeakyRelu");
   CHECK(imported.node("y").output()->dtype() == DType::f32);
   CHECK(imported.node("y").attributes.get<float>("alpha") == 0.2F);
@@ -54,24 +64,32 @@ TEST_CASE("an old Placeholder's empty shape is unknown, and a new one's a scalar
 }
 
 TEST_CASE("the outputs are found among what training and saving leave") {
-  const Imported imported(graph(node("y", "Softmax", {"x"}) + node("labels", "Placeholder", {}, typed(kMatrix)) + node("loss", "SoftmaxCrossEntropyWithLogits", {"x", "labels"}) +
-                                node("total", "Neg", {"loss"}) + node("gradients/step", "Neg", {"loss:1"}) + constant("tag", "dtype: DT_STRING") + node("watch", "HistogramSummary", {"tag", "x"}) + constant("unused")));
+  const Imported imported(graph(node("y", "Softmax", {"x"}) + node("labels", "Placeholder", {}, typed(kMatrix)) +
+                                node("loss", "SoftmaxCrossEntropyWithLogits", {"x", "labels"}) +
+                                node("total", "Neg", {"loss"}) + node("gradients/step", "Neg", {"loss:1"}) +
+                                constant("tag", "dtype: DT_STRING") + node("watch", "HistogramSummary", {"tag", "x"}) +
+                                constant("unused")));
   CHECK(imported.inputs() == Strings{"x:0"});
   CHECK(imported.outputs() == Strings{"y:0"});
 }
 
 TEST_CASE("an output that only a summary uses is still found") {
-  CHECK(Imported(graph(node("y", "Softmax", {"x"}) + constant("tag", "dtype: DT_STRING") + node("watch", "HistogramSummary", {"tag", "y"}))).outputs() == Strings{"y:0"});
+  CHECK(Imported(graph(node("y", "Softmax", {"x"}) + constant("tag", "dtype: DT_STRING") +
+                       node("watch", "HistogramSummary", {"tag", "y"})))
+            .outputs() == Strings{"y:0"});
 }
 
 TEST_CASE("only what the outputs need is judged") {
-  const Files files = graph(node("y", "Neg", {"x", "^update", "^absent"}) + constant("broken", "dtype: DT_FLOAT tensor_content: 'a'") + node("update", "AssignSub", {"broken", "lost"}));
+  const Files files =
+      graph(node("y", "Neg", {"x", "^update", "^absent"}) + constant("broken", "dtype: DT_FLOAT tensor_content: 'a'") +
+            node("update", "AssignSub", {"broken", "lost"}));
   CHECK(Imported(files, {.outputs = {"y"}}).ops() == "Neg");
   CHECK_THAT(refusal_of(files, {.outputs = {"broken"}}), ContainsSubstring("broken (Const) holds 1 bytes"));
 }
 
 TEST_CASE("named ends cut the graph, and take shapes and new names") {
-  const Files files = graph(node("a", "Stranger", {"x"}) + node("b", "Neg", {"a:1"}, attr("T", "type: DT_DOUBLE")) + node("c", "Abs", {"b"}));
+  const Files files = graph(node("a", "Stranger", {"x"}) + node("b", "Neg", {"a:1"}, attr("T", "type: DT_DOUBLE")) +
+                            node("c", "Abs", {"b"}));
   const Imported imported(files, {.inputs = {{"a:1", Ints{-1, 4}}}, .outputs = {"b"}, .rename_inputs = {"in"}});
   CHECK(imported.ops() == "Neg");
   CHECK(imported.inputs() == Strings{"in"});
@@ -79,7 +97,8 @@ TEST_CASE("named ends cut the graph, and take shapes and new names") {
   CHECK(imported.model.graph->inputs()[0]->dtype() == DType::f64);
   CHECK(cat(imported.model.graph->inputs()[0]->dims()) == "[in_dim0,4]");
   CHECK_THAT(refusal_of(files, {.rename_outputs = {"p", "q"}}), ContainsSubstring("2 new names for 1 outputs"));
-  CHECK_THAT(refusal_of(files, {.inputs = {{"x", Ints{2}}}}), ContainsSubstring("has 1 dimensions, but the input has 2"));
+  CHECK_THAT(refusal_of(files, {.inputs = {{"x", Ints{2}}}}),
+             ContainsSubstring("has 1 dimensions, but the input has 2"));
   CHECK_THAT(refusal_of(files, {.outputs = {"c:1"}}), ContainsSubstring("has 1 output"));
 }
 
@@ -103,9 +122,11 @@ TEST_CASE("a default is frozen unless it is wanted, or the only input") {
 }
 
 TEST_CASE("an input is frozen at a given value") {
-  const Files files = graph(node("n", "Placeholder", {}, typed("dim { size: 2 }", "DT_INT64")) + node("y", "Tile", {"x", "n"}));
+  const Files files =
+      graph(node("n", "Placeholder", {}, typed("dim { size: 2 }", "DT_INT64")) + node("y", "Tile", {"x", "n"}));
   const auto with = [](const char* name, const char* text) { return Options{.set = {{name, text}}}; };
-  CHECK(Imported(files, with("x", "[[1, 2.5], [-3, 4e1]]")).value("x").to_doubles() == std::vector<double>{1, 2.5, -3, 40});
+  CHECK(Imported(files, with("x", "[[1, 2.5], [-3, 4e1]]")).value("x").to_doubles() ==
+        std::vector<double>{1, 2.5, -3, 40});
   CHECK(Imported(files, with("n:0", "9007199254740993")).value("n").to_ints() == Ints(2, 9007199254740993));
   CHECK(Imported(files, with("n", "3")).inputs() == Strings{"x:0"});
   for (const char* wrong : {"1.5", "[1,2,3]", "[[1],2]", "[1,[2]]", "[1,2] 3", "many", ""}) {
@@ -115,8 +136,10 @@ TEST_CASE("an input is frozen at a given value") {
 
 TEST_CASE("what a queue yields is an input") {
   const std::string types = attr("component_types", "list { type: [DT_FLOAT, DT_INT32] }");
-  const Imported imported(file(node("queue", "FIFOQueueV2", {}, types + attr("shapes", "list { shape { dim { size: 3 } } shape {} }")) + constant("n", "dtype: DT_INT32 int_val: 8") +
-                               node("batch", "QueueDequeueManyV2", {"queue", "n"}, types) + node("y", "Neg", {"batch"})));
+  const Imported imported(
+      file(node("queue", "FIFOQueueV2", {}, types + attr("shapes", "list { shape { dim { size: 3 } } shape {} }")) +
+           constant("n", "dtype: DT_INT32 int_val: 8") + node("batch", "QueueDequeueManyV2", {"queue", "n"}, types) +
+           node("y", "Neg", {"batch"})));
   CHECK(imported.inputs() == Strings{"batch:0"});
   CHECK(cat(imported.model.graph->inputs()[0]->dims()) == "[batch_dim0,3]");
 }
@@ -129,9 +152,12 @@ TEST_CASE("a broken graph is refused with its node") {
   CHECK_THAT(refusal(node("y", "Add", {"x"})), ContainsSubstring("has 1 inputs, but its op takes 2"));
   CHECK_THAT(refusal(node("y", "Neg", {"z:1"}) + node("z", "Neg", {"x"})), ContainsSubstring("an output of z"));
   CHECK_THAT(refusal(node("y", "Unpack", {"x"}, attr("num", "i: 2000000000"))), ContainsSubstring("too-large"));
-  CHECK_THAT(refusal(constant("y", "dtype: DT_FLOAT tensor_shape { dim { size: -3 } }")), ContainsSubstring("negative"));
-  CHECK_THAT(refusal(constant("y", "dtype: DT_FLOAT tensor_shape { dim { size: 1000000000000 } }")), ContainsSubstring("too-large"));
-  CHECK_THAT(refusal(node("w", "VariableV2", {}, typed("")) + node("y", "Mul", {"x", "w"})), ContainsSubstring("not-frozen"));
+  CHECK_THAT(refusal(constant("y", "dtype: DT_FLOAT tensor_shape { dim { size: -3 } }")),
+             ContainsSubstring("negative"));
+  CHECK_THAT(refusal(constant("y", "dtype: DT_FLOAT tensor_shape { dim { size: 1000000000000 } }")),
+             ContainsSubstring("too-large"));
+  CHECK_THAT(refusal(node("w", "VariableV2", {}, typed("")) + node("y", "Mul", {"x", "w"})),
+             ContainsSubstring("not-frozen"));
 }
 
 TEST_CASE("constants are read in each of their spellings") {
@@ -150,9 +176,12 @@ TEST_CASE("constants are read in each of their spellings") {
 }
 
 TEST_CASE("calls are inlined, with edges that name their outputs") {
-  const std::string body = inner("u", "Unique", {"a"}) + inner("back", "Cast", {"u:idx:0"}, attr("DstT", "type: DT_FLOAT"));
-  const Imported imported(graph(node("y", "PartitionedCall", {"x"}, attr("f", "func { name: 'outer' }") + attr("Tout", "list { type: DT_FLOAT }")) +
-                                function("outer", inner("call", "ranks", {"a"}), "call:r:0") + function("ranks", body, "back:y:0")));
+  const std::string body =
+      inner("u", "Unique", {"a"}) + inner("back", "Cast", {"u:idx:0"}, attr("DstT", "type: DT_FLOAT"));
+  const Imported imported(graph(node("y", "PartitionedCall", {"x"},
+                                     attr("f", "func { name: 'outer' }") + attr("Tout", "list { type: DT_FLOAT }")) +
+                                function("outer", inner("call", "ranks", {"a"}), "call:r:0") +
+                                function("ranks", body, "back:y:0")));
   CHECK(imported.ops() == "Unique Cast");
   CHECK(imported.node("y/call/back").input(0) == imported.node("y/call/u").output(1));
 }
@@ -162,20 +191,24 @@ TEST_CASE("calls past a limit are refused before they are inlined") {
     std::string text = node("y", "f0", {"x"}) + function(cat("f", length), "", "a");
     for (int i = 0; i < length; ++i) {
       const std::string callee = cat("f", i + 1);
-      text += function(cat("f", i), inner("p", callee, {"a"}) + inner("q", doubles ? callee : "Neg", {"p:r:0"}), doubles ? "q:r:0" : "q:y:0");
+      text += function(cat("f", i), inner("p", callee, {"a"}) + inner("q", doubles ? callee : "Neg", {"p:r:0"}),
+                       doubles ? "q:r:0" : "q:y:0");
     }
     return graph(text);
   };
   CHECK(Imported(chain(60, false)).model.graph->size() == 60);
   CHECK_THAT(refusal_of(chain(100, false)), ContainsSubstring("nest deeper than the limit"));
   CHECK_THAT(refusal_of(chain(40, true)), ContainsSubstring("more nodes than the limit"));
-  CHECK_THAT(refusal_of(graph(node("y", "f", {"x"}) + function("f", inner("p", "f", {"a"}), "p:r:0"))), ContainsSubstring("recursion: "));
+  CHECK_THAT(refusal_of(graph(node("y", "f", {"x"}) + function("f", inner("p", "f", {"a"}), "p:r:0"))),
+             ContainsSubstring("recursion: "));
 }
 
 TEST_CASE("an If has regions, or only its branch where the condition is constant") {
-  const std::string branches = attr("then_branch", "func { name: 'f' }") + attr("else_branch", "func { name: 'g' }") + attr("Tout", "list { type: DT_FLOAT }");
-  const Files files = graph(node("flag", "Placeholder", {}, typed("", "DT_BOOL")) + node("y", "StatelessIf", {"flag", "x"}, branches) +
-                            function("f", inner("n", "Neg", {"a"}), "n:y:0") + function("g", inner("n", "Abs", {"a"}), "n:y:0"));
+  const std::string branches = attr("then_branch", "func { name: 'f' }") + attr("else_branch", "func { name: 'g' }") +
+                               attr("Tout", "list { type: DT_FLOAT }");
+  const Files files =
+      graph(node("flag", "Placeholder", {}, typed("", "DT_BOOL")) + node("y", "StatelessIf", {"flag", "x"}, branches) +
+            function("f", inner("n", "Neg", {"a"}), "n:y:0") + function("g", inner("n", "Abs", {"a"}), "n:y:0"));
   CHECK(Imported(files).ops() == "Neg Abs If");
   CHECK(Imported(files, {.set = {{"flag", "false"}}}).ops() == "Abs");
 }
@@ -183,15 +216,21 @@ TEST_CASE("an If has regions, or only its branch where the condition is constant
 TEST_CASE("a table needs its initialiser, and must stay as it is") {
   const std::string types = attr("key_dtype", "type: DT_STRING") + attr("value_dtype", "type: DT_FLOAT");
   const std::string words = constant("k", "dtype: DT_STRING string_val: 'a'") + constant("v");
-  const auto looked_up = [&](const char* table, const Strings& inputs) { return words + node("t", table, {}, types) + node("y", "LookupTableFindV2", inputs); };
+  const auto looked_up = [&](const char* table, const Strings& inputs) {
+    return words + node("t", table, {}, types) + node("y", "LookupTableFindV2", inputs);
+  };
   const std::string plain = looked_up("HashTableV2", {"t", "k", "x"});
   CHECK(Imported(graph(plain + node("init", "InitializeTableV2", {"t", "k", "v"}))).node("t").inputs().size() == 2);
   CHECK_THAT(refusal_of(graph(plain)), ContainsSubstring("missing-table"));
-  CHECK_THAT(refusal_of(graph(looked_up("MutableHashTableV2", {"t", "k", "v", "^put"}) + node("put", "LookupTableInsertV2", {"t", "k", "x"}))), ContainsSubstring("changes the table t"));
+  CHECK_THAT(refusal_of(graph(looked_up("MutableHashTableV2", {"t", "k", "v", "^put"}) +
+                              node("put", "LookupTableInsertV2", {"t", "k", "x"}))),
+             ContainsSubstring("changes the table t"));
 }
 
 TEST_CASE("an op that changes a variable in an unknown way is not dropped") {
-  const Files files = graph(node("w", "VarHandleOp", {}, typed("")) + node("step", "ResourceApplyGradientDescent", {"w", "x", "x"}) + node("y", "ReadVariableOp", {"w", "^step"}, attr("dtype", "type: DT_FLOAT")));
+  const Files files =
+      graph(node("w", "VarHandleOp", {}, typed("")) + node("step", "ResourceApplyGradientDescent", {"w", "x", "x"}) +
+            node("y", "ReadVariableOp", {"w", "^step"}, attr("dtype", "type: DT_FLOAT")));
   CHECK_THAT(refusal_of(files, {.outputs = {"y"}}), ContainsSubstring("unsupported-state: The node step"));
 }
 

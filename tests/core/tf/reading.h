@@ -13,10 +13,13 @@ namespace pb2onnx::testing {
 using Files = std::vector<InputFile>;
 using Catch::Matchers::ContainsSubstring;
 
-inline Files file(std::string bytes, std::string path = "model.pb") { return {{std::move(path), memory_source(std::move(bytes))}}; }
+inline Files file(std::string bytes, std::string path = "model.pb") {
+  return {{std::move(path), memory_source(std::move(bytes))}};
+}
 
 struct Imported {
-  explicit Imported(const Files& files, const Options& options = {}) : model(tf::import_model(module, files, options, report)) {}
+  explicit Imported(const Files& files, const Options& options = {})
+      : model(tf::import_model(module, files, options, report)) {}
 
   static Strings names(const std::vector<Port>& ports) {
     Strings found;

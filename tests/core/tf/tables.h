@@ -28,7 +28,8 @@ inline std::string append_block(std::string& table, std::string_view block) {
 inline std::string table_around(std::string_view block) {
   std::string table;
   const std::string data_handle = append_block(table, block);
-  const std::string index = std::string{0, 0, static_cast<char>(data_handle.size())} + data_handle + std::string(4, '\0');
+  const std::string index =
+      std::string{0, 0, static_cast<char>(data_handle.size())} + data_handle + std::string(4, '\0');
   std::string footer = std::string(2, '\0') + append_block(table, index);
   footer.resize(40);
   append_little_endian(footer, 0xdb4775248b80fb57, 8);

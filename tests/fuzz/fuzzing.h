@@ -1,0 +1,33 @@
+// What the fuzzers share.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "ir/bytes.h"
+#include "ir/problem.h"
+#include "tf/wire.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size);  // NOLINT(readability-identifier-naming)
+
+namespace pb2onnx::fuzzing {
+
+inline InputFile file_of(const uint8_t* data, size_t size) {
+  return {"model.pb", memory_source(std::string(reinterpret_cast<const char*>(data), size))};
+}
+
+// Whether the work accepted its input. Any other exception ends the fuzzer, as a finding.
+template <typename Work>
+bool accepts(Work work) {
+  try {
+    work();
+    return true;
+  } catch (const Refusal&) {
+    return false;
+  } catch (const tf::Malformed&) {
+    return false;
+  }
+}
+
+}  // namespace pb2onnx::fuzzing
