@@ -33,12 +33,13 @@ class Chooser {
       give_shape(add_input(resolve(choice.name, "input", signature_inputs()), true), choice.shape);
     for (const End& end : signature_inputs())
       add_input(located(end, "input"), options_.inputs.empty() && options_.outputs.empty());
-    for (const std::string& name : options_.ignore_default) add_input(with_default(name), true);
+
     for (const auto& [name, text] : options_.set)
       freeze(add_input(resolve(name, "input", signature_inputs()), false), text);
     for (int i = 0; i < body_.size(); ++i) {
       if (is_input_op(body_[i].op())) add_outputs_as_inputs(i);
     }
+    for (const std::string& name : options_.ignore_default) add_input(with_default(name), true);
     for (const std::string& name : options_.use_default) defaults_to_use_.push_back(with_default(name).node);
     std::erase_if(ends_.inputs, [&](const End& end) { return is_default_wanted(end.node); });
     take_defaults_if_alone();

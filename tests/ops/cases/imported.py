@@ -42,6 +42,11 @@ def fed_at(make):
     return build
 
 
+def retired_placeholder(x):
+    tf.import_graph_def(v1.GraphDef(versions={"producer": 22}))
+    return tf.raw_ops.PlaceholderV2(dtype=tf.float32, shape=x.shape)
+
+
 def queue(x):
     return tf.queue.FIFOQueue(4, [tf.float32], [x.shape[1:]])
 
@@ -74,7 +79,7 @@ case("call", tf.function(lambda x: tf.function(tf.unstack)(x, 2)[1]), floats(2, 
 case("stateful_call", lambda x: (lambda w: tf.function(lambda x: x * w)(x))(resource()), floats(3, 2))
 
 batches = {
-    "placeholder_v2": lambda x: tf.raw_ops.PlaceholderV2(dtype=tf.float32, shape=x.shape),
+    "placeholder_v2": retired_placeholder,
     "dequeue": lambda x: tf.queue.FIFOQueue(4, [tf.float32], [x.shape]).dequeue(),
     "dequeue_many": lambda x: queue(x).dequeue_many(2),
     "dequeue_up_to": lambda x: queue(x).dequeue_up_to(2),
