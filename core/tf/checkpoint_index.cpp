@@ -14,6 +14,8 @@ namespace {
 
 constexpr uint64_t kMagic = 0xdb4775248b80fb57;
 constexpr uint64_t kFooterBytes = 48;
+constexpr char kPlain = 0;
+constexpr char kSnappy = 1;
 // Charged for each entry, so that the limit bounds the heap.
 constexpr uint64_t kEntryOverhead = 128;
 
@@ -48,11 +50,34 @@ class TableReader {
     file_.seek(offset);
     std::string block = file_.text(size + 1);
     if (masked_crc(extend_crc32c(0, block)) != file_.little_endian(4)) throw Malformed();
-    if (block.back() != 0)
-      refuse("unsupported-checkpoint", "The checkpoint's index is compressed, as no TensorFlow 1 or 2 writes it.",
-             "Load the model in TensorFlow and save it again.");
+    const char compression = block.back();
     block.pop_back();
-    return block;
+    if (compression != kPlain && compression != kSnappy) throw Malformed();
+    return compression == kSnappy ? unpacked(block) : block;
+  }
+
+  // Snappy's format: the length, then runs that are spelt out or repeat earlier bytes.
+  std::string unpacked(std::string_view packed) {
+    Cursor cursor(packed);
+    const uint64_t size = cursor.varint();
+    charge(std::min(size, kMaxHeldBytes + 1));
+    std::string out;
+    while (!cursor.at_end() && out.size() < size) {
+      const uint64_t tag = cursor.byte();
+      const uint64_t kind = tag & 3;
+      const uint64_t rest = tag >> 2;
+      if (kind == 0) {
+        cursor.append_to(out, 1 + (rest < 60 ? rest : cursor.little_endian(static_cast<int>(rest) - 59)));
+        continue;
+      }
+      const uint64_t distance =
+          kind == 1 ? ((rest >> 3) << 8) | cursor.byte() : cursor.little_endian(kind == 2 ? 2 : 4);
+      if (distance == 0 || distance > out.size()) throw Malformed();
+      for (uint64_t count = kind == 1 ? (rest & 7) + 4 : rest + 1; count > 0; --count)
+        out += out[out.size() - distance];
+    }
+    if (out.size() != size) throw Malformed();
+    return out;
   }
 
   // Each key gives how much it shares with the one before. The restart points at the end serve only to seek.

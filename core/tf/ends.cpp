@@ -42,7 +42,7 @@ class Chooser {
     for (const std::string& name : options_.ignore_default) add_input(with_default(name), true);
     for (const std::string& name : options_.use_default) defaults_to_use_.push_back(with_default(name).node);
     std::erase_if(ends_.inputs, [&](const End& end) { return is_default_wanted(end.node); });
-    take_defaults_if_alone();
+    if (options_.outputs.empty()) take_defaults_if_alone();
     return std::move(ends_);
   }
 
@@ -123,6 +123,7 @@ class Chooser {
     const auto [slot, is_new] = positions_.try_emplace({end.node, end.port}, ends_.inputs.size());
     if (is_new) {
       if (end.dtype == DType::unknown) end.dtype = declared_type(end.node, end.port);
+      if (end.dtype == DType::unknown && is_named) end.dtype = type_expected_of(end.node, end.port);
       const DeclaredShape declared = declared_shape(body_[end.node], end.port);
       if (declared.sizes || signature_ == nullptr) end.shape = declared;
       ends_.inputs.push_back(std::move(end));
@@ -151,7 +152,7 @@ class Chooser {
     for (int steps = 0; node != Body::kMissing && steps < kMaxNesting; ++steps, port = 0) {
       const DTypes types = program_.output_types(body_[node]);
       if (port < std::ssize(types) && types[port] != DType::unknown) return types[port];
-      if (types.empty()) return type_expected_of(node, port);
+      if (types.empty()) break;
       node = source_of(body_[node]);
     }
     return DType::unknown;

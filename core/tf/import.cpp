@@ -73,6 +73,8 @@ class Importer {
     add_inputs(liveness);
     prune(graph_, liveness);
     log_what_went();
+    if (model_.inputs.empty())
+      log_.warn(kFrozenInput, "The model has no inputs. To feed one of its tensors, name that as an input.");
     return flaws_.in(graph_);
   }
 

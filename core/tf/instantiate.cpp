@@ -11,10 +11,13 @@ namespace {
 constexpr Topic kInlining{"inline_call", "Function calls"};
 constexpr Topic kFixedBranch{"fixed_branch", "Branches on a constant"};
 
+constexpr uint64_t kBytesOfEmptyString = 16;
+
 struct Workshop {
   Program& program;
   Flaws& flaws;
   Log& log;
+  uint64_t held_bytes = 0;  // roughly, by the nodes made so far
 };
 
 // How a function's body meets its caller.
@@ -29,7 +32,7 @@ struct Call {
 // One instance of one body.
 class Scope {
  public:
-  Scope(const Workshop& shop, const Body& body, Graph& graph, Call call, const Feeds* feeds = nullptr)
+  Scope(Workshop& shop, const Body& body, Graph& graph, Call call, const Feeds* feeds = nullptr)
       : shop_(shop), body_(body), graph_(graph), call_(std::move(call)), feeds_(feeds), built_(body.size()) {}
 
   Value* build(std::string_view root) {
@@ -217,7 +220,20 @@ class Scope {
     return edge.name.port;
   }
 
+  // Inlining copies names and small constants too.
+  void charge(const Node& node, const proto::NodeDef& definition) {
+    shop_.held_bytes += node.name.size() + (node.inputs().size() * sizeof(Use));
+    for (const std::string& attribute : definition.attr()) shop_.held_bytes += attribute.size();
+    const Tensor* value = node.op == "Const" && !node.outputs().empty() ? constant_behind(node.output()) : nullptr;
+    if (!value || value->dtype() != DType::string) return;
+    for (const std::string& text : value->strings()) shop_.held_bytes += text.size() + kBytesOfEmptyString;
+  }
+
   void check_size() const {
+    if (shop_.held_bytes > kMaxHeldBytes) {
+      refuse("too-large", cat("With its calls inlined, and without its weights, the graph is larger than the limit of ",
+                              kMaxHeldBytes >> 20, " MiB."));
+    }
     const Module& module = graph_.module();
     if (module.node_count() > 2 * kMaxNodes || module.value_count() > kMaxTensors) {
       refuse("too-large",
@@ -246,6 +262,7 @@ class Scope {
       shop_.flaws.add_about(node, refusal);
       built.has_any_outputs = true;
     }
+    charge(node, definition);
     check_size();
   }
 
@@ -353,7 +370,7 @@ class Scope {
     return std::make_unique<Scope>(shop_, function.body, graph, std::move(call))->build_function();
   }
 
-  const Workshop& shop_;
+  Workshop& shop_;
   const Body& body_;
   Graph& graph_;
   Call call_;
@@ -372,7 +389,7 @@ class Scope {
 
 Values instantiate(Program& program, Graph& graph, std::span<const std::string> roots, const Feeds& feeds, Flaws& flaws,
                    Log& log) {
-  const Workshop shop{program, flaws, log};
+  Workshop shop{program, flaws, log};
   Scope scope(shop, program.main(), graph, {}, &feeds);
   Values values;
   for (const std::string& root : roots) {

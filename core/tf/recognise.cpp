@@ -15,7 +15,8 @@ namespace {
 using std::string_view_literals::operator""sv;
 
 constexpr uint64_t kHeadBytes = 4096;
-constexpr size_t kFieldsToLookAt = 8;
+// Fields may come in any order, so the graph may follow many signatures and collections.
+constexpr size_t kFieldsToLookAt = 256;
 constexpr std::string_view kUseSavedModel = "Give the SavedModel's whole folder, or its saved_model.pb.";
 constexpr std::string_view kExportKeras =
     "Load it in Keras, write a SavedModel with model.export(\"folder\"), and convert that.";
@@ -69,6 +70,11 @@ struct Seen {
   bool is(uint32_t field, WireType wanted = WireType::sized) const { return number == field && type == wanted; }
 };
 
+const Seen* first_sized(const std::vector<Seen>& fields, uint32_t number) {
+  const auto found = std::ranges::find_if(fields, [&](const Seen& field) { return field.is(number); });
+  return found == fields.end() ? nullptr : &*found;
+}
+
 // Looks at the first fields of messages. It bears with a file that is cut short, which is refused later by name.
 class Probe {
  public:
@@ -98,21 +104,21 @@ class Probe {
 
   bool is_node(const Seen& message) {
     const auto inside = fields(message);
-    const auto op = std::ranges::find_if(inside, [](const Seen& field) { return field.is(2); });
-    if (op == inside.end() ||
-        std::ranges::any_of(inside, [](const Seen& field) { return field.type != WireType::sized; }))
+    const Seen* op = first_sized(inside, 2);
+    if (!op || std::ranges::any_of(inside, [](const Seen& field) { return field.type != WireType::sized; }))
       return false;
     const std::string name = text(*op);
     return !name.empty() && std::ranges::all_of(name, [](char c) { return c > ' ' && c <= '~'; });
   }
 
   bool has_node(const std::vector<Seen>& graph) {
-    const auto first = std::ranges::find_if(graph, [](const Seen& field) { return field.is(1); });
-    return first != graph.end() && is_node(*first);
+    const Seen* first = first_sized(graph, 1);
+    return first && is_node(*first);
   }
 
   bool has_graph(const std::vector<Seen>& meta_graph) {
-    return std::ranges::any_of(meta_graph, [&](const Seen& field) { return field.is(2) && has_node(fields(field)); });
+    const Seen* graph = first_sized(meta_graph, 2);
+    return graph && has_node(fields(*graph));
   }
 
   // Enough for a MetaGraphDef that ends before its graph starts.
@@ -135,14 +141,14 @@ std::optional<Recognised> recognise_binary(const InputFile& file) {
   Probe probe(*file.bytes);
   const auto top = probe.top();
   if (top.empty()) return std::nullopt;
-  const auto any = [&](auto test) { return std::ranges::any_of(top, test); };
+
   if (probe.has_node(top)) return Recognised{Container::graph_def};
   if (probe.is_meta_graph(top)) return Recognised{Container::meta_graph};
-  if (any([&](const Seen& field) { return field.is(2) && probe.is_meta_graph(probe.fields(field)); })) {
+  const Seen* first_graph = first_sized(top, 2);
+  if (first_graph && probe.is_meta_graph(probe.fields(*first_graph))) {
     return Recognised{Container::saved_model};
   }
-  if (top.front().is(1, WireType::varint) && top.front().value < 100 &&
-      any([](const Seen& field) { return field.is(7); })) {
+  if (top.front().is(1, WireType::varint) && top.front().value < 100 && first_sized(top, 7)) {
     return stranger(file, "already-onnx", "already an ONNX model", "There is nothing to convert; name it .onnx.");
   }
   if (top.size() >= 3 && file.bytes->size() < 256 && top[0].type == WireType::varint && top[0].value > UINT32_MAX) {

@@ -51,7 +51,7 @@ class Lexer {
     for (bool in_comment = false;; cursor_.byte()) {
       const int c = here();
       if (c == '\n') ++line_;
-      in_comment = c == '#' || (in_comment && c != '\n' && c != kEnd);
+      in_comment = c == '#' || (in_comment && c != '\n' && c != '\r' && c != kEnd);
       if (!in_comment && c != ' ' && (c < '\t' || c > '\r')) return c;
     }
   }

@@ -52,6 +52,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const size_t meta_block = bytes.rfind(std::string("\0\0\0\0\1\0\0\0\0\xc0\xf2\xa1\xb0", 13));
   const size_t block_size = meta_block == std::string::npos || meta_block < 5 ? size : meta_block - 5;
   fuzzing::accepts([&] { read_all(bytes); });
-  fuzzing::accepts([&] { read_all(testing::table_around(bytes.substr(0, block_size))); });
+  for (const char compression : {'\0', '\1'}) {
+    fuzzing::accepts([&] { read_all(testing::table_around(bytes.substr(0, block_size), compression)); });
+  }
   return 0;
 }

@@ -188,6 +188,22 @@ TEST_CASE("an index's keys share their beginnings, but no more than there is") {
   CHECK_THROWS_AS(entries("\0\2\1abX\3\1\1cY"s), tf::Malformed);
 }
 
+TEST_CASE("an index may be compressed with Snappy") {
+  const auto entries = [](const std::string& block) {
+    return tf::read_checkpoint_index(*memory_source(table_around(block, 1)));
+  };
+  // 16 bytes: 6 spelt out, 6 from 2 back, 1 spelt out, 3 from 1 back.
+  CHECK(entries("\x10\x14\0\1\x08kxy\x09\2\0\0\x0a\1\0"s) == tf::IndexEntries{{"k", "xyxyxyxy"}});
+  CHECK_THROWS_AS(entries("\x10\x14\0\1\x08kxy\x09\7\0\0\x0a\1\0"s), tf::Malformed);
+}
+
+TEST_CASE("a SavedModel's fields may come in any order") {
+  std::string text = "meta_graphs {";
+  for (int i = 0; i < 20; ++i) text += cat("collection_def { key: 'c", i, "' }");
+  text += "graph_def { " + constant_graph("dtype: DT_FLOAT") + " } } saved_model_schema_version: 1";
+  CHECK(Imported(file(tf::text_to_binary(file(text).front(), tf::message_schema("SavedModel")))).ops() == "Const");
+}
+
 TEST_CASE("any block of a tensor is assembled from its parts") {
   const auto block = [](const tf::Box& box) {
     Ints numbers;

@@ -118,6 +118,7 @@ TEST_CASE("a default is frozen unless it is wanted, or the only input") {
   CHECK_THAT(refusal_of(files, {.use_default = {"x"}}), ContainsSubstring("x has no default"));
   const Files alone = file(with_default + node("y", "Neg", {"keep"}));
   CHECK(Imported(alone).inputs() == Strings{"keep:0"});
+  CHECK(Imported(alone, {.outputs = {"y"}}).inputs().empty());
   CHECK(Imported(alone, {.use_default = {"keep"}}).inputs().empty());
 }
 

@@ -14,20 +14,20 @@ inline void append_little_endian(std::string& out, uint64_t number, int bytes) {
 }
 
 // Appends the block with its trailer, and returns its handle.
-inline std::string append_block(std::string& table, std::string_view block) {
+inline std::string append_block(std::string& table, std::string_view block, char compression = 0) {
   std::string handle;
   tf::put_varint(handle, table.size());
   tf::put_varint(handle, block.size());
-  const std::string typed = std::string(block) + '\0';
+  const std::string typed = std::string(block) + compression;
   table += typed;
   append_little_endian(table, tf::masked_crc(tf::extend_crc32c(0, typed)), 4);
   return handle;
 }
 
 // A table with right checksums around one data block, whatever that holds.
-inline std::string table_around(std::string_view block) {
+inline std::string table_around(std::string_view block, char compression = 0) {
   std::string table;
-  const std::string data_handle = append_block(table, block);
+  const std::string data_handle = append_block(table, block, compression);
   const std::string index =
       std::string{0, 0, static_cast<char>(data_handle.size())} + data_handle + std::string(4, '\0');
   std::string footer = std::string(2, '\0') + append_block(table, index);
