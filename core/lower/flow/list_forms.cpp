@@ -82,7 +82,8 @@ class RowsList final : public List {
   ListPtr with_element(Builder& build, Value* index, Value* element, bool grows) const override {
     if (!fits(element)) return List::with_element(build, index, element, grows);
     Value* rows = grows ? at_least(build, build.add(index, 1)) : rows_;
-    return list_of_rows(traits(), scatter(build, rows, build.reshape(index, Ints{1}), element));
+    return list_of_rows(traits(),
+                        build.emit("ScatterND", {rows, build.to_int64(build.reshape(index, Ints{1})), element}));
   }
   ListPtr resized(Builder& build, Value* length) const override {
     return list_of_rows(traits(), build.slice(at_least(build, length), 0, length, {0}));

@@ -39,7 +39,8 @@ ListPtr scattered(Builder& build, const List& list, Value* indices, Value* rows,
   if (grows) length = build.reduce_all("ReduceMax", build.vector_of({length, build.add(indices, 1)}));
   if (list.is_blank()) {
     Value* zeros = build.fill(build.vector_of({length, build.shape(rows, 1)}), zero_of(build, rows->dtype()));
-    return list_of_rows(list.traits(), scatter(build, zeros, build.unsqueeze(indices, {1}), rows));
+    return list_of_rows(list.traits(),
+                        build.emit("ScatterND", {zeros, build.to_int64(build.unsqueeze(indices, {1})), rows}));
   }
   const auto write = [&](Value* i, const Values& so_far) {
     const ListPtr before = stored_list(list.traits(), {.store = so_far[0], .slots = so_far[1]});
