@@ -37,7 +37,7 @@ class Chooser {
     for (const auto& [name, text] : options_.set)
       freeze(add_input(resolve(name, "input", signature_inputs()), false), text);
     for (int i = 0; i < body_.size(); ++i) {
-      if (is_input_op(body_[i].op())) add_outputs_as_inputs(i);
+      if (is_input_op(body_[i].op)) add_outputs_as_inputs(i);
     }
     for (const std::string& name : options_.ignore_default) add_input(with_default(name), true);
     for (const std::string& name : options_.use_default) defaults_to_use_.push_back(with_default(name).node);
@@ -76,22 +76,22 @@ class Chooser {
     const auto found = std::ranges::find_if(keyed, [&](const End& end) {
       const EdgeName tensor = parse_edge(end.tensor);
       return (tensor.node == edge.node && tensor.port == edge.port) ||
-             (name == end.name + ":0" && body_.find(edge.node) == Body::kMissing);
+             (name == end.name + ":0" && body_.find(edge.node) == kNoNode);
     });
     return located(found != keyed.end() ? *found : End{.tensor = name}, role);
   }
 
   End located(End end, std::string_view role) {
     const EdgeName edge = parse_edge(end.tensor);
-    end.node = edge.is_control || !edge.output.empty() ? Body::kMissing : body_.find(edge.node);
+    end.node = edge.is_control || !edge.output.empty() ? kNoNode : body_.find(edge.node);
     end.port = edge.port;
-    if (end.node == Body::kMissing) refuse_unknown(end.tensor, role);
-    const OpSpec* spec = program_.spec(body_[end.node].op());
+    if (end.node == kNoNode) refuse_unknown(end.tensor, role);
+    const OpSpec* spec = program_.spec(body_[end.node].op);
     const size_t count = program_.output_types(body_[end.node]).size();
     if ((count > 0 && end.port >= static_cast<int>(count)) || (spec && spec->outputs.empty())) {
       refuse("unknown-name",
-             cat("There is no tensor ", end.tensor, ": the node ", edge.node, " (", body_[end.node].op(), ") has ",
-                 count, count == 1 ? " output." : " outputs."),
+             cat("There is no tensor ", end.tensor, ": the node ", edge.node, " (", body_[end.node].op, ") has ", count,
+                 count == 1 ? " output." : " outputs."),
              "A node's outputs count from 0.");
     }
     end.tensor = cat(edge.node, ":", end.port);
@@ -102,7 +102,7 @@ class Chooser {
   [[noreturn]] void refuse_unknown(const std::string& name, std::string_view role) const {
     std::vector<std::string_view> names;
     for (const End& end : role == "input" ? signature_inputs() : signature_outputs()) names.emplace_back(end.name);
-    for (int i = 0; i < body_.size(); ++i) names.emplace_back(body_[i].name());
+    for (int i = 0; i < body_.size(); ++i) names.emplace_back(body_[i].name);
     const std::string near = nearest_name(parse_edge(name).node, names);
     refuse("unknown-name",
            cat("The ", role, " ", name, " is not in the graph.", near.empty() ? "" : cat(" Did you mean ", near, "?")),
@@ -111,9 +111,9 @@ class Chooser {
 
   End with_default(const std::string& name) {
     End end = resolve(name, "input", signature_inputs());
-    if (body_[end.node].op() == "PlaceholderWithDefault") return end;
+    if (body_[end.node].op == "PlaceholderWithDefault") return end;
     refuse("invalid-option",
-           cat(name, " has no default: it is a ", body_[end.node].op(), ", not a PlaceholderWithDefault."),
+           cat(name, " has no default: it is a ", body_[end.node].op, ", not a PlaceholderWithDefault."),
            "To freeze it, give it a value with --set.");
   }
 
@@ -138,22 +138,18 @@ class Chooser {
     if (ends_.inputs.size() + count > kMaxNodes)
       refuse("too-large", cat("The graph has more inputs than the limit of ", kMaxNodes, "."));
     for (int port = 0; port < static_cast<int>(count); ++port) {
-      const std::string tensor = cat(body_[node].name(), ":", port);
+      const std::string tensor = cat(body_[node].name, ":", port);
       add_input({tensor, tensor, node, port}, false);
     }
   }
 
-  int source_of(const proto::NodeDef& node) const {
-    return node.input_size() == 0 ? Body::kMissing : body_.find(parse_edge(node.input(0)).node);
-  }
-
   // Where a node has lost its T, that is its first input's type.
   DType declared_type(int node, int port) {
-    for (int steps = 0; node != Body::kMissing && steps < kMaxNesting; ++steps, port = 0) {
+    for (int steps = 0; node != kNoNode && steps < kMaxNesting; ++steps, port = 0) {
       const DTypes types = program_.output_types(body_[node]);
       if (port < std::ssize(types) && types[port] != DType::unknown) return types[port];
       if (types.empty()) break;
-      node = source_of(body_[node]);
+      node = body_[node].first_source();
     }
     return DType::unknown;
   }
@@ -161,10 +157,9 @@ class Chooser {
   // An unknown op's output has the type that a known op takes it as.
   DType type_expected_of(int node, int port) {
     for (int i = 0; i < body_.size(); ++i) {
-      const auto& inputs = body_[i].input();
-      const auto use = std::ranges::find_if(inputs, [&](const std::string& input) {
-        const EdgeName edge = parse_edge(input);
-        return !edge.is_control && edge.port == port && edge.node == body_[node].name();
+      const auto inputs = body_[i].inputs;
+      const auto use = std::ranges::find_if(inputs, [&](const InputDef& input) {
+        return input.source == node && !input.is_control() && parse_edge(input.text).port == port;
       });
       if (use == inputs.end()) continue;
       const DTypes types = program_.input_types(body_[i]);
@@ -173,23 +168,23 @@ class Chooser {
     return DType::unknown;
   }
 
-  DeclaredShape listed_shape(const proto::NodeDef& node, std::string_view attribute, int port) {
+  DeclaredShape listed_shape(const NodeDef& node, std::string_view attribute, int port) {
     const auto shapes = held<DeclaredShapes>(program_.attribute(node, attribute));
     return shapes && port < std::ssize(*shapes) ? (*shapes)[port] : DeclaredShape{};
   }
 
-  DeclaredShape declared_shape(const proto::NodeDef& node, int port) {
+  DeclaredShape declared_shape(const NodeDef& node, int port) {
     DeclaredShape shape;
-    if (node.op().starts_with("Placeholder")) {
+    if (node.op.starts_with("Placeholder")) {
       shape = held<DeclaredShape>(program_.attribute(node, "shape")).value_or(DeclaredShape{});
-      if (node.op() == "Placeholder" && program_.producer_version() <= kLastVersionWithoutScalars &&
+      if (node.op == "Placeholder" && program_.producer_version() <= kLastVersionWithoutScalars &&
           shape.sizes == Ints{})
         shape = {};
-    } else if (node.op().starts_with("IteratorGetNext")) {
+    } else if (node.op.starts_with("IteratorGetNext")) {
       shape = listed_shape(node, "output_shapes", port);
-    } else if (node.op().starts_with("QueueDequeue") && source_of(node) != Body::kMissing) {
-      shape = listed_shape(body_[source_of(node)], "shapes", port);
-      const bool takes_several = node.op() != "QueueDequeue" && node.op() != "QueueDequeueV2";
+    } else if (node.op.starts_with("QueueDequeue") && node.first_source() != kNoNode) {
+      shape = listed_shape(body_[node.first_source()], "shapes", port);
+      const bool takes_several = node.op != "QueueDequeue" && node.op != "QueueDequeueV2";
       if (shape.sizes && takes_several) shape.sizes->insert(shape.sizes->begin(), -1);
     }
     return shape.sizes ? shape : listed_shape(node, "_output_shapes", port);
@@ -218,11 +213,12 @@ class Chooser {
 
   void freeze(End& input, const std::string& text) {
     input.value = parse_given_value(input.name, text, input.dtype, input.shape);
-    log_.note(kFrozenInput, cat("Froze ", input.name, " at ", text), {body_[input.node].name()});
+    log_.note(kFrozenInput, cat("Froze ", input.name, " at ", text), {std::string(body_[input.node].name)});
   }
 
   // A model must have something to be fed. Beside a default that is no scalar, a scalar one is taken for a setting.
   void take_defaults_if_alone() {
+    if (std::ranges::count(body_, "PlaceholderWithDefault", &NodeDef::op) == 0) return;
     std::vector<bool> is_fed(body_.size());
     for (const End& input : ends_.inputs) {
       if (input.is_named && !input.value) return;
@@ -236,16 +232,17 @@ class Chooser {
     while (!waiting.empty()) {
       const int node = waiting.back();
       waiting.pop_back();
-      if (node == Body::kMissing || is_seen[node]) continue;
+      if (node == kNoNode || is_seen[node]) continue;
       is_seen[node] = true;
-      if (body_[node].op() == "PlaceholderWithDefault" && !is_default_wanted(node)) {
-        found.push_back(located({.tensor = body_[node].name(), .shape = declared_shape(body_[node], 0)}, "input"));
+      if (body_[node].op == "PlaceholderWithDefault" && !is_default_wanted(node)) {
+        found.push_back(
+            located({.tensor = std::string(body_[node].name), .shape = declared_shape(body_[node], 0)}, "input"));
         if (is_fed[node]) return;
         continue;
       }
       if (is_fed[node]) return;
-      for (const std::string& input : body_[node].input()) {
-        if (!input.starts_with('^')) waiting.push_back(body_.find(parse_edge(input).node));
+      for (const InputDef& input : body_[node].inputs) {
+        if (!input.is_control()) waiting.push_back(input.source);
       }
     }
     if (found.size() > 1) std::erase_if(found, [](const End& end) { return end.shape.sizes == Ints{}; });

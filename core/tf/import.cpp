@@ -48,6 +48,8 @@ std::string take_unique(std::set<std::string>& taken, const std::string& wanted)
   return name;
 }
 
+bool concerns_variables(std::string_view op) { return op.find("Var") != std::string_view::npos; }
+
 void sort_everywhere(Graph& graph) {
   if (!graph.sort()) refuse("cycle", "The graph has a cycle: a table is filled from its own look-ups.");
   for (const Node* node = graph.first(); node; node = node->next()) {
@@ -66,12 +68,14 @@ class Importer {
   std::vector<Problem> build(Ends ends) {
     ends_ = std::move(ends);
     build_nodes();
-    variables_ = resolve_variables(*source_.program, graph_, flaws_);
-    is_unsorted_ = connect_tables(graph_, flaws_);
-    keep_only_pivots(graph_);
+    Program& program = *source_.program;
+    if (program.has_met(concerns_variables)) variables_ = resolve_variables(program, graph_, flaws_);
+    if (program.has_met(is_table_op)) is_unsorted_ = connect_tables(graph_, flaws_);
+    if (program.has_met(is_switching_op)) keep_only_pivots(graph_);
     const Liveness liveness = find_what_is_needed();
     add_inputs(liveness);
     prune(graph_, liveness);
+    freeze_defaults();
     log_what_went();
     if (model_.inputs.empty())
       log_.warn(kFrozenInput, "The model has no inputs. To feed one of its tensors, name that as an input.");
@@ -80,7 +84,7 @@ class Importer {
 
   Model finish() {
     give_saved_values();
-    const Nodes nodes = graph_.all_nodes();
+    const Nodes nodes = source_.program->has_met(is_switching_op) ? graph_.all_nodes() : Nodes();
     if (std::ranges::any_of(nodes, [](const Node* node) { return is_switching_op(node->op); })) {
       rebuild_control_flow(graph_, log_);
     } else if (is_unsorted_) {
@@ -97,7 +101,7 @@ class Importer {
     Feeds feeds;
     for (const End& input : ends_.inputs) {
       Node& node = input.value ? add_constant(graph_, "", *input.value) : graph_.add_node("Placeholder", {});
-      node.name = source_.program->main()[input.node].name();
+      node.name = source_.program->main()[input.node].name;
       fed_.push_back(input.value ? node.output() : node.add_output({input.dtype}));
       feeds[{input.node, input.port}] = fed_.back();
     }
@@ -129,6 +133,7 @@ class Importer {
       saved.bind(variable);
       if (variable.last_value) add_state(variable);
     }
+    if (!source_.program->has_met(is_table_op)) return;
     for (Node* node : graph_.all_nodes()) {
       if (is_table_op(node->op) && node->inputs().empty()) saved.fill(*node);
     }
@@ -206,21 +211,24 @@ class Importer {
     }
   }
 
-  void log_what_went() {
-    const Body& body = source_.program->main();
-    int64_t kept = std::ssize(model_.inputs);
-    for (Node* node = graph_.first(); node; node = node->next()) {
-      if (log_.keeps_rewrites() && body.find(node->name) != Body::kMissing) ++kept;
+  void freeze_defaults() {
+    if (!source_.program->has_met([](std::string_view op) { return op == "PlaceholderWithDefault"; })) return;
+    for (Node* node : graph_.all_nodes()) {
       if (node->op != "PlaceholderWithDefault" || flaws_.find(*node)) continue;
       log_.note(kFrozenInput, cat("Froze ", node->name, " at its default; name it as an input to keep it"),
                 {node->name});
       node->op = "Identity";
       node->attributes = {{"T", node->output()->dtype()}};
     }
-    if (log_.keeps_rewrites() && kept < body.size() && !source_.program->has_functions()) {
-      log_.note(kPruning,
-                cat("Left out ", body.size() - kept, " of ", body.size(), " nodes, which the outputs do not need"));
-    }
+  }
+
+  void log_what_went() {
+    const Body& body = source_.program->main();
+    size_t kept = model_.inputs.size();
+    if (!log_.keeps_rewrites() || source_.program->has_functions() || kept + graph_.size() >= body.size()) return;
+    for (const Node* node = graph_.first(); node; node = node->next()) kept += body.find(node->name) == kNoNode ? 0 : 1;
+    log_.note(kPruning,
+              cat("Left out ", body.size() - kept, " of ", body.size(), " nodes, which the outputs do not need"));
   }
 
   const ModelSource& source_;
@@ -262,15 +270,15 @@ TensorInfo describe_declared(const End& end) {
 Strings tensor_names(Program& program) {
   Strings names;
   for (int i = 0; i < program.main().size(); ++i) {
-    const proto::NodeDef& node = program.main()[i];
-    const OpSpec* spec = program.spec(node.op());
+    const NodeDef& node = program.main()[i];
+    const OpSpec* spec = program.spec(node.op);
     const bool is_plain = !spec || std::ranges::all_of(spec->outputs, [](const ArgSpec& arg) {
       return arg.count_attribute.empty() && arg.types_attribute.empty();
     });
     const size_t plain_count = spec ? spec->outputs.size() : 1;
     const size_t count = is_plain ? plain_count : program.output_types(node).size();
     for (size_t port = 0; port < count && names.size() < kMaxTensors; ++port)
-      names.push_back(cat(node.name(), ":", port));
+      names.push_back(cat(node.name, ":", port));
   }
   return names;
 }

@@ -36,27 +36,22 @@ class Scope {
       : shop_(shop), body_(body), graph_(graph), call_(std::move(call)), feeds_(feeds), built_(body.size()) {}
 
   Value* build(std::string_view root) {
-    const Edge edge = locate(root);
-    if (edge.index != Body::kMissing) visit(edge.index);
+    const Edge edge = locate({root, body_.find(parse_edge(root).node)});
+    if (edge.index != kNoNode) visit(edge.index);
     close_loops();
     return edge.name.is_control ? nullptr : value_of(edge, "An output");
   }
 
   // TensorFlow runs a function's stateful nodes whether or not a result needs them.
   Values build_function() {
-    const proto::FunctionDef& definition = call_.function->definition;
-    std::unordered_map<std::string_view, std::string_view> returned;
-    for (const auto& entry : definition.ret()) returned.emplace(entry.key(), entry.value());
     Values results;
-    for (const auto& output : definition.signature().output_arg()) {
-      const std::string_view edge = returned[output.name()];
-      if (edge.empty() || edge.starts_with('^'))
-        refuse_invalid(cat("calls a function without its result ", output.name()));
+    for (const std::string& edge : call_.function->results) {
+      if (edge.empty() || edge.starts_with('^')) refuse_invalid("calls a function that lacks one of its results");
       results.push_back(build(edge));
     }
-    for (const auto& entry : definition.control_ret()) build(cat("^", entry.value()));
+    for (const std::string& node : call_.function->control_results) build("^" + node);
     for (int i = 0; i < body_.size(); ++i) {
-      const OpSpec* spec = built_[i].stage == Stage::unseen ? shop_.program.spec(body_[i].op()) : nullptr;
+      const OpSpec* spec = built_[i].stage == Stage::unseen ? shop_.program.spec(body_[i].op) : nullptr;
       if (spec && spec->is_stateful) visit(i);
     }
     close_loops();
@@ -75,7 +70,7 @@ class Scope {
 
   struct Edge {
     EdgeName name;
-    int index = Body::kMissing;
+    int index = kNoNode;
     Value* given = nullptr;  // a feed or an argument
     bool goes_back = false;
   };
@@ -94,26 +89,26 @@ class Scope {
     Edge edge;
   };
 
-  Edge locate(std::string_view text) const {
-    Edge edge{parse_edge(text)};
+  Edge locate(const InputDef& input) const {
+    Edge edge{parse_edge(input.text)};
     if (call_.function && edge.name.output.empty()) {
-      if (const auto found = call_.function->parameters.find(edge.name.node);
+      if (const auto found = call_.function->parameters.find(std::string(edge.name.node));
           found != call_.function->parameters.end()) {
         edge.given = call_.arguments[found->second];
         return edge;
       }
     }
-    edge.index = body_.find(edge.name.node);
+    edge.index = input.source;
     if (feeds_) {
       if (const auto fed = feeds_->find({edge.index, edge.name.port}); fed != feeds_->end()) {
         edge.given = fed->second;
-        edge.index = Body::kMissing;
+        edge.index = kNoNode;
       }
     }
     return edge;
   }
 
-  bool is_op(int index, std::string_view op) const { return without_ref(body_[index].op()) == op; }
+  bool is_op(int index, std::string_view op) const { return without_ref(body_[index].op) == op; }
 
   // Depth first, without recursion. Data comes before control, so a variable is read before an unordered assignment.
   void visit(int root) {
@@ -122,7 +117,7 @@ class Scope {
       Visit& top = path_.back();
       if (top.next_edge < edges_.size()) {
         const Edge& edge = edges_[top.next_edge++];
-        if (edge.index != Body::kMissing && !edge.goes_back) open(edge.index, depth_within(top));
+        if (edge.index != kNoNode && !edge.goes_back) open(edge.index, depth_within(top));
       } else if (has_loop_body_left(top)) {
         closing_.push_back(back_edges_.back());
         back_edges_.pop_back();
@@ -150,10 +145,9 @@ class Scope {
     built_[index].stage = Stage::open;
     path_.push_back({index, edges_.size(), edges_.size(), frame_depth, back_edges_.size()});
     const bool is_merge = body_.has_switches() && is_op(index, "Merge");
-    for (const std::string& text : body_[index].input()) {
-      Edge& edge = edges_.emplace_back(locate(text));
-      edge.goes_back =
-          is_merge && edge.index != Body::kMissing && !edge.name.is_control && is_op(edge.index, "NextIteration");
+    for (const InputDef& input : body_[index].inputs) {
+      Edge& edge = edges_.emplace_back(locate(input));
+      edge.goes_back = is_merge && edge.index != kNoNode && !edge.name.is_control && is_op(edge.index, "NextIteration");
     }
   }
 
@@ -177,7 +171,7 @@ class Scope {
   Value* value_of(const Edge& edge, std::string_view user) {
     if (edge.given) return edge.given;
     const std::string_view name = edge.name.node;
-    if (edge.index == Body::kMissing) {
+    if (edge.index == kNoNode) {
       return flawed_value(name,
                           {"missing-node", cat(user, " needs the node ", name, ", which is missing from the graph."),
                            "The graph was cut or edited badly. Export it again."});
@@ -201,7 +195,7 @@ class Scope {
   // Negative where the op has no output of that name.
   int64_t port_of(const Edge& edge, const Built& source) {
     if (edge.name.output.empty() || shop_.flaws.find(*source.node)) return edge.name.port;
-    const OpSpec* spec = shop_.program.spec(body_[edge.index].op());
+    const OpSpec* spec = shop_.program.spec(body_[edge.index].op);
     if (!spec) return port_of_unknown_op(edge, *source.node);
     int64_t first = 0;
     for (const ArgSpec& output : spec->outputs) {
@@ -221,9 +215,9 @@ class Scope {
   }
 
   // Inlining copies names and small constants too.
-  void charge(const Node& node, const proto::NodeDef& definition) {
+  void charge(const Node& node, const NodeDef& definition) {
     shop_.held_bytes += node.name.size() + (node.inputs().size() * sizeof(Use));
-    for (const std::string& attribute : definition.attr()) shop_.held_bytes += attribute.size();
+    for (const std::string_view attribute : definition.attributes) shop_.held_bytes += attribute.size();
     const Tensor* value = node.op == "Const" && !node.outputs().empty() ? constant_behind(node.output()) : nullptr;
     if (!value || value->dtype() != DType::string) return;
     for (const std::string& text : value->strings()) shop_.held_bytes += text.size() + kBytesOfEmptyString;
@@ -242,20 +236,20 @@ class Scope {
   }
 
   void make(int index, std::span<const Edge> edges) {
-    const proto::NodeDef& definition = body_[index];
+    const NodeDef& definition = body_[index];
     inputs_.clear();
     for (const Edge& edge : edges) {
-      if (!edge.name.is_control) inputs_.push_back(edge.goes_back ? nullptr : value_of(edge, definition.name()));
+      if (!edge.name.is_control) inputs_.push_back(edge.goes_back ? nullptr : value_of(edge, definition.name));
     }
-    Node& node = graph_.add_node(without_ref(definition.op()), inputs_);
-    node.name = call_.prefix + definition.name();
+    Node& node = graph_.add_node(without_ref(definition.op), inputs_);
+    node.name = cat(call_.prefix, definition.name);
     if (body_.has_switches() || call_.site) link_control(node, edges);
 
     Built& built = built_[index];
     built.stage = Stage::done;
     built.node = &node;
     try {
-      if (body_.has_namesake(index)) refuse("duplicate-node", "has the same name as another: names must be unique");
+      if (definition.has_namesake) refuse("duplicate-node", "has the same name as another: names must be unique");
       describe(built, definition);
       if (const Strings callees = shop_.program.callees(definition); !callees.empty()) expand(built, callees);
     } catch (const Refusal& refusal) {
@@ -272,17 +266,17 @@ class Scope {
       if (edge.goes_back) back_edges_.push_back({&node, input, edge});
       if (!edge.name.is_control) {
         ++input;
-      } else if (edge.index != Body::kMissing && built_[edge.index].node) {
+      } else if (edge.index != kNoNode && built_[edge.index].node) {
         node.control_inputs.push_back(built_[edge.index].node);
       }
     }
     if (call_.site && node.inputs().empty()) node.control_inputs.push_back(call_.site);
   }
 
-  void describe(Built& built, const proto::NodeDef& definition) {
+  void describe(Built& built, const NodeDef& definition) {
     Node& node = *built.node;
     node.attributes = shop_.program.attributes(definition, call_.bindings);
-    const OpSpec* spec = shop_.program.spec(definition.op());
+    const OpSpec* spec = shop_.program.spec(definition.op);
     built.has_any_outputs = !spec;
     if (!spec) return;
     if (node.op == "Const" || node.op == "HostConst") {
@@ -363,7 +357,7 @@ class Scope {
     if (function.inlined_size + static_cast<int64_t>(graph.module().node_count()) > kMaxNodes) {
       refuse("too-large", cat("has, with its calls inlined, more nodes than the limit of ", kMaxNodes));
     }
-    if (std::ssize(call.arguments) != function.definition.signature().input_arg_size()) {
+    if (call.arguments.size() != function.parameter_count) {
       refuse_invalid(cat("has other inputs than its function ", callee));
     }
     call.function = &function;

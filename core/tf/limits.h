@@ -8,6 +8,7 @@ namespace pb2onnx::tf {
 // In one graph or function, and in all once every call is inlined.
 inline constexpr int64_t kMaxNodes = 1'000'000;
 inline constexpr int64_t kMaxTensors = 4'000'000;
+inline constexpr uint64_t kMaxEdgesAndAttributes = 16'000'000;
 inline constexpr int64_t kMaxOutputsOfNode = 65'536;
 inline constexpr int64_t kMaxRank = 254;
 // Of calls, branches and loops; and of messages in a file.

@@ -5,7 +5,6 @@
 
 #include "tf/decode.h"
 #include "tf/instantiate.h"
-#include "tf/likely_outputs.h"
 #include "tf/limits.h"
 #include "tf/vocabulary.h"
 
@@ -74,11 +73,6 @@ void give_contents(Node& table, Value* keys, Value* values) {
 
 }  // namespace
 
-bool is_table_op(std::string_view op) {
-  return op == "HashTableV2" || op == "HashTable" || op == "AnonymousHashTable" || op == "MutableHashTableV2" ||
-         op == "MutableHashTable";
-}
-
 bool connect_tables(Graph& graph, Flaws& flaws) {
   const Nodes nodes = graph.all_nodes();
   const Node* changer = nullptr;
@@ -110,7 +104,7 @@ SavedValues::Loader SavedValues::load(const Strings& roots) {
   Feeds feeds;
   for (const proto::AssetFileDef& file : assets_of(source_)) {
     const EdgeName edge = parse_edge(file.tensor_info().name());
-    if (const int node = program.main().find(edge.node); node != Body::kMissing) {
+    if (const int node = program.main().find(edge.node); node != kNoNode) {
       feeds[{node, edge.port}] =
           add_constant(graph, std::string(edge.node), Tensor::from_strings({}, {file.filename()})).output();
     }
@@ -134,7 +128,7 @@ SavedValues::Loader& SavedValues::initialiser() {
   Strings roots;
   const Body& body = source_.program->main();
   for (int i = 0; i < body.size(); ++i) {
-    if (fills_table(body[i].op())) roots.push_back(as_control_edge(body[i].name()));
+    if (fills_table(body[i].op)) roots.push_back(as_control_edge(body[i].name));
   }
   for (const auto& signature : source_.meta.signature_def()) {
     if (signature.key() != "__saved_model_init_op") continue;

@@ -50,8 +50,6 @@ class SavedValues {
   std::optional<Checkpoint> checkpoint_;
 };
 
-bool is_table_op(std::string_view op);
-
 // Gives each table that the call itself fills its keys and values, which may unsort the graph, and says whether there
 // was one. Flags the tables that the call changes in any other way.
 bool connect_tables(Graph& graph, Flaws& flaws);

@@ -148,10 +148,10 @@ void load(const Candidate& candidate, const Options& options, ModelSource& sourc
   const MessageSchema& schema = message_schema(message);
   const auto bytes =
       candidate.kind.is_text ? memory_source(text_to_binary(*candidate.file, schema)) : candidate.file->bytes;
-  const std::string skimmed = skim(*bytes, schema);
+  std::string skimmed = skim(*bytes, schema);
   if (container == Container::graph_def) {
     source.format = candidate.kind.is_text ? "text-graphdef" : "graphdef";
-    source.program = std::make_unique<Program>(skimmed, bytes);
+    source.program = std::make_unique<Program>(std::move(skimmed), bytes);
     return;
   }
   if (container == Container::meta_graph) {
@@ -167,8 +167,8 @@ void load(const Candidate& candidate, const Options& options, ModelSource& sourc
   }
   if (!source.meta.has_graph_def()) throw Malformed(true);
   const auto& ops = source.meta.meta_info_def().stripped_op_list().op();
-  source.program =
-      std::make_unique<Program>(source.meta.graph_def(), bytes, std::vector<std::string_view>(ops.begin(), ops.end()));
+  source.program = std::make_unique<Program>(std::move(*source.meta.mutable_graph_def()), bytes,
+                                             std::vector<std::string_view>(ops.begin(), ops.end()));
 }
 
 std::unique_ptr<ModelSource> open_candidate(std::span<const InputFile> files, const Candidate& candidate,
@@ -191,11 +191,7 @@ std::unique_ptr<ModelSource> open_candidate(std::span<const InputFile> files, co
 }
 
 bool is_frozen(const ModelSource& source) {
-  const Body& body = source.program->main();
-  for (int i = 0; i < body.size(); ++i) {
-    if (is_variable_op(body[i].op())) return false;
-  }
-  return true;
+  return std::ranges::none_of(source.program->main(), is_variable_op, &NodeDef::op);
 }
 
 }  // namespace

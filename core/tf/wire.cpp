@@ -87,13 +87,22 @@ WireField read_field(Cursor& cursor) {
   throw Malformed();
 }
 
-std::optional<std::string_view> find_field(std::string_view message, uint32_t number) {
-  for (Cursor cursor(message); !cursor.at_end();) {
-    const WireField field = read_field(cursor);
+bool SizedFields::next() {
+  while (!cursor_.at_end()) {
+    const WireField field = read_field(cursor_);
     if (field.type != WireType::sized) continue;
-    const auto start = static_cast<size_t>(cursor.position());
-    cursor.skip(field.value);
-    if (field.number == number) return message.substr(start, static_cast<size_t>(field.value));
+    if (field.value > cursor_.remaining()) throw Malformed();
+    number_ = field.number;
+    bytes_ = message_.substr(static_cast<size_t>(cursor_.position()), static_cast<size_t>(field.value));
+    cursor_.skip(field.value);
+    return true;
+  }
+  return false;
+}
+
+std::optional<std::string_view> find_field(std::string_view message, uint32_t number) {
+  for (SizedFields fields(message); fields.next();) {
+    if (fields.number() == number) return fields.bytes();
   }
   return std::nullopt;
 }

@@ -70,6 +70,23 @@ struct WireField {
 
 WireField read_field(Cursor& cursor);
 
+// Steps through the strings and messages of a message in the heap.
+class SizedFields {
+ public:
+  explicit SizedFields(std::string_view message) : message_(message), cursor_(message) {}
+
+  // False past the last. Throws Malformed.
+  bool next();
+  uint32_t number() const { return number_; }
+  std::string_view bytes() const { return bytes_; }
+
+ private:
+  std::string_view message_;
+  Cursor cursor_;
+  uint32_t number_ = 0;
+  std::string_view bytes_;
+};
+
 // The first sized field with this number.
 std::optional<std::string_view> find_field(std::string_view message, uint32_t number);
 

@@ -1,0 +1,88 @@
+#include "tf/body.h"
+
+#include <bit>
+#include <charconv>
+#include <functional>
+
+#include "ir/problem.h"
+#include "ir/strings.h"
+#include "tf/limits.h"
+#include "tf/op_kinds.h"
+#include "tf/wire.h"
+
+namespace pb2onnx::tf {
+namespace {
+
+enum NodeField : uint8_t { kName = 1, kOp = 2, kInput = 3, kAttribute = 5 };
+
+uint32_t hash_of(std::string_view name) { return static_cast<uint32_t>(std::hash<std::string_view>()(name)); }
+
+}  // namespace
+
+EdgeName parse_edge(std::string_view text) {
+  if (text.starts_with('^')) return {.node = text.substr(1), .is_control = true};
+  EdgeName edge{.node = text};
+  if (const size_t colon = text.rfind(':'); colon != std::string_view::npos) {
+    const char* end = text.data() + text.size();
+    int port = 0;
+    const auto [stop, error] = std::from_chars(text.data() + colon + 1, end, port);
+    if (error == std::errc() && stop == end && port >= 0) edge = {.node = text.substr(0, colon), .port = port};
+  }
+  if (const size_t colon = edge.node.rfind(':'); colon != std::string_view::npos) {
+    edge.output = edge.node.substr(colon + 1);
+    edge.node = edge.node.substr(0, colon);
+  }
+  return edge;
+}
+
+Body::Body(std::string_view message, uint32_t field) {
+  read_nodes(message, field);
+  slots_.resize(std::bit_ceil((2 * nodes_.size()) + 1));
+  for (int i = 0; i < size(); ++i) {
+    const uint32_t hash = hash_of(nodes_[i].name);
+    Slot& slot = slots_[slot_of(nodes_[i].name, hash)];
+    if (slot.node == kNoNode) {
+      slot = {hash, i};
+    } else {
+      nodes_[slot.node].has_namesake = true;
+    }
+    has_switches_ = has_switches_ || is_switching_op(without_ref(nodes_[i].op));
+  }
+  for (InputDef& input : inputs_) input.source = find(parse_edge(input.text).node);
+}
+
+void Body::read_nodes(std::string_view message, uint32_t field) {
+  std::vector<std::pair<size_t, size_t>> ends;  // of each node's inputs and attributes
+  for (SizedFields outer(message); outer.next();) {
+    if (outer.number() != field) continue;
+    NodeDef& node = nodes_.emplace_back();
+    for (SizedFields inner(outer.bytes()); inner.next();) {
+      if (inner.number() == kName) node.name = inner.bytes();
+      if (inner.number() == kOp) node.op = inner.bytes();
+      if (inner.number() == kInput) inputs_.push_back({inner.bytes()});
+      if (inner.number() == kAttribute) attributes_.push_back(inner.bytes());
+      if (inputs_.size() + attributes_.size() > kMaxEdgesAndAttributes) {
+        refuse("too-large",
+               cat("The graph has more edges and attributes than the limit of ", kMaxEdgesAndAttributes, "."));
+      }
+    }
+    ends.emplace_back(inputs_.size(), attributes_.size());
+  }
+  std::pair<size_t, size_t> start;
+  for (size_t i = 0; i < nodes_.size(); start = ends[i++]) {
+    nodes_[i].inputs = std::span(inputs_).first(ends[i].first).subspan(start.first);
+    nodes_[i].attributes = std::span(attributes_).first(ends[i].second).subspan(start.second);
+  }
+}
+
+size_t Body::slot_of(std::string_view name, uint32_t hash) const {
+  const size_t mask = slots_.size() - 1;
+  size_t at = hash & mask;
+  while (slots_[at].node != kNoNode && (slots_[at].hash != hash || nodes_[slots_[at].node].name != name))
+    at = (at + 1) & mask;
+  return at;
+}
+
+int Body::find(std::string_view name) const { return slots_[slot_of(name, hash_of(name))].node; }
+
+}  // namespace pb2onnx::tf
