@@ -71,7 +71,7 @@ class Importer {
     Program& program = *source_.program;
     if (program.has_met(concerns_variables)) variables_ = resolve_variables(program, graph_, flaws_);
     if (program.has_met(is_table_op)) is_unsorted_ = connect_tables(graph_, flaws_);
-    if (program.has_met(is_switching_op)) keep_only_pivots(graph_);
+    keep_only_pivots(graph_);
     const Liveness liveness = find_what_is_needed();
     add_inputs(liveness);
     prune(graph_, liveness);
