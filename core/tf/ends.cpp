@@ -60,12 +60,17 @@ class Chooser {
     if (!ends_.outputs.empty()) return;
     for (const End& end : signature_outputs()) ends_.outputs.push_back(located(end, "output"));
     if (!ends_.outputs.empty()) return;
-    const Strings found = likely_outputs(program_);
+    const auto [found, is_guess] = likely_outputs(program_);
     if (found.empty())
       refuse("no-outputs", "The graph has no tensor that looks like an output.",
              "Name the outputs, with --outputs or the option `outputs`.");
     for (const std::string& name : found) ends_.outputs.push_back(located({.tensor = name}, "output"));
-    log_.note(kEnds, cat("Took ", some_of(found), found.size() == 1 ? " as the output" : " as the outputs"));
+    const std::string message = cat("Took ", some_of(found), found.size() == 1 ? " as the output" : " as the outputs");
+    if (is_guess) {
+      log_.warn(kEnds, message + ". This graph trains, so that is a guess: name the outputs if it is wrong.");
+    } else {
+      log_.note(kEnds, message);
+    }
   }
 
   // A signature's key, or a tensor.

@@ -37,15 +37,38 @@ bool has_one_result(std::string_view op) {
   return op.starts_with("FusedBatchNorm") || op.ends_with("Merge") || op.ends_with("CrossEntropyWithLogits");
 }
 
+bool is_size(std::string_view op) { return is_any(op, {"Shape", "ShapeN", "Rank", "Size"}); }
+
+bool compares(std::string_view op) {
+  return is_any(op, {"Sub", "SquaredDifference", "Square", "Pow", "Abs", "Log", "Neg", "Mul", "Equal", "Cast", "ArgMax",
+                     "StridedSlice", "Sum", "Mean"});
+}
+
+using Marks = std::vector<bool>;
+using Links = std::vector<std::vector<int>>;
+
+Marks reach(std::vector<int> waiting, const Links& links) {
+  Marks reached(links.size());
+  while (!waiting.empty()) {
+    const int index = waiting.back();
+    waiting.pop_back();
+    if (reached[index]) continue;
+    reached[index] = true;
+    waiting.insert(waiting.end(), links[index].begin(), links[index].end());
+  }
+  return reached;
+}
+
 class Survey {
  public:
   explicit Survey(Program& program) : program_(program), body_(program.main()), facts_(body_.size()) {
     for (int i = 0; i < body_.size(); ++i) link(i);
   }
 
-  Strings outputs() {
+  LikelyOutputs outputs() {
     std::vector<int> sinks =
         nodes_where([&](int i) { return !facts_[i].is_used && !facts_[i].is_awaited && is_result(i); });
+    if (body_.has_switches()) sinks = without_loose_ends(sinks);
     if (has_chores_) sinks = without_leftovers(sinks);
     if (sinks.empty()) sinks = nodes_where([&](int i) { return !facts_[i].is_used && !facts_[i].is_chore; });
     Strings names;
@@ -54,7 +77,7 @@ class Survey {
       for (size_t port = 0; port < std::max<size_t>(count, 1); ++port)
         names.push_back(cat(body_[index].name, ":", port));
     }
-    return names;
+    return {names, is_training_};
   }
 
  private:
@@ -70,7 +93,9 @@ class Survey {
       Facts& source = facts_[input.source];
       (input.is_control() ? source.is_awaited : source.is_used) = true;
     }
-    has_chores_ = has_chores_ || is_variable_op(body_[index].op);
+    const std::string_view op = body_[index].op;
+    has_chores_ = has_chores_ || is_variable_op(op);
+    is_training_ = is_training_ || contains_any(op, {"Apply"});
   }
 
   template <typename Test>
@@ -96,16 +121,17 @@ class Survey {
            !is_any(op, {"Const", "PlaceholderWithDefault", "Switch", "Enter", "NextIteration", "LoopCond"});
   }
 
-  std::vector<bool> downstream_of(std::vector<int> waiting) const {
-    std::vector<bool> reached(body_.size());
-    while (!waiting.empty()) {
-      const int index = waiting.back();
-      waiting.pop_back();
-      if (reached[index]) continue;
-      reached[index] = true;
-      waiting.insert(waiting.end(), users_[index].begin(), users_[index].end());
+  // Along the edges that carry values, and not only sizes.
+  void link_both_ways() {
+    users_.resize(body_.size());
+    sources_.resize(body_.size());
+    for (int i = 0; i < body_.size(); ++i) {
+      for (const InputDef& input : body_[i].inputs) {
+        if (input.source == kNoNode || input.is_control() || is_size(op_of(input.source))) continue;
+        users_[input.source].push_back(i);
+        sources_[i].push_back(input.source);
+      }
     }
-    return reached;
   }
 
   // How deep each node lies in TensorFlow 1's branches and frames, judged along first inputs.
@@ -129,46 +155,64 @@ class Survey {
     return depth;
   }
 
-  // Each step narrows the choice only if it leaves something.
-  std::vector<int> without_leftovers(const std::vector<int>& sinks) {
-    users_.resize(body_.size());
-    for (int i = 0; i < body_.size(); ++i) {
-      for (const InputDef& input : body_[i].inputs) {
-        if (input.source != kNoNode && !input.is_control()) users_[input.source].push_back(i);
-      }
-    }
-    const std::vector<bool> after_input = downstream_of(nodes_where([&](int i) {
-      return (is_input_op(op_of(i)) || op_of(i) == "PlaceholderWithDefault") && body_[i].name != "saver_filename" &&
-             !is_chore(body_[i]);
-    }));
-    const std::vector<bool> after_loss = downstream_of(nodes_where([&](int i) {
-      return op_of(i).ends_with("CrossEntropyWithLogits") || is_any(op_of(i), {"L2Loss", "CTCLoss"}) ||
-             is_chore(body_[i]);
-    }));
+  // A graph that was never pruned has unused nodes in its branches, and an Exit for each loop's counter.
+  std::vector<int> without_loose_ends(const std::vector<int>& sinks) {
     const std::vector<int> depth = depths();
-    const auto is_plausible = [&](int i) { return after_input[i] && !after_loss[i] && depth[i] <= 0; };
-    const auto serves_only_chores = [&](int i) {
-      return is_plausible(i) && is_result(i) &&
-             std::ranges::all_of(users_[i], [&](int user) { return after_loss[user] && op_of(user) != "Assert"; });
+    std::vector<int> chosen = sinks;
+    std::erase_if(chosen, [&](int i) {
+      return depth[i] > 0 || (op_of(i) == "Exit" && program_.output_types(body_[i]) == DTypes{DType::i32});
+    });
+    return chosen.empty() ? sinks : chosen;
+  }
+
+  // A statistic over a whole batch, as far as the file tells.
+  bool is_loss(int index) {
+    const std::string_view op = op_of(index);
+    if (op.ends_with("CrossEntropyWithLogits") || op == "L2Loss" || op == "CTCLoss") return true;
+    if (is_training_ && contains_any(body_[index].name, {"cross_entropy", "logistic_loss"})) return true;
+    if (!is_training_ || !is_any(op, {"Sum", "Mean"})) return false;
+    const auto shapes = program_.attribute(body_[index], "_output_shapes");
+    return shapes == Attribute(DeclaredShapes{{Ints{}}});
+  }
+
+  // A prediction is made from inputs and weights, and not from a loss. Where the graph uses it further, for a loss or
+  // a summary, it is the last such tensor before the arithmetic that compares it with the labels.
+  std::vector<int> without_leftovers(const std::vector<int>& sinks) {
+    link_both_ways();
+    const auto losses = nodes_where([&](int i) { return is_loss(i) || op_of(i).ends_with("Summary"); });
+    const Marks before_loss = reach(losses, sources_);
+    const Marks after_loss = reach(nodes_where([&](int i) { return is_loss(i) || is_chore(body_[i]); }), users_);
+    const Marks after_input = reach(
+        nodes_where([&](int i) { return is_input_op(op_of(i)) || op_of(i) == "PlaceholderWithDefault"; }), users_);
+    const auto variables = nodes_where([&](int i) { return is_variable_op(op_of(i)); });
+    const Marks after_weight = is_training_ ? reach(variables, users_) : Marks(body_.size(), true);
+    const std::vector<int> depth = depths();
+    const auto is_plausible = [&](int i) {
+      return after_input[i] && after_weight[i] && !after_loss[i] && depth[i] <= 0 && !is_size(op_of(i));
     };
+
     std::vector<int> chosen = sinks;
     std::erase_if(chosen, [&](int i) { return !is_plausible(i); });
-    if (chosen.empty()) chosen = nodes_where(serves_only_chores);
-    if (chosen.empty()) chosen = sinks;
-    std::vector<int> strong = chosen;
-    std::erase_if(strong, [&](int i) { return is_any(op_of(i), {"Exit", "Shape", "Rank", "Size"}); });
-    return strong.empty() ? chosen : strong;
+    if (!chosen.empty()) return chosen;
+    chosen = nodes_where([&](int i) { return is_plausible(i) && before_loss[i] && !compares(op_of(i)); });
+    std::vector<int> earlier;
+    for (const int index : chosen) earlier.insert(earlier.end(), sources_[index].begin(), sources_[index].end());
+    const Marks is_earlier = reach(earlier, sources_);
+    std::erase_if(chosen, [&](int i) { return is_earlier[i]; });
+    return chosen.empty() ? sinks : chosen;
   }
 
   Program& program_;
   const Body& body_;
   std::vector<Facts> facts_;
-  std::vector<std::vector<int>> users_;
+  Links users_;
+  Links sources_;
+  bool is_training_ = false;
   bool has_chores_ = false;
 };
 
 }  // namespace
 
-Strings likely_outputs(Program& program) { return Survey(program).outputs(); }
+LikelyOutputs likely_outputs(Program& program) { return Survey(program).outputs(); }
 
 }  // namespace pb2onnx::tf

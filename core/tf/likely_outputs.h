@@ -6,7 +6,12 @@
 
 namespace pb2onnx::tf {
 
+struct LikelyOutputs {
+  Strings tensors;
+  bool is_guess;  // as it is for a graph that trains
+};
+
 // Those that nothing uses, in the file's order, but for what training, saving and summaries leave behind.
-Strings likely_outputs(Program& program);
+LikelyOutputs likely_outputs(Program& program);
 
 }  // namespace pb2onnx::tf

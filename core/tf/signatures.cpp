@@ -52,6 +52,9 @@ const Signature* choose_signature(const std::vector<Signature>& signatures, cons
   if (const auto found = std::ranges::find(signatures, wanted, &Signature::name); found != signatures.end())
     return &*found;
   if (!is_given && signatures.size() == 1) return &signatures.front();
+  if (const auto found = std::ranges::find(signatures, "default", &Signature::name);
+      !is_given && found != signatures.end())
+    return &*found;
   if (!is_given && (signatures.empty() || !options.outputs.empty())) return nullptr;
   Strings names;
   for (const Signature& signature : signatures) names.push_back(signature.name);

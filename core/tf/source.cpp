@@ -129,7 +129,10 @@ void choose_meta_graph(proto::SavedModel& saved, const Options& options, ModelSo
   }
   if (choices.empty()) throw Malformed(true);
   auto index = static_cast<int>(std::ranges::find(source.tag_sets, wanted) - source.tag_sets.begin());
-  if (!options.tags && choices.size() == 1) index = 0;
+  if (!options.tags && index == saved.meta_graphs_size()) {
+    // TensorFlow Hub's modules leave their graph for inference without tags.
+    index = choices.size() == 1 ? 0 : static_cast<int>(std::ranges::find(choices, "") - choices.begin());
+  }
   if (index == saved.meta_graphs_size()) {
     throw Refusal({{.code = "unknown-tags",
                     .message = cat("The SavedModel has no graph with the tags \"", join(wanted, ","), "\". It has: \"",

@@ -78,6 +78,12 @@ TEST_CASE("a file that ends early says so") {
   }
 }
 
+TEST_CASE("a loop's counter is not taken for an output") {
+  CHECK(Imported(file(fixture_bytes("frozen.pb"))).outputs() == Strings{"y:0"});
+  CHECK(Imported(folder("switches")).outputs() == Strings{"y:0", "mean_next", "last_next"});
+  CHECK(Imported(folder("partitioned")).outputs() == Strings{"scores:0"});
+}
+
 TEST_CASE("one model is chosen among several") {
   const std::string graph = fixture_bytes("frozen.pb");
   const Files zoo = together(folder("state", "saved/"), together(file(graph, "a/graph"), folder("switches")));

@@ -79,6 +79,17 @@ TEST_CASE("an output that only a summary uses is still found") {
             .outputs() == Strings{"y:0"});
 }
 
+TEST_CASE("a graph that trains gets the tensor that its loss is computed from") {
+  const std::string loss = node("labels", "Placeholder", {}, typed(kMatrix)) +
+                           node("error", "SquaredDifference", {"y", "labels"}) + constant("axes", "dtype: DT_INT32") +
+                           node("loss", "Mean", {"error", "axes"}, attr("_output_shapes", "list { shape {} }"));
+  const std::string network = node("w", "VariableV2", {}, typed("")) + node("y", "MatMul", {"x", "w"});
+  const Inspection inspection =
+      tf::inspect_model(graph(network + loss + node("step", "ApplyGradientDescent", {"w", "x", "x"})), {});
+  REQUIRE(inspection.outputs.size() == 1);
+  CHECK(inspection.outputs[0].name == "y:0");
+}
+
 TEST_CASE("only what the outputs need is judged") {
   const Files files =
       graph(node("y", "Neg", {"x", "^update", "^absent"}) + constant("broken", "dtype: DT_FLOAT tensor_content: 'a'") +
