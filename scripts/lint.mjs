@@ -90,8 +90,8 @@ if (words[0] === '--fix') {
   check(npmProgram('prettier'), ['--check', '--log-level=warn', '.']);
   check(npmProgram('eslint'), ['--max-warnings=0', '.']);
   check(npmProgram('tsc'), []);
-  check(tool('ruff'), ['format', '--check', '--quiet', ...python]);
-  check(tool('ruff'), ['check', '--quiet', ...python]);
+  check(tool('ruff'), ['format', '--check', '--output-format=concise', ...python]);
+  check(tool('ruff'), ['check', '--output-format=concise', ...python]);
   check(
     tool('mypy'),
     python.filter((file) => !file.startsWith('tests/')),
