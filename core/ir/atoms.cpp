@@ -104,22 +104,23 @@ Dim AtomTable::add(Atom atom) {
   return sum({{&atoms_.emplace_back(std::move(atom)), 1}}, 0);
 }
 
-Dim AtomTable::variable(Bounds bounds) { return add({.bounds = bounds}); }
+Dim AtomTable::variable(Bounds bounds) { return add({.bounds = bounds, .follows_from_sizes = bounds.lower.has_value()}); }
 
 Dim AtomTable::input_size(const std::string& name) {
   const auto [entry, is_new] = input_sizes_.try_emplace(name);
-  if (is_new) entry->second = add({.bounds = {.lower = 0}, .name = name, .follows_from_inputs = true});
+  if (is_new) entry->second = add({.bounds = {.lower = 0}, .name = name, .follows_from_inputs = true, .follows_from_sizes = true});
   return entry->second;
 }
 
 Dim AtomTable::function(Atom::Kind kind, Dims operands, Bounds bounds) {
   Ints key{static_cast<int64_t>(kind)};
-  Atom atom{.kind = kind, .bounds = bounds, .follows_from_inputs = true};
+  Atom atom{.kind = kind, .bounds = bounds, .follows_from_inputs = true, .follows_from_sizes = true};
   for (const Dim operand : operands) {
     key.insert(key.end(), {operand.sum_ ? operand.sum_->id : 0, operand.offset_});
     for (const Term& term : terms(operand)) {
       atom.newest_variable = std::max(atom.newest_variable, term.atom->newest_variable);
       atom.follows_from_inputs &= term.atom->follows_from_inputs;
+      atom.follows_from_sizes &= term.atom->follows_from_sizes;
     }
   }
   atom.operands = std::move(operands);

@@ -27,6 +27,7 @@ struct Atom {
   uint32_t id = 0;  // above those of its operands
   uint32_t newest_variable = 0;
   bool follows_from_inputs = false;
+  bool follows_from_sizes = false;
 };
 
 struct Term {

@@ -164,6 +164,10 @@ bool Dim::follows_from_inputs() const {
   return std::ranges::all_of(terms(*this), [](const Term& term) { return term.atom->follows_from_inputs; });
 }
 
+bool Dim::follows_from_sizes() const {
+  return std::ranges::all_of(terms(*this), [](const Term& term) { return term.atom->follows_from_sizes; });
+}
+
 Dim operator+(Dim a, Dim b) {
   const int64_t constant = wrapped(static_cast<uint64_t>(offset(a)) + static_cast<uint64_t>(offset(b)));
   if (a.is_fixed() && b.is_fixed()) return constant;

@@ -36,6 +36,8 @@ class Dim {
   bool is_newer_than(uint32_t mark) const;
   // Whether all its variables are sizes of the model's inputs, which no data can change.
   bool follows_from_inputs() const;
+  // Whether all its variables are sizes, and none an integer that was fed in or computed from data.
+  bool follows_from_sizes() const;
 
   bool operator==(const Dim&) const = default;
 

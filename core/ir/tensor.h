@@ -76,7 +76,7 @@ class Tensor {
   std::shared_ptr<const Recipe> recipe_;
 };
 
-// Refuses a negative size, or a count past 2^62.
+// Refuses a negative size, or a count past 2^58.
 int64_t element_count(std::span<const int64_t> shape);
 
 }  // namespace pb2onnx

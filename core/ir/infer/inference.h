@@ -31,6 +31,7 @@ using InferenceRules = std::unordered_map<std::string_view, InferenceRule>;
 
 void add_elementwise_rules(InferenceRules& rules);
 void add_movement_rules(InferenceRules& rules);
+void add_reduction_rules(InferenceRules& rules);
 void add_spatial_rules(InferenceRules& rules);
 
 Types infer_types(const Call& call);
@@ -38,6 +39,8 @@ Types infer_with_onnx(const Call& call);
 
 std::optional<Dims> contents_or_variables(Value* value, Symbols& symbols);
 Dims broadcast(const Dims& a, const Dims& b);
+// The sizes that a Shape node takes from its ranked input.
+Dims shape_slice(const Call& call);
 
 // Ops whose each output element depends only on the inputs' elements at the same place, after broadcasting.
 bool is_elementwise(std::string_view op);

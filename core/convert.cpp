@@ -1,0 +1,123 @@
+#include "convert.h"
+
+#include <chrono>
+
+#include "export/export.h"
+#include "lower/lowering.h"
+#include "passes/passes.h"
+#include "tf/import.h"
+
+namespace pb2onnx {
+namespace {
+
+// Tells the host of each stage, and times it.
+class Stages {
+ public:
+  Stages(Host& host, Report& report) : host_(host), report_(report) {}
+
+  void begin(const std::string& stage) {
+    end();
+    host_.progress(stage_ = stage, 0, 0);
+  }
+
+  void end() {
+    const auto now = std::chrono::steady_clock::now();
+    if (!stage_.empty()) report_.timings[stage_] = std::chrono::duration<double, std::milli>(now - start_).count();
+    start_ = now;
+  }
+
+ private:
+  Host& host_;
+  Report& report_;
+  std::string stage_;
+  std::chrono::steady_clock::time_point start_;
+};
+
+void rewrite(Model& model, const Options& options, Log& log) {
+  Rewriter rewriter(*model.graph, Target{options.opset}, log, options.skip_rewrites);
+  const auto run = [&](void (*pass)(Rewriter&)) {
+    pass(rewriter);
+#ifndef NDEBUG
+    verify(*model.graph);
+#endif
+  };
+  // PASSES
+}
+
+void write_state(const Model& model, Host& host) {
+  for (size_t i = 0; i < model.inputs.size(); ++i) {
+    const Port& port = model.inputs[i];
+    if (!port.saved_value) continue;
+    std::string name = port.name;
+    for (char& letter : name) letter = std::isalnum(static_cast<unsigned char>(letter)) ? letter : '_';
+    const std::string header = npy_header(*port.saved_value);
+    ByteSink& sink = host.open(OutputKind::state, cat("input", i, "_", name.substr(0, 100), ".npy"), header.size() + port.saved_value->byte_size());
+    sink.write_text(header);
+    write_tensor_bytes(*port.saved_value, sink, [](uint64_t) {});
+  }
+}
+
+void describe_ends(const Model& model, Report& report) {
+  for (size_t i = 0; i < model.inputs.size(); ++i) {
+    report.inputs.push_back(describe(model.inputs[i], model.graph->inputs()[i]->type));
+  }
+  for (size_t i = 0; i < model.outputs.size(); ++i) {
+    report.outputs.push_back(describe(model.outputs[i], model.graph->outputs()[i]->type));
+  }
+  report.state = model.state;
+}
+
+void require_known_opset(int opset) {
+  if (opset >= kLowestOpset && opset <= kHighestOpset) return;
+  refuse("invalid-option", cat("Opset ", opset, " is not supported."), cat("Choose an opset from ", kLowestOpset, " to ", kHighestOpset, "."));
+}
+
+}  // namespace
+
+Report convert(std::span<const InputFile> files, const Options& options, Host& host) {
+  require_known_opset(options.opset);
+  Report report{.opset = options.opset, .log = Log(options.log)};
+  Stages stages(host, report);
+  Module module;
+
+  stages.begin("read");
+  const Model tensorflow = tf::import_model(module, files, options, report);
+  stages.begin("translate");
+  Model model = lower::lower_model(tensorflow, options, report.log);
+  stages.begin("rewrite");
+  rewrite(model, options, report.log);
+  stages.begin("check");
+  const OnnxFiles onnx(model, options);
+
+  stages.begin("write");
+  const auto progress = [&](uint64_t done, uint64_t total) { host.progress("write", done, total); };
+  onnx.write_model(host.open(OutputKind::model, "", onnx.model_size()), progress);
+  if (onnx.external_size() > 0) {
+    onnx.write_external_data(host.open(OutputKind::external_data, options.external_data_name, onnx.external_size()), progress);
+  }
+  if (options.require_state_inputs) write_state(model, host);
+  stages.end();
+
+  describe_ends(model, report);
+  report.after = onnx.summary();
+  return report;
+}
+
+Inspection inspect(std::span<const InputFile> files, const Options& options) {
+  Inspection inspection = tf::inspect_model(files, options);
+  if (!inspection.problems.empty()) return inspection;
+  try {
+    require_known_opset(options.opset);
+    Report report{.log = Log(false)};
+    Module module;
+    const Model model = lower::lower_model(tf::import_model(module, files, options, report), options, report.log);
+    describe_ends(model, report);
+    inspection.inputs = std::move(report.inputs);
+    inspection.outputs = std::move(report.outputs);
+  } catch (const Refusal& refusal) {
+    inspection.problems = refusal.problems();
+  }
+  return inspection;
+}
+
+}  // namespace pb2onnx

@@ -1,0 +1,16 @@
+// How nodes appear in the log.
+#pragma once
+
+#include <string>
+
+#include "ir/graph.h"
+#include "ir/log.h"
+
+namespace pb2onnx {
+
+LoggedNode logged(const Node& node);
+Strings names_of(const Origins& origins);
+// Fills "{ops}" and "{name}" in, as `applied` describes.
+std::string fill_in(std::string_view sentence, Origins origins);
+
+}  // namespace pb2onnx

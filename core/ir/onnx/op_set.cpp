@@ -1,0 +1,66 @@
+#include "ir/onnx/op_set.h"
+
+#include <onnx/defs/schema.h>
+
+#include <algorithm>
+#include <map>
+
+#include "ir/target.h"
+
+namespace onnx {
+#define OP_VERSION(domain, op, since, ...)                      \
+  class ONNX_OPERATOR_SET_SCHEMA_CLASS_NAME(domain, since, op); \
+  template <>                                                   \
+  OpSchema GetOpSchema<ONNX_OPERATOR_SET_SCHEMA_CLASS_NAME(domain, since, op)>();
+#include "ir/onnx/op_set.gen.inc"
+#undef OP_VERSION
+}  // namespace onnx
+
+namespace pb2onnx {
+namespace {
+
+// By name, then by version.
+constexpr OpVersion kVersions[] = {
+#define OP_VERSION(domain, op, since, inputs, outputs, has_kernel, ...)                         \
+  {#op,        since, std::string_view(#domain) == "OnnxML", inputs, outputs, {__VA_ARGS__}, \
+   has_kernel, onnx::GetOpSchema<onnx::ONNX_OPERATOR_SET_SCHEMA_CLASS_NAME(domain, since, op)>},
+#include "ir/onnx/op_set.gen.inc"
+#undef OP_VERSION
+};
+
+}  // namespace
+
+int ml_opset(int opset) {
+  if (opset < 11) return 1 + (opset == 10 ? 1 : 0);
+  if (opset < 16) return 2;
+  return opset < 20 ? 3 : 4;
+}
+
+std::string_view domain_of(std::string_view op) { return op == "LabelEncoder" || op == "CategoryMapper" ? kMlDomain : ""; }
+
+const OpVersion* find_op_version(std::string_view op, int opset) {
+  const OpVersion* found = nullptr;
+  for (const OpVersion& version : std::ranges::equal_range(kVersions, op, {}, &OpVersion::op)) {
+    if (version.since <= (version.is_ml ? ml_opset(opset) : opset)) found = &version;
+  }
+  return found;
+}
+
+const onnx::OpSchema& schema_of(const OpVersion& version) {
+  static std::map<const OpVersion*, const onnx::OpSchema*> built;
+  const onnx::OpSchema*& schema = built[&version];
+  if (!schema) {
+    onnx::RegisterSchema(version.make_schema(), 0, false, true);
+    schema = onnx::OpSchemaRegistry::Schema(std::string(version.op), version.since, std::string(domain_of(version.op)));
+  }
+  return *schema;
+}
+
+bool Target::has(std::string_view op) const { return find_op_version(op, opset) != nullptr; }
+
+bool Target::runs(std::string_view op, DType dtype) const {
+  const OpVersion* version = find_op_version(op, opset);
+  return version && (version->inputs.empty() || version->takes(version->input_group(0), dtype));
+}
+
+}  // namespace pb2onnx

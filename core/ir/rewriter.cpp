@@ -1,0 +1,269 @@
+#include "ir/rewriter.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <stdexcept>
+#include <unordered_map>
+
+#include "ir/logged.h"
+
+namespace pb2onnx {
+namespace {
+
+// A long chain that merges link by link would otherwise cost its length squared.
+constexpr size_t kMostOrigins = 64;
+
+struct Edit {
+  uint32_t first_new_node = 0;
+  bool changed_graph = false;
+  Nodes added;
+  Nodes altered;
+  Nodes maybe_dead;
+  Nodes removed;
+  std::vector<LoggedNode> before;
+  std::vector<Graph*> unsorted;
+};
+
+void add_origins(Origins& to, const Origins& from) {
+  for (const Node* origin : from) {
+    if (to.size() < kMostOrigins && std::ranges::count(to, origin) == 0) to.push_back(origin);
+  }
+}
+
+bool is_shape_arithmetic(const Node& node) { return !node.outputs().empty() && node.output()->known_contents; }
+
+// The TensorFlow nodes that an edit is about. Transposes and shape arithmetic count only where there is nothing else.
+Origins subject_of(const Nodes& removed, const Node& anchor) {
+  Nodes nodes;
+  for (Node* node : removed) {
+    if (node->op != "Transpose" && !is_shape_arithmetic(*node)) nodes.push_back(node);
+  }
+  Origins origins;
+  for (const Node* node : nodes) add_origins(origins, node->origins);
+  if (origins.empty()) origins = anchor.origins;
+  std::ranges::sort(origins, {}, &Node::id);
+  return origins;
+}
+
+// The new value is the same tensor as the old one, so what was known of that still holds.
+void inherit_knowledge(Value& heir, const Value& old) {
+  if (!heir.known_contents && heir.dtype() == old.dtype()) heir.known_contents = old.known_contents;
+  if (!old.has_rank()) return;
+  if (!heir.has_rank()) heir.type.shape = old.type.shape;
+  if (heir.rank() != old.rank()) return;
+  Dims dims = heir.dims();
+  for (size_t i = 0; i < dims.size(); ++i) {
+    if (old.dims()[i].is_fixed() || !dims[i].follows_from_inputs()) dims[i] = old.dims()[i];
+  }
+  heir.type.shape = std::move(dims);
+}
+
+}  // namespace
+
+struct Rewriter::State {
+  Graph* main;
+  Strings skipped;
+  Edit edit{};
+  bool is_running = false;
+  Nodes touched{};
+  std::map<std::pair<uint32_t, std::string_view>, std::pair<const Node*, LogEntry>> declines{};
+  std::set<std::pair<uint32_t, std::string>> told{};
+
+  void erase_dead(bool keeps_log) {
+    while (!edit.maybe_dead.empty()) {
+      Node* node = edit.maybe_dead.back();
+      edit.maybe_dead.pop_back();
+      if (!node || !node->graph()) continue;
+      const bool is_new = node->id() >= edit.first_new_node;
+      if (node->is_used()) {
+        if (edit.changed_graph && !is_new) touch_around(*node);
+        continue;
+      }
+      for (const Value* input : dependencies(*node)) edit.maybe_dead.push_back(input->producer());
+      if (!is_new) edit.removed.push_back(node);
+      if (!is_new && keeps_log) edit.before.push_back(logged(*node));
+      node->graph()->erase(*node);
+    }
+  }
+
+  // A pattern often asks that a value have one user.
+  void touch_around(Node& node) {
+    touched.push_back(&node);
+    for (const Value* output : node.outputs()) {
+      if (Node* user = output->sole_user()) touched.push_back(user);
+    }
+  }
+
+  void hand_on_origins(const Origins& subject) const {
+    for (Node* node : edit.added) {
+      if (node->op == "Transpose" || edit.removed.empty()) continue;
+      const auto twin = std::ranges::find(edit.removed, node->op, &Node::op);
+      if (twin != edit.removed.end()) node->origins = (*twin)->origins;
+      if (edit.added.size() <= 8) add_origins(node->origins, subject);
+    }
+  }
+
+  void flush_declines(Log& log) {
+    for (auto& [key, decline] : declines) {
+      auto& [node, entry] = decline;
+      const uint32_t subject = node->origins.empty() ? node->id() : node->origins[0]->id();
+      if (node->graph() && told.emplace(subject, entry.message).second) log.add(std::move(entry));
+    }
+    declines.clear();
+  }
+};
+
+Rewriter::Rewriter(Graph& main, Target target, Log& log, Strings skipped_rules)
+    : Builder(main, target, log), state_(std::make_unique<State>(State{&main, std::move(skipped_rules)})) {}
+
+Rewriter::~Rewriter() = default;
+
+Graph& Rewriter::main_graph() const { return *state_->main; }
+
+bool Rewriter::skips(const Topic& topic) const {
+  return std::ranges::any_of(state_->skipped, [&](const std::string& rule) { return rule == "all" || rule == topic.rule; });
+}
+
+void Rewriter::added(Node& node) { state_->edit.added.push_back(&node); }
+
+void Rewriter::emit_before(Node& node) {
+  graph_ = node.graph();
+  before_ = &node;
+}
+
+void Rewriter::emit_after(Node& node) {
+  graph_ = node.graph();
+  before_ = node.next();
+}
+
+void Rewriter::sort_afterwards(Graph& graph) { state_->edit.unsorted.push_back(&graph); }
+
+void Rewriter::replace(Value* old_value, Value* new_value) {
+  if (old_value == new_value) return;
+  Edit& edit = state_->edit;
+  const Node* producer = new_value->producer();
+  if (producer && producer->id() >= edit.first_new_node) inherit_knowledge(*new_value, *old_value);
+  for (const Use& use : std::vector(old_value->uses())) {
+    if (use.node->id() >= edit.first_new_node) continue;
+    use.node->set_input(use.index, new_value);
+    state_->touched.push_back(use.node);
+  }
+  edit.maybe_dead.push_back(old_value->producer());
+  edit.changed_graph = true;
+}
+
+void Rewriter::replace(Node& node, const Values& new_values) {
+  for (size_t i = 0; i < new_values.size(); ++i) {
+    if (new_values[i]) replace(node.output(i), new_values[i]);
+  }
+}
+
+void Rewriter::set_input(Node& node, size_t index, Value* value) {
+  Edit& edit = state_->edit;
+  if (node.id() < edit.first_new_node && std::ranges::count(edit.altered, &node) == 0) {
+    edit.altered.push_back(&node);
+    if (log_->keeps_rewrites()) edit.before.push_back(logged(node));
+  }
+  if (const Value* old = node.input(index)) edit.maybe_dead.push_back(old->producer());
+  node.set_input(index, value);
+  state_->touched.push_back(&node);
+  edit.changed_graph = true;
+}
+
+bool Rewriter::attempt(const Topic& topic, Node& node, const std::function<Outcome()>& edit_graph) {
+  if (!node.graph()) return false;
+  Edit& edit = state_->edit;
+  edit = {.first_new_node = static_cast<uint32_t>(node.graph()->module().node_count())};
+  if (!state_->is_running) state_->touched.clear();
+  emit_before(node);
+  origins_ = node.origins;
+  const Outcome outcome = edit_graph();
+  if (outcome.kind == Outcome::Kind::no_match && edit.added.empty()) return false;
+
+  const bool keeps_log = log_->keeps_rewrites();
+  edit.maybe_dead.insert(edit.maybe_dead.begin(), edit.added.begin(), edit.added.end());
+  state_->erase_dead(keeps_log);
+  for (Graph* graph : edit.unsorted) {
+    if (!graph->sort()) throw std::logic_error(cat(topic.rule, " made a cycle"));
+  }
+  if (outcome.kind == Outcome::Kind::declined && keeps_log) {
+    LogEntry entry{topic, LogEntry::Kind::declined, fill_in("Left {ops} ({name}) as it is: ", node.origins),
+                   names_of(node.origins)};
+    entry.message += outcome.message + ".";
+    state_->declines.insert_or_assign({node.id(), topic.rule}, std::pair(&node, std::move(entry)));
+    if (!state_->is_running) state_->flush_declines(*log_);
+  }
+  if (outcome.kind != Outcome::Kind::applied) return false;
+
+  std::erase_if(edit.added, [](const Node* added) { return !added->graph(); });
+  const Origins subject = subject_of(edit.removed, node);
+  state_->hand_on_origins(subject);
+  state_->touched.insert(state_->touched.end(), edit.added.rbegin(), edit.added.rend());
+  if (keeps_log && !outcome.message.empty()) {
+    LogEntry entry{topic, LogEntry::Kind::applied, fill_in(outcome.message, subject), names_of(subject)};
+    entry.removed.assign(edit.before.rbegin(), edit.before.rend());
+    for (const Nodes* nodes : {&edit.added, &edit.altered}) {
+      for (const Node* after : *nodes) entry.added.push_back(logged(*after));
+    }
+    log_->add(std::move(entry));
+  }
+  return true;
+}
+
+void Rewriter::note(const Topic& topic, LogEntry::Kind kind, std::string message, const Node* node) {
+  const Origins origins = node ? node->origins : Origins{};
+  log_->add({topic, kind, node ? fill_in(message, origins) : std::move(message), names_of(origins)});
+}
+
+bool Rewriter::run(std::span<const Rule> rules) {
+  std::unordered_map<std::string, std::vector<const Rule*>> rules_by_op;
+  const auto rules_for = [&](const std::string& op) -> const std::vector<const Rule*>& {
+    const auto [entry, is_new] = rules_by_op.try_emplace(op);
+    for (const Rule& rule : is_new ? rules : std::span<const Rule>()) {
+      const bool fits = rule.ops.empty() || std::ranges::count(rule.ops, op) > 0;
+      if (fits && (rule.is_required || !skips(rule.topic))) entry->second.push_back(&rule);
+    }
+    return entry->second;
+  };
+  const auto apply = [&](const Rule& rule, Node& node) {
+    try {
+      return rule.apply(node, *this);
+    } catch (const Refusal&) {
+      // An optional rewrite that needs a rank or a size that is not known just does not apply.
+      if (rule.is_required || state_->edit.changed_graph) throw;
+      return no_match();
+    }
+  };
+
+  Nodes waiting = main_graph().all_nodes();
+  std::ranges::reverse(waiting);
+  std::vector<bool> is_waiting(main_graph().module().node_count());
+  for (const Node* node : waiting) is_waiting[node->id()] = true;
+  const size_t most_edits = (100 * waiting.size()) + 10'000;
+  size_t edits = 0;
+  state_->is_running = true;
+  while (!waiting.empty()) {
+    Node& node = *waiting.back();
+    waiting.pop_back();
+    is_waiting[node.id()] = false;
+    state_->touched.clear();
+    for (const Rule* rule : rules_for(node.op)) {
+      const auto edit = [&, pair = std::pair(rule, &node)] { return apply(*pair.first, *pair.second); };
+      if (!attempt(rule->topic, node, std::cref(edit))) continue;
+      if (++edits > most_edits) throw std::logic_error(cat(rule->topic.rule, " does not settle at ", node.op));
+      break;
+    }
+    is_waiting.resize(main_graph().module().node_count());
+    for (Node* touched : state_->touched) {
+      if (!touched->graph() || touched == &touched->graph()->exit() || is_waiting[touched->id()]) continue;
+      is_waiting[touched->id()] = true;
+      waiting.push_back(touched);
+    }
+  }
+  state_->is_running = false;
+  state_->flush_declines(*log_);
+  return edits > 0;
+}
+
+}  // namespace pb2onnx

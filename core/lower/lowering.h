@@ -1,0 +1,53 @@
+// Builds the ONNX graph from TensorFlow's, one translator a node.
+#pragma once
+
+#include <vector>
+
+#include "ir/model.h"
+#include "ir/options.h"
+#include "lower/table.h"
+
+namespace pb2onnx::lower {
+
+// Throws one Refusal with all the problems.
+Model lower_model(const Model& tensorflow, const Options& options, Log& log);
+
+// Thrown on reading an input that could not be translated; its problem is on record already.
+struct MissingInput : std::exception {};
+
+struct Failure {
+  const Node* node;
+  Problem problem;
+};
+
+class Lowering {
+ public:
+  Lowering(const Options& options, Log& log) : options_(options), log_(log) {}
+
+  std::vector<Lowered> lower_graph(const Graph& source, std::vector<Lowered> arguments, Graph& into);
+
+  const Options& options() const { return options_; }
+  Log& log() const { return log_; }
+  const std::vector<Failure>& failures() const { return failures_; }
+
+ private:
+  std::vector<Lowered> lower_node(const Node& node, const std::vector<Lowered>& inputs, Graph& into);
+  std::vector<Lowered> translate(const Node& node, const std::vector<Lowered>& inputs, Graph& into);
+  std::vector<Lowered> run(Translator translator, const Node& node, std::vector<Lowered> inputs, Graph& into);
+  std::vector<Lowered> run_on_each_part(Translator translator, const Node& node, const std::vector<Lowered>& inputs, Graph& into);
+  void fail(const Node& node, Problem problem);
+  void log_if_vanished(const Node& node, const std::vector<Lowered>& inputs, const std::vector<Lowered>& outputs);
+
+  const Options& options_;
+  Log& log_;
+  std::vector<Lowered> lowered_;  // by the id of TensorFlow's value
+  std::vector<Failure> failures_;
+};
+
+// An untranslated op as a node of a custom domain.
+Outputs pass_through(OpContext& op, const Options& options);
+
+// Groups the failures for people, and adds the cut that avoids them where there is one.
+std::vector<Problem> to_problems(const std::vector<Failure>& failures, const Model& tensorflow);
+
+}  // namespace pb2onnx::lower
