@@ -41,7 +41,17 @@ void rewrite(Model& model, const Options& options, Log& log) {
     verify(*model.graph);
 #endif
   };
-  // PASSES
+  passes::put_channels_first(model, options, rewriter);
+  run(passes::simplify);
+  run(passes::fuse_recurrent);
+  run(passes::recognise_upsampling);
+  run(passes::merge_dilations);
+  run(passes::fuse_spelled_out);
+  run(passes::sweep_layout);
+  run(passes::simplify);
+  run(passes::fold_into_layers);
+  run(passes::expand_space_to_batch);
+  run(passes::simplify);
 }
 
 void write_state(const Model& model, Host& host) {

@@ -10,6 +10,7 @@ Types infer_types(const Call& call) {
     add_elementwise_rules(all);
     add_movement_rules(all);
     add_reduction_rules(all);
+    add_spatial_rules(all);
     return all;
   }();
   const auto rule = rules.find(call.op);

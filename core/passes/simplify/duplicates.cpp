@@ -1,0 +1,61 @@
+// Nodes that compute what an earlier one has: the same op on the same inputs, or provably the same sizes.
+#include <algorithm>
+#include <unordered_map>
+
+#include "ir/infer/inference.h"
+#include "passes/simplify/rules.h"
+
+namespace pb2onnx::passes {
+namespace {
+
+constexpr Topic kDuplicates{"duplicates", "Duplicate nodes"};
+
+bool holds_sizes(const Node& node) { return node.outputs().size() == 1 && node.output()->known_contents; }
+
+uint64_t hash_of(const Node& node) {
+  uint64_t hash = std::hash<std::string>{}(node.op);
+  for (const Value* input : node.inputs()) hash = (hash * 0x100000001b3) + (input ? input->id() + 1 : 0);
+  return hash;
+}
+
+bool is_same_call(const Node& a, const Node& b) {
+  return a.op == b.op && a.inputs() == b.inputs() && a.outputs().size() == b.outputs().size() && a.attributes == b.attributes;
+}
+
+bool has_same_sizes(const Node& a, const Node& b) {
+  return holds_sizes(a) && a.output()->type == b.output()->type && a.output()->known_contents == b.output()->known_contents;
+}
+
+}  // namespace
+
+bool merge_duplicates(Rewriter& rewriter) {
+  if (rewriter.skips(kDuplicates)) return false;
+  const Nodes nodes = rewriter.main_graph().all_nodes();
+  std::unordered_map<uint64_t, Nodes> seen(2 * nodes.size());
+  const auto find_twin = [&](Node& node, uint64_t hash, bool (*is_twin)(const Node&, const Node&)) -> const Node* {
+    Nodes& alike = seen[hash];
+    std::erase_if(alike, [&](const Node* other) { return !other->graph() || !other->graph()->encloses(node.graph()); });
+    const auto twin = std::ranges::find_if(alike, [&](const Node* other) { return other != &node && is_twin(*other, node); });
+    if (twin != alike.end()) return *twin;
+    alike.push_back(&node);
+    return nullptr;
+  };
+
+  bool merged_any = false;
+  for (Node* node : nodes) {
+    if (!node->graph() || !node->regions().empty() || is_random(node->op) || node->op.find("::") != std::string::npos) continue;
+    const Node* twin = find_twin(*node, hash_of(*node), is_same_call);
+    if (!twin && holds_sizes(*node)) {
+      const Value& sizes = *node->output();
+      twin = find_twin(*node, std::hash<std::string>{}(cat(sizes.dtype(), sizes.dims(), sizes.contents().value_or(Dims{}))), has_same_sizes);
+    }
+    if (!twin) continue;
+    merged_any |= rewriter.attempt(kDuplicates, *node, [&] {
+      rewriter.replace(*node, twin->outputs());
+      return applied(cat("Removed a ", node->op, " ({name}) that repeats an earlier result"));
+    });
+  }
+  return merged_any;
+}
+
+}  // namespace pb2onnx::passes
