@@ -52,11 +52,9 @@ class Matcher {
                 .resets_after = reset->comes_after};
   }
 
-  // ONNX Runtime's RNN has only these activations.
   std::optional<Cell> plain(const StatePiece& hidden) const {
     const Gate only = gate(hidden.next);
-    const std::string_view name = only.activation.name;
-    if (name != "Tanh" && name != "Relu" && name != "Sigmoid") return std::nullopt;
+    if (only.activation == kLinear && !body_->operands(hidden.next, "Add")) return std::nullopt;
     return Cell{.op = "RNN", .hidden = hidden, .gates = {only}, .activations = {only.activation}};
   }
 
@@ -213,6 +211,11 @@ class Matcher {
 
 }  // namespace
 
+std::optional<size_t> Cell::final_output(Columns columns) const {
+  if (hidden.next == columns) return 1;
+  return memory && memory->next == columns ? std::optional<size_t>(2) : std::nullopt;
+}
+
 std::vector<Cell> find_cells(const Body& body, const std::vector<StatePiece>& pieces) {
   const Matcher matcher(body);
   std::vector<Cell> cells;
@@ -223,8 +226,13 @@ std::vector<Cell> find_cells(const Body& body, const std::vector<StatePiece>& pi
     for (const StatePiece& other : pieces) {
       if (!cell) cell = matcher.lstm(piece, other);
     }
-    if (!cell) cell = matcher.plain(piece);
     if (cell) cells.push_back(std::move(*cell));
+  }
+  // Any sum could pass for a plain cell, so those come last.
+  for (const StatePiece& piece : pieces) {
+    const auto has_piece = [&](const Cell& cell) { return cell.final_output(piece.next).has_value(); };
+    if (!piece.previous.value->is_used() || std::ranges::any_of(cells, has_piece)) continue;
+    if (auto cell = matcher.plain(piece)) cells.push_back(std::move(*cell));
   }
   return cells;
 }

@@ -42,6 +42,9 @@ struct Cell {
   Columns reset_product{};
   Columns reset_operand{};
   bool resets_after = false;
+
+  // Which output of the cell's node is the last value of these columns.
+  std::optional<size_t> final_output(Columns columns) const;
 };
 
 // The cells whose outputs are among the pieces. Only their elementwise equations are checked here.

@@ -102,8 +102,11 @@ bool can_merge(const Node& forward, const Node& backward) {
   const auto same = [&](std::string_view name) {
     return forward.attributes.get<int64_t>(name, 0) == backward.attributes.get<int64_t>(name, 0);
   };
-  return forward.op == backward.op && forward.graph() == backward.graph() && direction_of(forward) == "forward" &&
-         same("hidden_size") && same("linear_before_reset") &&
+  // ONNX Runtime's RNN finds an activation's alpha by the direction, and not by counting those that have one.
+  const bool alphas_line_up = backward.op != "RNN" || forward.attributes.get<Strings>("activations", {}) ==
+                                                          backward.attributes.get<Strings>("activations", {});
+  return forward.op == backward.op && alphas_line_up && forward.graph() == backward.graph() &&
+         direction_of(forward) == "forward" && same("hidden_size") && same("linear_before_reset") &&
          without_transposes(forward.input(kX)) == without_transposes(backward.input(kX)) &&
          are_same_lengths(forward.input(kLengths), backward.input(kLengths), 0, forward.input(kX)->dim(0)) &&
          !needs(forward, backward) && !needs(backward, forward);

@@ -165,7 +165,7 @@ class LoopFuser {
  private:
   void check() const {
     for (const StatePiece& piece : pieces_) {
-      const auto has_piece = [&](const Cell& cell) { return place_in(cell, piece.next).has_value(); };
+      const auto has_piece = [&](const Cell& cell) { return cell.final_output(piece.next).has_value(); };
       if (std::ranges::none_of(cells_, has_piece)) throw Unfusable{why_no_cell(pieces_)};
       if (piece.lengths != lengths_) throw Unfusable{"its states do not all end at the same lengths"};
       if (piece.next.value->dtype() == DType::f64) throw Unfusable{"ONNX Runtime has no recurrent nodes for float64"};
@@ -177,12 +177,6 @@ class LoopFuser {
     }
   }
 
-  // Which of the cell's node's outputs is the last value of these columns.
-  static std::optional<size_t> place_in(const Cell& cell, Columns columns) {
-    if (cell.hidden.next == columns) return 1;
-    return cell.memory && cell.memory->next == columns ? std::optional<size_t>(2) : std::nullopt;
-  }
-
   Value* cell_output(Columns columns) {
     for (size_t number = 0; number < cells_.size(); ++number) {
       if (cells_[number].hidden.next == columns) return layer(number).at(0);
@@ -192,7 +186,7 @@ class LoopFuser {
 
   Value* last_value(Columns columns) {
     for (size_t number = 0; number < cells_.size(); ++number) {
-      if (const auto place = place_in(cells_[number], columns)) return layer(number).at(*place);
+      if (const auto place = cells_[number].final_output(columns)) return layer(number).at(*place);
     }
     return nullptr;
   }

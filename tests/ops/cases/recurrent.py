@@ -74,9 +74,10 @@ layer("elu_gru", lambda given: layers.GRU(2, "elu", "hard_sigmoid", reset_after=
 layer("softsign_gru", lambda given: layers.GRU(2, "softsign", implementation=1, **given), 3)
 layer("backward_gru", lambda given: layers.GRU(2, go_backwards=True, **ALL, **given), 6)
 layer("relu_rnn", lambda given: layers.SimpleRNN(2, "relu", **ALL, **given), 5)
+layer("linear_rnn", lambda given: layers.SimpleRNN(2, None, **given), 3)
 layer("swish_rnn", lambda given: layers.SimpleRNN(2, "swish", **given))
 layer("both_ways", lambda given: layers.Bidirectional(layers.LSTM(2, return_sequences=True, **given)), 4)
-layer("both_ways_summed", lambda given: layers.Bidirectional(layers.SimpleRNN(2, **ALL, **given), "sum"), 12)
+layer("both_ways_summed", lambda given: layers.Bidirectional(layers.SimpleRNN(2, "elu", **ALL, **given), "sum"), 12)
 layer("both_ways_last", lambda given: layers.Bidirectional(layers.GRU(2, "softplus", **given)), 6)
 layer("stacked", lambda given: layers.RNN([layers.LSTMCell(4, **given), layers.GRUCell(2, **given)]), 5)
 layer(
