@@ -43,7 +43,7 @@ async function tidyFlags() {
   const { prefix, emscripten } = await toolchain();
   const clang = path.join(prefix, 'bin/clang++');
   const flags = [...command.matchAll(/ (-isystem|-I|-D|-std=) ?("[^"]*"|\S+)/g)].map(
-    ([, flag, value = '']) => flag + value.replace(/^"|"$|\\/g, ''),
+    ([, flag, value = '']) => flag + value.replace(/\\(.)|"/g, '$1'),
   );
   // The compiler's own search path, so that clang-tidy reads the standard library that the build does.
   const verbose = spawnSync(clang, ['-xc++', '-fsyntax-only', '-v', os.devNull], { encoding: 'utf8' }).stderr;

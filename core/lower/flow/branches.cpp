@@ -1,5 +1,6 @@
 // If and Case.
 #include <algorithm>
+#include <utility>
 
 #include "lower/flow/list.h"
 #include "lower/flow/regions.h"
