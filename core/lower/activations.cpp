@@ -10,12 +10,14 @@ Outputs same_activation(OpContext& op) { return op.emit(op.node().op, {op.input(
 
 Outputs relu(OpContext& op) {
   Value* x = op.input(0);
-  return is_floating(x->dtype()) ? op.emit("Relu", {x}) : op.max(x, 0);
+  return is_floating(x->dtype()) ? op.emit("Relu", {x}) : larger(op, x, zero_of(op, x->dtype()));
 }
 
 Outputs relu6(OpContext& op) {
   Value* x = op.input(0);
-  return op.emit("Clip", {x, op.scalar(x->dtype(), 0), op.scalar(x->dtype(), 6)});
+  Value* low = op.scalar(x->dtype(), 0);
+  Value* high = op.scalar(x->dtype(), 6);
+  return is_floating(x->dtype()) ? op.emit("Clip", {x, low, high}) : larger(op, smaller(op, x, high), low);
 }
 
 Outputs leaky_relu(OpContext& op) { return op.emit("LeakyRelu", {op.input(0)}, {{"alpha", op.attr<float>("alpha")}}); }

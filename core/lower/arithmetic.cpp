@@ -27,8 +27,8 @@ Outputs add_n(OpContext& op) {
 }
 
 Outputs divide(OpContext& op) { return op.div(op.input(0), op.input(1)); }
-Outputs maximum(OpContext& op) { return op.max(op.input(0), op.input(1)); }
-Outputs minimum(OpContext& op) { return op.min(op.input(0), op.input(1)); }
+Outputs maximum(OpContext& op) { return larger(op, op.input(0), op.input(1)); }
+Outputs minimum(OpContext& op) { return smaller(op, op.input(0), op.input(1)); }
 
 Outputs squared_difference(OpContext& op) {
   Value* difference = op.sub(op.input(0), op.input(1));
@@ -89,7 +89,7 @@ Value* integer_power(Builder& build, Value* base, Value* exponent) {
   }
   // Six bits cover every power that fits in 64 bits, but for those of 0, 1 and -1, which need only its parity.
   constexpr int64_t kHighestPower = 63;
-  Value* rest = build.min(exponent, build.add(build.mod(exponent, 2), kHighestPower - 1));
+  Value* rest = smaller(build, exponent, build.add(build.mod(exponent, 2), kHighestPower - 1));
   for (int64_t bit = 1; bit <= kHighestPower; bit *= 2, base = build.mul(base, base)) {
     Value* factor = build.where(build.equal(build.mod(build.div(rest, bit), 2), 1), base, 1);
     result = result ? build.mul(result, factor) : factor;
@@ -129,7 +129,7 @@ Outputs clip_by_value(OpContext& op) {
   const auto least = low->uniform_value();
   const auto most = high->uniform_value();
   const bool is_plain = is_floating(x->dtype()) && least && most && *least <= *most;
-  if (!is_plain) return op.max(op.min(x, high), low);
+  if (!is_plain) return larger(op, smaller(op, x, high), low);
   return op.emit("Clip", {x, op.scalar(x->dtype(), *least), op.scalar(x->dtype(), *most)});
 }
 
@@ -144,7 +144,8 @@ Outputs invert(OpContext& op) {
 Value* shift_bits(Builder& build, Value* x, Value* count, const char* direction) {
   const auto width = static_cast<int64_t>(byte_width(x->dtype())) * 8;
   const DType bits = is_unsigned(x->dtype()) ? x->dtype() : (width == 64 ? DType::u64 : DType::u32);
-  Value* clamped = build.min(is_unsigned(x->dtype()) ? count : build.max(count, 0), width - 1);
+  Value* clamped = smaller(build, count, build.integer(width - 1, x->dtype()));
+  if (!is_unsigned(x->dtype())) clamped = larger(build, clamped, zero_of(build, x->dtype()));
   Value* shifted = build.binary("BitShift", build.cast(x, bits), build.cast(clamped, bits), {{"direction", direction}});
   return build.cast(shifted, x->dtype());
 }

@@ -13,6 +13,11 @@ namespace {
 // For ops that ONNX has under the same name.
 Outputs same_unary(OpContext& op) { return op.emit(op.node().op, {op.input(0)}); }
 
+Outputs sign(OpContext& op) {
+  Value* x = op.input(0);
+  return op.emit("Sign", {may_be_misordered(x) ? op.cast(x, DType::f32) : x});
+}
+
 Outputs round_to_even(OpContext& op) {
   Value* x = op.input(0);
   return is_floating(x->dtype()) ? op.emit("Round", {x}) : x;
@@ -100,9 +105,10 @@ Outputs digamma(OpContext& op) {
 }  // namespace
 
 void add_functions(Table& table) {
-  table.add({"Abs", "Acos",  "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Ceil", "Cos", "Cosh", "Erf",
-             "Exp", "Floor", "Log",   "Neg",  "Sign",  "Sin",  "Sinh",  "Sqrt", "Tan", "Tanh"},
+  table.add({"Abs", "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Ceil", "Cos", "Cosh",
+             "Erf", "Exp",  "Floor", "Log",  "Neg",   "Sin",  "Sinh",  "Sqrt", "Tan", "Tanh"},
             same_unary);
+  table.add("Sign", sign);
   table.add({"Rint", "Round"}, round_to_even);
   table.add({"Inv", "Reciprocal"}, reciprocal);
   table.add("Rsqrt", rsqrt);

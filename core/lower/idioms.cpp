@@ -63,8 +63,19 @@ Value* greatest_of(Builder& build, DType dtype, bool finite) {
   return build.scalar(dtype, is_floating(dtype) && !finite ? kInfinity : highest_value(dtype));
 }
 
+bool may_be_misordered(const Value* x) { return x->dtype() == DType::i64 && !x->contents(); }
+
+Value* larger(Builder& build, Value* a, Value* b) {
+  return may_be_misordered(a) || may_be_misordered(b) ? build.where(build.less(a, b), b, a) : build.max(a, b);
+}
+
+Value* smaller(Builder& build, Value* a, Value* b) {
+  return may_be_misordered(a) || may_be_misordered(b) ? build.where(build.less(b, a), b, a) : build.min(a, b);
+}
+
 Value* product_of(Builder& build, Value* sizes) {
   if (known_length(sizes) == 0) return build.integer(1);
+  if (known_length(sizes) == 1) return build.squeeze(sizes, {0});
   return build.reduce("ReduceProd", sizes, Ints{0});
 }
 

@@ -29,6 +29,12 @@ Value* zero_of(Builder& build, DType dtype);
 // The least or the greatest value of a type: an infinity where it has one, unless `finite`.
 Value* least_of(Builder& build, DType dtype, bool finite = false);
 Value* greatest_of(Builder& build, DType dtype, bool finite = false);
+// Whether ONNX Runtime's Max, Min, Clip, Sign, ReduceMax and ReduceMin may be wrong for this tensor. Some of its builds
+// compare the low half of an int64 as signed, so that 1 is more than 2^31. Sizes never get that far.
+bool may_be_misordered(const Value* x);
+// Max and Min that are right for those too.
+Value* larger(Builder& build, Value* a, Value* b);
+Value* smaller(Builder& build, Value* a, Value* b);
 // The product of a vector of sizes, as a scalar.
 Value* product_of(Builder& build, Value* sizes);
 // How many elements a step along each axis skips, in a tensor of these sizes.

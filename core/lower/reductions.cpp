@@ -12,8 +12,7 @@ namespace pb2onnx::lower {
 namespace {
 
 // Reduces `x` over the node's axes.
-Value* reduced(OpContext& op, std::string_view name, Value* x) {
-  const bool keeps = op.flag("keep_dims");
+Value* reduced(OpContext& op, std::string_view name, Value* x, bool keeps) {
   auto axes = known_ints(op.input(1));
   if (!axes) return op.reduce(name, x, as_index_vector(op, op.input(1)), keeps);
   for (int64_t& axis : *axes) axis = settle_axis(x, axis);
@@ -21,10 +20,27 @@ Value* reduced(OpContext& op, std::string_view name, Value* x) {
   return op.reduce(name, x, *axes, keeps);
 }
 
+Value* reduced(OpContext& op, std::string_view name, Value* x) { return reduced(op, name, x, op.flag("keep_dims")); }
+
 Outputs sum(OpContext& op) { return reduced(op, "ReduceSum", op.input(0)); }
 Outputs prod(OpContext& op) { return reduced(op, "ReduceProd", op.input(0)); }
-Outputs max(OpContext& op) { return reduced(op, "ReduceMax", op.input(0)); }
-Outputs min(OpContext& op) { return reduced(op, "ReduceMin", op.input(0)); }
+
+// Max or Min. An int64 is compared as two digits that each fit a double: the high ones, then the low ones of the
+// winners.
+Outputs extreme(OpContext& op) {
+  const bool is_max = op.node().op == "Max";
+  const std::string_view name = is_max ? "ReduceMax" : "ReduceMin";
+  Value* x = op.input(0);
+  if (!may_be_misordered(x)) return reduced(op, name, x);
+  constexpr int64_t kBase = int64_t{1} << 32;
+  Value* quotient = op.div(x, kBase);
+  Value* high = op.cast(quotient, DType::f64);
+  Value* low = op.cast(op.sub(x, op.mul(quotient, kBase)), DType::f64);
+  Value* neutral = is_max ? least_of(op, DType::f64) : greatest_of(op, DType::f64);
+  Value* best_low = reduced(op, name, op.where(op.equal(high, reduced(op, name, high, true)), low, neutral));
+  Value* best = op.add(op.mul(op.to_int64(reduced(op, name, high)), kBase), op.to_int64(best_low));
+  return op.where(op.equal(best_low, neutral), is_max ? least_of(op, DType::i64) : greatest_of(op, DType::i64), best);
+}
 
 Outputs mean(OpContext& op) {
   Value* x = op.input(0);
@@ -115,11 +131,9 @@ Outputs cumulative_logsumexp(OpContext& op) {
 }  // namespace
 
 void add_reductions(Table& table) {
-  constexpr auto kSkipsNan = "ONNX Runtime may pass over a NaN.";
   table.add("Sum", sum);
   table.add("Prod", prod);
-  table.add("Max", max, kSkipsNan);
-  table.add("Min", min, kSkipsNan);
+  table.add({"Max", "Min"}, extreme, "ONNX Runtime may pass over a NaN.");
   table.add("Mean", mean, "Over an axis that turns out empty at run time, ONNX Runtime gives 0 and not NaN.");
   table.add("EuclideanNorm", euclidean_norm);
   table.add("Any", any);

@@ -10,7 +10,7 @@ namespace {
 Value* combine(Builder& build, std::string_view reduction, Value* a, Value* b) {
   if (reduction == "add") return build.add(a, b);
   if (reduction == "mul") return build.mul(a, b);
-  return reduction == "max" ? build.max(a, b) : build.min(a, b);
+  return reduction == "max" ? larger(build, a, b) : smaller(build, a, b);
 }
 
 // For opsets whose scatters only overwrite. Sorts the updates by row, and totals each run by doubling, so that its last

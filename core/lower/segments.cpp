@@ -63,7 +63,7 @@ Value* count_into_bins(OpContext& op, Value* ids, bool is_binary) {
   Value* row_shape = op.shape(ids, 0, -1);
   Value* total = op.mul(product_of(op, row_shape), width);
   Value* offsets = op.reshape(op.range(0, total, width), op.vector_of({row_shape, 1}));
-  Value* bins = op.flatten(op.add(op.min(op.to_int64(ids), size), offsets));
+  Value* bins = op.flatten(op.add(op.to_int64(smaller(op, ids, op.cast(size, ids->dtype()))), offsets));
   Value* weights = is_binary ? op.fill(op.shape(bins), op.scalar(op.output_dtype(), 1))
                              : weights_or_ones(op, op.input(2), op.size_of(bins, 0));
   Value* zeros = op.fill(op.vector_of({total}), op.scalar(op.output_dtype(), 0));

@@ -9,7 +9,7 @@ for kind in ["Elu", "Selu", "Sigmoid", "Softplus", "Softsign", "Relu", "Relu6", 
 for kind in ["Relu", "Relu6"]:
     op(kind, f32([-INF, INF])).only("fixed")
     op(kind, ints(8)).only("fixed")
-    op(kind, i64([-(2**60), 3, 2**60 + 1])).only("fixed")
+    op(kind, i64([-(2**60), 3, 2**31 + 5, 2**60 + 1])).only("fixed")
 op("LeakyRelu", WIDE, alpha=1.5)
 op("LeakyRelu", WIDE, alpha=-0.5).only("fixed")
 case("relu_float16", lambda x: tf.cast(tf.nn.relu(tf.cast(x, tf.float16)), tf.float32), WIDE).only("fixed")

@@ -19,7 +19,7 @@ for kind in (
     op(kind, EDGES).only("fixed", "rank").also(f32([]))
     op(kind, f64([-0.75, 0.25, 3])).only("fixed")
 for kind in ["Abs", "Neg", "Sign", "Square"]:
-    op(kind, i64([BIG, -BIG, 0])).only("fixed")
+    op(kind, i64([BIG, -BIG, 2**31, 0])).only("fixed")
     op(kind, ints(4, dtype=np.int8)).only("fixed")
 op("Round", i64([BIG, -BIG, 0]))
 op("Expm1", f32([1e-12, -1e-7, 1e-4, 0.3, -30, 30])).within(1e-5)
@@ -38,7 +38,7 @@ for kind in (
     "SquaredDifference Sub TruncateDiv TruncateMod"
 ).split():
     op(kind, i32([[x] for x in [*SIGNS, -(2**31), 2**31 - 1]]), i32([3, -3, 2])).only("sizes")
-    op(kind, i64([[BIG], [-BIG], [BIG + 1]]), i64([7, -7, BIG])).only("fixed")
+    op(kind, i64([[BIG], [-BIG], [BIG + 1], [2**31 + 5]]), i64([7, -7, BIG, 2**31])).only("fixed")
 for kind in ["AddV2", "FloorDiv", "FloorMod", "Greater", "Maximum", "Mul", "Sub"]:
     for dtype in [np.uint8, np.int8, np.int16, np.uint32, np.uint64]:
         op(kind, i64([-128, 127, 5, -1]).astype(dtype), i64([3, 100, -2, 7]).astype(dtype)).only("fixed")

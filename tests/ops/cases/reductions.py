@@ -19,6 +19,8 @@ for kind in ["Sum", "Prod", "Max", "Min"]:
     op(kind, ints(2, 3, low=50, high=127, dtype=np.int8), 1).only("fixed")
 for kind in ["Sum", "Prod", "Max", "Min", "Mean"]:
     op(kind, i64([[BIG, 3, 1], [-BIG, 2, 1]]), 1).only("sizes")
+for kind in ["Max", "Min"]:
+    op(kind, i64([[2**31 + 5, 5] * 4, [-(2**63), -1] * 4, [BIG + 1, BIG] * 4]), 1).also(ints(2, 0, dtype=np.int64))
 op("Sum", i32([2**31 - 1, 5, -10]), 0).only("fixed")
 op("Mean", i32([2**31 - 1, 2**31 - 3]), 0).only("fixed")
 op("Max", f32([[-INF, -INF], [1, INF]]), 1)
@@ -33,7 +35,7 @@ for kind in ["All", "Any"]:
 for kind in ["ArgMax", "ArgMin"]:
     op(kind, f32([[1, 3, 3, 1], [-INF, INF, INF, -INF]]), -1).at_most(1)
     op(kind, ints(3, 4, 2), i32(1), output_type=tf.int32).also(ints(3, 4, 2), i32(-1))
-    op(kind, i64([BIG, BIG + 1, BIG - 1]), 0).only("fixed")
+    op(kind, i64([[BIG, BIG + 1, BIG - 1], [5, 2**31, 1]]), 1).only("fixed")
     op(kind, bools([[False, True, True], [True, False, False]]), 1).only("fixed")
 
 for kind in ["Cumsum", "Cumprod", "CumulativeLogsumexp"]:
