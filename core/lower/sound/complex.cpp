@@ -124,15 +124,6 @@ Outputs ones_like(OpContext& op) {
   return Complex{real.lift(op.fill(real.shape(), real.number(1))), zeros_like(real)};
 }
 
-Outputs shape(OpContext& op) {
-  Values shapes;
-  for (size_t i = 0; i < op.input_count(); ++i) shapes.push_back(op.shape(complex_input(op, i).real));
-  return shapes;
-}
-
-Outputs size(OpContext& op) { return op.element_count(complex_input(op, 0).real); }
-Outputs rank(OpContext& op) { return op.rank_of(complex_input(op, 0).real); }
-
 void extend_arithmetic(Table& table) {
   table.allow_each_part(
       {"Add", "AddN", "AddV2", "BiasAdd", "Cumsum", "Mean", "Neg", "SegmentSum", "Sub", "Sum", "UnsortedSegmentSum"});
@@ -182,9 +173,7 @@ void extend_movement(Table& table) {
                          "Unpack",
                          "ZerosLike"});
   table.add_complex({"OnesLike"}, ones_like);
-  table.add_complex({"Rank"}, rank);
-  table.add_complex({"Shape", "ShapeN"}, shape);
-  table.add_complex({"Size"}, size);
+  table.allow_each_part({"Rank", "Shape", "ShapeN", "Size"});
 }
 
 }  // namespace

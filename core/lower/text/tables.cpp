@@ -96,8 +96,6 @@ void add_tables(Table& table) {
   table.add("HashTableV2", hash_table, "Filled once, from constants or a file.");
   table.add("LookupTableFindV2", lookup_table_find, "Uses the ai.onnx.ml domain.");
   table.add("LookupTableSizeV2", lookup_table_size);
-  table.add_imported({"InitializeTableFromTextFileV2", "InitializeTableV2", "LookupTableImportV2"},
-                     "Only to fill a table when the model is loaded.");
 }
 
 }  // namespace pb2onnx::lower
