@@ -71,7 +71,9 @@ Outputs to_bool(OpContext& op) {
 Outputs select(OpContext& op) {
   auto [condition, x, y] = op.inputs<3>();
   const bool is_elementwise = condition->has_rank() && condition->rank() > 1;
-  return op.where(is_elementwise ? condition : align_to_front(op, condition, x->has_rank() ? x : y), x, y);
+  Value* chosen = op.where(is_elementwise ? condition : align_to_front(op, condition, x->has_rank() ? x : y), x, y);
+  // Nothing is broadcast to the result, so a recurrent state keeps its sizes from turn to turn.
+  return x->has_rank() && chosen != y ? op.with_dims(chosen, x->dims()) : chosen;
 }
 
 Outputs select_v2(OpContext& op) { return op.where(op.input(0), op.input(1), op.input(2)); }

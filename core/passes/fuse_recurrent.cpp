@@ -1,11 +1,29 @@
 // ONNX's LSTM, GRU and RNN multiply all steps' inputs at once and keep the state in place, where a Loop runs a graph of
 // small nodes for each step. A cell is recognised by what it computes: see recurrent/body.h.
+#include <algorithm>
 #include <array>
 
 #include "passes/passes.h"
 #include "passes/recurrent/rules.h"
 
 namespace pb2onnx::passes {
+
+namespace {
+
+// A loop that stays can read a step of a batch-major tensor where it lies.
+Outcome read_in_place(Node& gather, Rewriter& rewriter) {
+  const Node* transpose = gather.input(0)->producer_if("Transpose");
+  if (transpose == nullptr || transpose->graph() == gather.graph() || gather.input(1)->type.shape != Dims{})
+    return no_match();
+  Ints order = transpose->attributes.get<Ints>("perm");
+  const int64_t axis = order.at(normalise_axis(gather.attributes.get<int64_t>("axis", 0), std::ssize(order)));
+  std::erase(order, axis);
+  if (!std::ranges::is_sorted(order) || axis == std::ssize(order)) return no_match();
+  rewriter.replace(gather, rewriter.gather(transpose->input(0), gather.input(1), axis));
+  return applied("");
+}
+
+}  // namespace
 
 void fuse_recurrent(Rewriter& rewriter) {
   constexpr Topic kCells{"fuse_recurrent", "Recurrent layers"};
@@ -20,6 +38,7 @@ void fuse_recurrent(Rewriter& rewriter) {
   if (trim_control_flow(rewriter)) simplify(rewriter);
   if (rewriter.run(cells)) simplify(rewriter);
   if (rewriter.run(directions)) simplify(rewriter);
+  rewriter.run(std::array{Rule{.topic = kCells, .ops = {"Gather"}, .apply = read_in_place}});
 }
 
 }  // namespace pb2onnx::passes

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "ir/index_casts.h"
 #include "lower/idioms.h"
 
 namespace pb2onnx::lower {
@@ -95,7 +96,12 @@ Value* pad_rows(Builder& build, Value* rows, Value* front, Value* back, Value* f
 }
 
 bool is_same_number(Builder& build, Value* a, Value* b) {
+  a = without_index_casts(a);
+  b = without_index_casts(b);
   if (a == b) return true;
+  const Node* first = a->producer_if("SequenceLength");
+  const Node* second = b->producer_if("SequenceLength");
+  if (first != nullptr && second != nullptr) return first->input(0) == second->input(0);
   const auto contents = build.contents_of(a);
   return contents && contents == build.contents_of(b);
 }
@@ -104,8 +110,7 @@ bool counts_up_to(Builder& build, Value* indices, Value* count) {
   if (const auto numbers = known_ints(indices)) {
     return known_int(count) == std::ssize(*numbers) && *numbers == identity_permutation(std::ssize(*numbers));
   }
-  while (const Node* cast = indices->producer_if("Cast")) indices = cast->input(0);
-  const Node* range = indices->producer_if("Range");
+  const Node* range = without_index_casts(indices)->producer_if("Range");
   return range != nullptr && known_int(range->input(0)) == 0 && known_int(range->input(2)) == 1 &&
          is_same_number(build, range->input(1), count);
 }

@@ -11,6 +11,13 @@
 namespace pb2onnx::lower {
 namespace {
 
+// TensorFlow 1 stacks an array by gathering the range up to its size.
+bool stacks_all(const Node& node) {
+  if (node.op != "TensorArrayGatherV3") return node.op == "TensorListStack";
+  const Node* range = source_of(node.inputs().at(1))->producer_if("Range");
+  return range != nullptr && source_of(range->inputs().at(1))->producer_if("TensorArraySizeV3") != nullptr;
+}
+
 class Classifier {
  public:
   explicit Classifier(OpContext& op)
@@ -77,7 +84,7 @@ class Classifier {
       variables_[i] = {.role = Role::recorded,
                        .first_index = pushes ? list->length(*op_) : op_->to_int64(op_->input(*counter)),
                        .element_dtype = plain_dtype(element),
-                       .is_only_stacked = element->dtype() != DType::variant && is_only_stacked(i)};
+                       .is_stacked = element->dtype() != DType::variant && is_stacked(i)};
     } else if (fixed_number(writer->input(1)) == 0 && known_int(list->length(*op_)) == 1 &&
                list->traits().element_shape != nullptr) {
       variables_[i].role = Role::latest;
@@ -90,9 +97,8 @@ class Classifier {
     return wrapper != nullptr && wrapper->inputs().size() == 1 ? wrapper->input(0)->dtype() : element->dtype();
   }
 
-  bool is_only_stacked(size_t i) const {
-    return std::ranges::all_of(real_uses(op_->node().output(i)),
-                               [](const Use& use) { return use.node->op == "TensorListStack"; });
+  bool is_stacked(size_t i) const {
+    return std::ranges::any_of(real_uses(op_->node().output(i)), [](const Use& use) { return stacks_all(*use.node); });
   }
 
   OpContext* op_;

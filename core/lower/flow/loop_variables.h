@@ -21,7 +21,7 @@ struct LoopVariable {
   int64_t step = 0;                      // of a counter
   Value* first_index = nullptr;          // of a recorded list
   DType element_dtype = DType::unknown;  // of a recorded list
-  bool is_only_stacked = false;          // then TensorFlow fails unless its elements have one shape
+  bool is_stacked = false;               // then TensorFlow fails unless its elements have one shape
 };
 
 std::vector<LoopVariable> classify_variables(OpContext& op);

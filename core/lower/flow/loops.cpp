@@ -52,6 +52,7 @@ class WhileLowering {
       op_->note(kFoldedBranchTopic, cat("The loop ", op_->node().name, " never takes a turn, so it is left out."));
       return initial_;
     }
+    if (trips_ == nullptr) carry_counters();
     const Values first = first_carried();
     mark_ = op_->symbols().mark();
     Values all = op_->loop(trips_, condition, first, [&](Value* index, const Values& now) { return turn(index, now); });
@@ -64,7 +65,7 @@ class WhileLowering {
 
   // Whether elements differ in shape shows only once the body is lowered. Unused, the sequence is dropped later.
   bool has_sequence(size_t i) const {
-    return variables_[i].role == Role::recorded && !variables_[i].is_only_stacked && !list(i).traits().is_uniform;
+    return variables_[i].role == Role::recorded && !variables_[i].is_stacked && !list(i).traits().is_uniform;
   }
 
   Value* test(const std::vector<Lowered>& arguments) const {
@@ -76,6 +77,13 @@ class WhileLowering {
     Value* count = op_->cast(turns, start->dtype());
     if (variables_[i].step != 1) count = op_->mul(count, variables_[i].step);
     return known_int(start) == 0 ? count : op_->add(count, start);
+  }
+
+  // The test needs their next values too, so one Add is the cheaper way.
+  void carry_counters() {
+    for (LoopVariable& variable : variables_) {
+      if (variable.role == Role::counter) variable.role = Role::carried;
+    }
   }
 
   // A loop without a trip count carries the number of its turns first.

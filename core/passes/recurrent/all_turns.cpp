@@ -123,7 +123,7 @@ Value* AllTurns::gather(const Node& node) {
   if (body_->varies(node.input(0))) reject(node);
   Value* table = once(node.input(0));
   const int64_t axis = normalise_axis(node.attributes.get<int64_t>("axis", 0), table->rank());
-  if (without_integer_casts(node.input(1)) != body_->turn()) {
+  if (without_index_casts(node.input(1)) != body_->turn()) {
     if (axis != 0) reject(node);
     return build_->gather(table, sequence(node.input(1)));
   }

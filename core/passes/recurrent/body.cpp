@@ -82,15 +82,6 @@ bool is_filled_with(const Value* value, double number) {
   return value->uniform_value() == number;
 }
 
-Value* without_integer_casts(Value* value) {
-  const auto is_index = [](const Value* v) { return v->dtype() == DType::i32 || v->dtype() == DType::i64; };
-  while (const Node* cast = value->producer_if("Cast")) {
-    if (!is_index(value) || !is_index(cast->input(0))) break;
-    value = cast->input(0);
-  }
-  return value;
-}
-
 Body::Body(const Node& loop) : graph_(loop.regions().at(0)) {
   varying_.insert(graph_->inputs().begin(), graph_->inputs().end());
   stateful_.insert(graph_->inputs().begin() + 2, graph_->inputs().end());
@@ -180,8 +171,8 @@ std::optional<LengthMask> Body::length_mask(Value* value) const {
   if (test == nullptr || !is_column) return std::nullopt;
   const bool has_turn_first = is_one_of(test->op, {"Less", "GreaterOrEqual"});
   if (!has_turn_first && !is_one_of(test->op, {"Greater", "LessOrEqual"})) return std::nullopt;
-  Value* lengths = without_integer_casts(test->input(has_turn_first ? 1 : 0));
-  if (without_integer_casts(test->input(has_turn_first ? 0 : 1)) != turn() || varies(lengths)) return std::nullopt;
+  Value* lengths = without_index_casts(test->input(has_turn_first ? 1 : 0));
+  if (without_index_casts(test->input(has_turn_first ? 0 : 1)) != turn() || varies(lengths)) return std::nullopt;
   if (test->op.ends_with("OrEqual")) means_running = !means_running;
   return LengthMask{.lengths = lengths,
                     .running = where->input(means_running ? 1 : 2),

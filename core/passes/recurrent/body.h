@@ -9,6 +9,7 @@
 #include <unordered_set>
 
 #include "ir/graph.h"
+#include "ir/index_casts.h"
 
 namespace pb2onnx::passes::recurrent {
 
@@ -30,8 +31,6 @@ std::optional<Columns> all_columns(Value* value);
 
 // Whether every element is provably this number, whatever the shape.
 bool is_filled_with(const Value* value, double number);
-
-Value* without_integer_casts(Value* value);
 
 // Where(turn < lengths, running, finished), row by row.
 struct LengthMask {

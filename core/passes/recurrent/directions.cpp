@@ -43,7 +43,7 @@ Values transposes_of(Value* value) {
 // Lengths without the bounds that do not matter: to at least `floor`, and to at most all steps.
 Value* unbounded(Value* lengths, int64_t floor, Dim steps) {
   while (true) {
-    lengths = without_integer_casts(lengths);
+    lengths = without_index_casts(lengths);
     const Node* node = lengths->producer();
     const auto bound = node != nullptr && node->inputs().size() == 2 ? node->input(1)->contents() : std::nullopt;
     if (!bound || bound->size() != 1) return lengths;

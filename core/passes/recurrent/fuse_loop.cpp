@@ -11,9 +11,13 @@ namespace pb2onnx::passes::recurrent {
 namespace {
 
 bool looks_recurrent(const Body& body) {
-  return std::ranges::any_of(body.graph().nodes(), [&](const Node* node) {
-    return (node->op == "MatMul" || node->op == "Conv") && body.needs_state(node->input(0));
-  });
+  const auto is_state = [](const Value* input) {
+    return !input->type.is_sequence && (!input->has_rank() || input->rank() >= 2);
+  };
+  return std::ranges::any_of(body.graph().inputs(), is_state) &&
+         std::ranges::any_of(body.graph().nodes(), [&](const Node* node) {
+           return (node->op == "MatMul" || node->op == "Conv") && body.needs_state(node->input(0));
+         });
 }
 
 bool is_counted(const Node& loop) {
@@ -71,8 +75,8 @@ std::string why_no_cell(const std::vector<StatePiece>& pieces) {
 
 bool is_at_least_longest(Value* number, const Value* lengths) {
   const auto is_longest = [&](Value* value) {
-    const Node* reduction = without_integer_casts(value)->producer_if("ReduceMax");
-    return reduction != nullptr && without_integer_casts(reduction->input(0)) == lengths;
+    const Node* reduction = without_index_casts(value)->producer_if("ReduceMax");
+    return reduction != nullptr && without_index_casts(reduction->input(0)) == lengths;
   };
   const Node* greatest = number->producer_if("Max");
   return greatest != nullptr ? std::ranges::any_of(greatest->inputs(), is_longest) : is_longest(number);
@@ -89,7 +93,7 @@ Value* turns_to_run(Builder& build, Value* trips, const Value* lengths) {
     pending = {floor->input(0)};
   constexpr int kMostLimits = 16;
   for (int count = 0; !pending.empty(); ++count) {
-    Value* next = without_integer_casts(pending.back());
+    Value* next = without_index_casts(pending.back());
     pending.pop_back();
     if (const Node* least = next->producer_if("Min"); least != nullptr && count < kMostLimits) {
       pending.insert(pending.end(), least->inputs().begin(), least->inputs().end());

@@ -207,7 +207,7 @@ def pushed_and_popped(n, x):
 
 def rewritten(index, x):
     made = raw.TensorListSetItem(input_handle=rows_of(x), index=index, item=x[0] * 2)
-    made = raw.TensorListScatterIntoExistingList(input_handle=made, tensor=-x[:2], indices=[index + 3, 0])
+    made = raw.TensorListScatterIntoExistingList(input_handle=made, tensor=-x[:2], indices=[index + 2, 0])
     return stacked(made), stacked(raw.TensorListResize(input_handle=made, size=index + 1))
 
 

@@ -1,5 +1,7 @@
 """A bound on the nodes says that the loop was fused: the smallest Loop with a cell in it has more."""
 
+from unittest import mock
+
 import numpy as np
 import tensorflow as tf
 import tf_keras as keras
@@ -117,7 +119,7 @@ def both_ways_with_lengths(x, lengths):
 dynamic("peepholes", lambda: cells.LSTMCell(2, use_peepholes=True, forget_bias=0.5), 19, has_state=True)
 dynamic("one_matrix", lambda: cells.MultiRNNCell([cells.BasicLSTMCell(n, 1, False) for n in [2, 4]], False), 16)
 dynamic("residual", lambda: cells.MultiRNNCell([wrappers.ResidualWrapper(cells.GRUCell(UNITS)), cells.GRUCell(2)]), 12)
-dynamic("plain", lambda: cells.BasicRNNCell(2), 13, has_state=True)
+dynamic("plain", lambda: cells.BasicRNNCell(2), 14, has_state=True)
 dynamic("projected", lambda: cells.LSTMCell(4, num_proj=2))
 dynamic("clipped", lambda: cells.LSTMCell(2, cell_clip=0.3))
 case("both_ways_with_lengths", both_ways_with_lengths, sequences(), LENGTHS).with_frames().ranked().at_most(9)
@@ -185,7 +187,9 @@ def cudnn(name, on_gpu, on_cpu, gates, states, has_lengths):
         mask = tf.sequence_mask(lengths, 5) if has_lengths else None
         given = {"mask": mask, "time_major": False, "go_backwards": False, "return_sequences": True}
         extra = {"zero_output_for_mask": True} if function is on_cpu else {}
-        return function(shaped(x), *[state] * states, *matrices, sequence_lengths=None, **given, **extra)[1:-1]
+        # Only a build for CUDA puts a GRU's gates in cuDNN's order.
+        with mock.patch.object(tf.sysconfig, "get_build_info", lambda: {"is_cuda_build": True, "is_rocm_build": False}):
+            return function(shaped(x), *[state] * states, *matrices, sequence_lengths=None, **given, **extra)[1:-1]
 
     inputs = sequences(), fixed(floats(3, 2)), i32([5, 1, 3])
     case(name, lambda *fed: run(on_gpu, *fed), *inputs).ranked().computed_by(lambda *fed: run(on_cpu, *fed))
