@@ -43,7 +43,7 @@ Value* reduce_unsorted(OpContext& op, std::string_view reduction, Value* neutral
   return op.slice(scatter_rows(op, start, ids, rows, reduction), 0, -1, {0});
 }
 
-Outputs unsorted_sum(OpContext& op) { return reduce_unsorted(op, "add", op.scalar(op.output_dtype(), 0)); }
+Outputs unsorted_sum(OpContext& op) { return reduce_unsorted(op, "add", op.scalar(op.input(0)->dtype(), 0)); }
 Outputs unsorted_prod(OpContext& op) { return reduce_unsorted(op, "mul", op.scalar(op.output_dtype(), 1)); }
 Outputs unsorted_max(OpContext& op) { return reduce_unsorted(op, "max", least_of(op, op.output_dtype(), true)); }
 Outputs unsorted_min(OpContext& op) { return reduce_unsorted(op, "min", greatest_of(op, op.output_dtype(), true)); }

@@ -3,15 +3,22 @@
 #include <cmath>
 #include <cstdint>
 
+#include "lower/flow/list.h"
 #include "lower/idioms.h"
 #include "lower/table.h"
 
 namespace pb2onnx::lower {
 namespace {
 
+// A ragged tensor's rows, as variants, are a list.
+Value* shape_of_input(OpContext& op, size_t index) {
+  const List* rows = op.node().input(index)->producer_if("RaggedTensorToVariant") ? op.handle<List>(index) : nullptr;
+  return rows != nullptr ? op.vector_of({rows->length(op)}) : op.shape(op.input(index));
+}
+
 Outputs shape(OpContext& op) {
   Values shapes;
-  for (size_t i = 0; i < op.input_count(); ++i) shapes.push_back(op.wants(i) ? op.shape(op.input(i)) : nullptr);
+  for (size_t i = 0; i < op.input_count(); ++i) shapes.push_back(op.wants(i) ? shape_of_input(op, i) : nullptr);
   return shapes;
 }
 
@@ -83,7 +90,7 @@ Outputs tile(OpContext& op) {
 }
 
 Outputs fill(OpContext& op) { return op.fill(as_index_vector(op, op.input(0)), as_scalar(op, op.input(1))); }
-Outputs zeros_like(OpContext& op) { return op.fill(op.shape(op.input(0)), zero_of(op, op.output_dtype())); }
+Outputs zeros_like(OpContext& op) { return op.fill(op.shape(op.input(0)), zero_of(op, op.input(0)->dtype())); }
 Outputs ones_like(OpContext& op) { return op.fill(op.shape(op.input(0)), op.scalar(op.output_dtype(), 1)); }
 
 // Without `init` any values will do.

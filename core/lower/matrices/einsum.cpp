@@ -81,8 +81,23 @@ Labels labels_of(const std::string& subscript, int64_t ellipsis_rank) {
   return labels;
 }
 
+// ONNX wants both ellipses to stand for as many axes, so the narrower one gets axes of size 1.
+void widen_ellipses(const Equation& equation, std::vector<Term>& operands) {
+  Builder& builder = operands.front().builder();
+  const auto width = [&](size_t i) {
+    return Term(builder, builder.rank_of(operands[i])) - std::ssize(labels_of(equation.inputs[i], 0));
+  };
+  const Term widest = width(0).at_least(width(1));
+  for (size_t i = 0; i < operands.size(); ++i) {
+    const auto start = static_cast<int64_t>(equation.inputs[i].find(kEllipsis));
+    Value* ones = builder.fill((widest - width(i)).reshape({1}), builder.integer(1));
+    operands[i] = operands[i].reshape(builder.vector_of({operands[i].shape(0, start), ones, operands[i].shape(start)}));
+  }
+}
+
 // TensorFlow takes any character as a label, and ONNX only letters.
-Term keep_as_einsum(const Equation& equation, const std::vector<Term>& operands) {
+Term keep_as_einsum(const Equation& equation, std::vector<Term> operands) {
+  if (std::ranges::count_if(equation.inputs, has_ellipsis) == 2) widen_ellipses(equation, operands);
   std::string text = cat(join(equation.inputs, ","), "->", equation.output);
   std::string seen;
   for (char& label : text) {

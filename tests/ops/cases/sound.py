@@ -46,6 +46,11 @@ on_complex(
         tf.split(z, 3, 1),
         tf.linalg.diag(z[0]),
         tf.fill([2], z[0, 0]),
+        tf.math.unsorted_segment_sum(z, [2, 2], 3),
+        tf.math.segment_sum(z, [1, 1]),
+        tf.scatter_nd([[1], [1]], z, [3, 3]),
+        tf.reverse(tf.pad(z, [[0, 0], [2, 1]], "REFLECT"), [1]),
+        tf.gather_nd(z, [[1, 2]]),
     ],
     (2, 3),
 ).ranked()

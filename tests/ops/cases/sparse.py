@@ -60,3 +60,4 @@ def map_rows(splits, values):
 
 
 case("map_over_ragged_rows", map_rows, INNER, floats(6, 2)).ranked()
+case("map_over_rows_of_unknown_rank", map_rows, i32(INNER), ints(6, 3, 2)).only("rank")
