@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -34,11 +35,22 @@ Value* absorb_earlier_resize(Value* x, std::vector<double>& scales) {
   return resize->input(0);
 }
 
+// The axes to unsqueeze, none or one, to get from `dims` to `wanted`. The next axis's ExpandDims has by now merged
+// into this one's Reshape.
+std::optional<Ints> added_unit_axes(const Dims& dims, const Dims& wanted) {
+  if (dims == wanted) return Ints{};
+  const auto [rest, added] = std::ranges::mismatch(dims, wanted);
+  if (added == wanted.end() || *added != 1 || !std::equal(rest, dims.end(), added + 1, wanted.end())) {
+    return std::nullopt;
+  }
+  return Ints{added - wanted.begin()};
+}
+
 Outcome repeat_to_resize(Node& reshape, Rewriter& rewriter) {
   const Node* tile = reshape.input(0)->producer_if("Tile");
   if (tile == nullptr || !tile->input(0)->has_rank() || !reshape.output()->has_rank()) return no_match();
   const auto repeats = tile->input(1)->ints();
-  const int64_t rank = reshape.output()->rank();
+  const int64_t rank = tile->input(0)->rank() - 1;
   if (!repeats || std::ssize(*repeats) != rank + 1 || rank < 3 || rank > 5) return no_match();
   const int64_t added_axis = std::ranges::max_element(*repeats) - repeats->begin();
   const int64_t factor = (*repeats)[added_axis];
@@ -46,19 +58,22 @@ Outcome repeat_to_resize(Node& reshape, Rewriter& rewriter) {
   if (std::ranges::count(*repeats, 1) != rank || factor < 2 || factor > kLargestFactor) return no_match();
   if (added_axis < 2 || expanded->dim(added_axis) != 1) return no_match();
 
-  Dims repeated = expanded->dims();
-  repeated.erase(repeated.begin() + added_axis);
+  Dims original = expanded->dims();
+  original.erase(original.begin() + added_axis);
+  Dims repeated = original;
   repeated[added_axis - 1] = repeated[added_axis - 1] * factor;
-  if (repeated != reshape.output()->dims()) return no_match();
+  const auto unit_axes = added_unit_axes(repeated, reshape.output()->dims());
+  if (!unit_axes) return no_match();
   if (expanded->dtype() != DType::f32) return decline(cat("the image is ", expanded->dtype(), ", not float32"));
 
   const Node* unsqueeze = expanded->producer_if("Unsqueeze");
-  const bool is_direct = unsqueeze != nullptr && unsqueeze->input(1)->ints() == Ints{added_axis};
+  const bool is_direct = unsqueeze != nullptr && unsqueeze->input(0)->type.shape == original;
   std::vector<double> scales(rank, 1);
   scales[added_axis - 1] = static_cast<double>(factor);
   Value* x = is_direct ? absorb_earlier_resize(unsqueeze->input(0), scales) : rewriter.squeeze(expanded, {added_axis});
   Value* constant_scales = rewriter.constant(Tensor::from_doubles(DType::f32, {rank}, scales));
-  rewriter.replace(reshape, rewriter.emit("Resize", {x, nullptr, constant_scales}, nearest_attributes()));
+  Value* resized = rewriter.emit("Resize", {x, nullptr, constant_scales}, nearest_attributes());
+  rewriter.replace(reshape, rewriter.unsqueeze(resized, *unit_axes));
   return applied(cat("Replaced the repeating of each pixel ", factor, " times ({name}) by a nearest Resize"));
 }
 

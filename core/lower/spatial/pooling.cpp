@@ -1,8 +1,10 @@
 // Max and average pooling, and their gradients.
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <string_view>
+#include <limits>
 
+#include "lower/scatter.h"
 #include "lower/spatial/convolution.h"
 #include "lower/spatial/image_format.h"
 #include "lower/table.h"
@@ -58,18 +60,28 @@ Outputs avg_pool(OpContext& op) {
 
 // Where each maximum lies in the flattened `padded`, with the input's place in that.
 struct Maxima {
-  Value* values;
   Value* indices;
   Value* padded;
   Value* front;  // null where nothing was padded
 };
 
+// ONNX Runtime finds no index in a window that holds only its type's lowest value, or minus infinity. This copy is
+// ordered like `x`, and stays above that value.
+Value* above_lowest(OpContext& op, Value* x) {
+  const DType dtype = x->dtype();
+  const bool is_wide = dtype != DType::f32 && byte_width(dtype) > 2;
+  x = op.cast(x, is_wide ? DType::f64 : DType::f32);
+  if (!is_floating(dtype)) return x;
+  return op.max(x, is_wide ? std::nextafter(std::numeric_limits<double>::lowest(), 0.0)
+                           : std::nextafter(std::numeric_limits<float>::lowest(), 0.0F));
+}
+
 Maxima find_maxima(OpContext& op, Value* x, const Window& window) {
   const auto direct = as_attributes(window, spatial_dims(x), true);
-  Value* padded = direct ? x : pad_for_window(op, x, window, 2, least_value(op, x->dtype()));
+  Value* padded = above_lowest(op, x);
+  if (!direct) padded = pad_for_window(op, padded, window, 2, least_value(op, padded->dtype()));
   const Values found = op.emit_multi("MaxPool", {padded}, attributes_of(direct.value_or(without_padding(window))), 2);
-  return {.values = found[0],
-          .indices = found[1],
+  return {.indices = found[1],
           .padded = padded,
           .front = direct ? nullptr : run_time_pads(op, window, op.shape(x, 2)).front};
 }
@@ -100,14 +112,9 @@ Outputs max_pool_with_argmax(OpContext& op) {
   if (!op.wants(1)) return format.from_onnx(op, max_pool(op, x, window));
   const Maxima maxima = find_maxima(op, x, window);
   Value* indices = channels_last_indices(op, x, maxima, counts_batch);
-  return {format.from_onnx(op, maxima.values), format.from_onnx(op, indices)};
-}
-
-bool windows_overlap(const Window& window) {
-  for (size_t axis = 0; axis < window.rank(); ++axis) {
-    if (window.strides[axis] < window.kernel[axis].value()) return true;
-  }
-  return false;
+  Value* source = maxima.front != nullptr ? pad_for_window(op, x, window, 2, 0) : x;
+  Value* values = op.gather(op.flatten(source), maxima.indices);
+  return {format.from_onnx(op, values), format.from_onnx(op, indices)};
 }
 
 // Each window's gradient goes to its first maximum.
@@ -118,10 +125,8 @@ Outputs max_pool_grad(OpContext& op) {
   Value* gradient = format.to_onnx(op, op.input(2));
   const Maxima maxima = find_maxima(op, x, window);
 
-  Attributes attributes;
-  if (windows_overlap(window)) attributes.set("reduction", "add");
   Value* zeros = op.fill(op.vector_of({op.element_count(maxima.padded)}), op.scalar(gradient->dtype(), 0));
-  Value* flat = op.emit("ScatterElements", {zeros, op.flatten(maxima.indices), op.flatten(gradient)}, attributes);
+  Value* flat = scatter_rows(op, zeros, op.flatten(maxima.indices), op.flatten(gradient), "add");
   Value* result = op.reshape(flat, op.shape(maxima.padded));
   if (maxima.front != nullptr) {
     Value* starts = op.vector_of({0, 0, maxima.front});
@@ -148,12 +153,11 @@ Outputs avg_pool_grad(OpContext& op) {
 }  // namespace
 
 void add_pooling(Table& table) {
-  constexpr std::string_view kOverlap = "Overlapping windows need opset 16.";
   table.add({"MaxPool", "MaxPool3D"}, max_pool_op);
   table.add("MaxPoolV2", max_pool_op, "The window's size and the strides must be constants.");
   table.add("MaxPoolWithArgmax", max_pool_with_argmax);
   table.add({"AvgPool", "AvgPool3D"}, avg_pool);
-  table.add({"MaxPoolGrad", "MaxPoolGradV2"}, max_pool_grad, kOverlap);
+  table.add({"MaxPoolGrad", "MaxPoolGradV2"}, max_pool_grad);
   table.add({"AvgPoolGrad", "AvgPool3DGrad"}, avg_pool_grad);
 }
 

@@ -232,7 +232,7 @@ Value* read_new_sizes(OpContext& op, Value* size) {
   if (const auto fixed = size->ints(); fixed && std::ranges::min(*fixed) < 1) {
     refuse_invalid(cat("the size ", *fixed, " is not positive"));
   }
-  return op.with_dims(op.to_int64(size), {2});
+  return op.reshape(op.to_int64(size), Ints{2});
 }
 
 ResizedAxis resized_axis(Builder& builder, Value* x, Value* sizes, int64_t axis) {

@@ -43,6 +43,7 @@ op("AvgPool3DGrad", [1, 3, 4, 3, 1], floats(1, 2, 2, 3, 1), **window((2, 2, 2), 
 op("MaxPoolGradV2", floats(1, 4, 4, 1), floats(1, 2, 2, 1), floats(1, 2, 2, 1), steps(2, 2), steps(2, 2), padding="SAME")
 
 op("MaxPoolWithArgmax", np.full((2, 4, 4, 2), -INF, np.float32), **window((3, 3), (2, 2), "SAME")).ranked()
+op("MaxPoolWithArgmax", np.zeros((1, 4, 6, 2), np.uint8), **WINDOWS[1]).only("fixed")
 op("MaxPool", floats(1, 5, 5, 1), explicit_paddings=[0, 0, 2, 0, 1, 1, 0, 0], **window((3, 2), (1, 2), "EXPLICIT"))
 op("MaxPool", floats(1, 2, 2, 6), ksize=[1, 1, 1, 3], strides=[1, 1, 1, 3], padding="VALID")
 op("MaxPool", ints(1, 4, 5, 2), **window((2, 2), (2, 2), "SAME")).ranked()
@@ -83,7 +84,8 @@ for kind in ["FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"]:
     def normalise(x, kind=kind, training=False, rate=1.0, data_format="NHWC"):
         given = {"scale": [1.0, -2, 0.5], "offset": [0.5, 0, 1], "mean": [0.0, 1, -1], "variance": [1.0, 0.1, 3]}
         attributes = {"is_training": training, "exponential_avg_factor": rate, "data_format": data_format}
-        return getattr(tf.raw_ops, kind)(x=x, epsilon=0.01, **given, **attributes)[:5]
+        # Outside training, TensorFlow leaves the later outputs unwritten.
+        return getattr(tf.raw_ops, kind)(x=x, epsilon=0.01, **given, **attributes)[: 5 if training else 3]
 
     case(f"{kind}_inference", normalise, floats(2, 2, 2, 3))
     case(f"{kind}_training", lambda x, f=normalise: f(x, training=True), floats(2, 2, 2, 3)).also(floats(1, 1, 1, 3))
