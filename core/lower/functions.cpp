@@ -30,7 +30,7 @@ Outputs reciprocal(OpContext& op) {
 
 Outputs rsqrt(OpContext& op) { return op.emit("Reciprocal", {op.emit("Sqrt", {op.input(0)})}); }
 Outputs square(OpContext& op) { return op.mul(op.input(0), op.input(0)); }
-Outputs erfc(OpContext& op) { return op.sub(1, op.emit("Erf", {op.input(0)})); }
+Outputs erfc(OpContext& op) { return op.sub(1, op.emit({op.input(0)})); }
 Outputs log1p(OpContext& op) { return log_one_plus(op, op.input(0)); }
 
 // exp(x) - 1 would cancel near 0.
@@ -105,14 +105,15 @@ Outputs digamma(OpContext& op) {
 }  // namespace
 
 void add_functions(Table& table) {
-  table.add({"Abs", "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Ceil", "Cos", "Cosh",
-             "Erf", "Exp",  "Floor", "Log",  "Neg",   "Sin",  "Sinh",  "Sqrt", "Tan", "Tanh"},
+  table.add({"Abs", "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Ceil", "Cos", "Cosh", "Exp", "Floor", "Log",
+             "Neg", "Sin", "Sinh", "Sqrt", "Tan", "Tanh"},
             same_unary);
   table.add("Sign", sign);
   table.add({"Rint", "Round"}, round_to_even);
   table.add({"Inv", "Reciprocal"}, reciprocal);
   table.add("Rsqrt", rsqrt);
   table.add("Square", square);
+  table.add("Erf", same_unary, "ONNX Runtime gives 1 for NaN.");
   table.add("Erfc", erfc, "Computed as 1 - erf(x), so results below about 1e-7 become 0.");
   table.add("Expm1", expm1);
   table.add("Log1p", log1p);

@@ -1,7 +1,6 @@
 // Ops that join, split, pad and reorder tensors along their axes.
 #include <algorithm>
 #include <cstdint>
-#include <numeric>
 #include <string>
 
 #include "lower/idioms.h"
@@ -103,7 +102,11 @@ Padding padding_of(OpContext& op) {
 Outputs pad(OpContext& op) {
   const auto [x, pads] = padding_of(op);
   if (x->has_rank() && x->rank() == 0) return x;
-  return op.input_count() > 2 ? op.pad(x, pads, as_scalar(op, op.input(2))) : op.pad(x, pads);
+  Value* filling = op.input_count() > 2 ? as_scalar(op, op.input(2)) : zero_of(op, x->dtype());
+  if (x->dtype() != DType::string) return op.pad(x, pads, filling);
+  // ONNX Runtime cannot pad strings, so this pads their places.
+  Value* places = op.pad(op.reshape(op.range(0, op.element_count(x)), op.shape(x)), pads, -1);
+  return op.gather(op.concat({op.flatten(x), op.flatten(filling)}, 0), places);
 }
 
 // A mirror that repeats the edge, which Pad lacks.
@@ -210,7 +213,7 @@ void add_joining(Table& table) {
   table.add("ParallelConcat", parallel_concat);
   table.add("Pack", pack);
   table.add("Unpack", unpack);
-  table.add("Split", split);
+  table.add("Split", split, "ONNX Runtime fails on an axis that turns out empty at run time.");
   table.add("SplitV", split_v);
   table.add({"Pad", "PadV2"}, pad);
   table.add("MirrorPad", mirror_pad, "`SYMMETRIC` needs a known rank.");

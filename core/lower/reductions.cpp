@@ -13,11 +13,17 @@ namespace {
 
 // Reduces `x` over the node's axes.
 Value* reduced(OpContext& op, std::string_view name, Value* x, bool keeps) {
-  auto axes = known_ints(op.input(1));
-  if (!axes) return op.reduce(name, x, as_index_vector(op, op.input(1)), keeps);
-  for (int64_t& axis : *axes) axis = settle_axis(x, axis);
-  std::ranges::sort(*axes);
-  return op.reduce(name, x, *axes, keeps);
+  Value* axes = as_index_vector(op, op.input(1));
+  auto known = known_ints(axes);
+  if (known) {
+    for (int64_t& axis : *known) axis = settle_axis(x, axis);
+    std::ranges::sort(*known);
+    axes = op.ints(*known);
+  }
+  // ONNX Runtime overlooks the negative axes of an empty tensor.
+  const bool takes_run_time_axes = op.target().opset >= (name == "ReduceSum" ? 13 : 18);
+  if (takes_run_time_axes && !is_at_least(axes, 0)) axes = op.mod(axes, op.max(op.rank_of(x), 1));
+  return op.reduce(name, x, axes, keeps);
 }
 
 Value* reduced(OpContext& op, std::string_view name, Value* x) { return reduced(op, name, x, op.flag("keep_dims")); }
@@ -31,15 +37,17 @@ Outputs extreme(OpContext& op) {
   const bool is_max = op.node().op == "Max";
   const std::string_view name = is_max ? "ReduceMax" : "ReduceMin";
   Value* x = op.input(0);
+  const auto neutral_of = [&](DType dtype) { return is_max ? least_of(op, dtype) : greatest_of(op, dtype); };
+  if (is_known_empty(x)) return op.add(reduced(op, "ReduceSum", x), neutral_of(x->dtype()));
   if (!may_be_misordered(x)) return reduced(op, name, x);
   constexpr int64_t kBase = int64_t{1} << 32;
   Value* quotient = op.div(x, kBase);
   Value* high = op.cast(quotient, DType::f64);
   Value* low = op.cast(op.sub(x, op.mul(quotient, kBase)), DType::f64);
-  Value* neutral = is_max ? least_of(op, DType::f64) : greatest_of(op, DType::f64);
+  Value* neutral = neutral_of(DType::f64);
   Value* best_low = reduced(op, name, op.where(op.equal(high, reduced(op, name, high, true)), low, neutral));
   Value* best = op.add(op.mul(op.to_int64(reduced(op, name, high)), kBase), op.to_int64(best_low));
-  return op.where(op.equal(best_low, neutral), is_max ? least_of(op, DType::i64) : greatest_of(op, DType::i64), best);
+  return op.where(op.equal(best_low, neutral), neutral_of(DType::i64), best);
 }
 
 Outputs mean(OpContext& op) {
@@ -133,7 +141,8 @@ Outputs cumulative_logsumexp(OpContext& op) {
 void add_reductions(Table& table) {
   table.add("Sum", sum);
   table.add("Prod", prod);
-  table.add({"Max", "Min"}, extreme, "ONNX Runtime may pass over a NaN.");
+  table.add({"Max", "Min"}, extreme,
+            "ONNX Runtime may pass over a NaN, and gives 0 for an int32 axis that turns out empty at run time.");
   table.add("Mean", mean, "Over an axis that turns out empty at run time, ONNX Runtime gives 0 and not NaN.");
   table.add("EuclideanNorm", euclidean_norm);
   table.add("Any", any);

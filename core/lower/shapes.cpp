@@ -54,7 +54,9 @@ Outputs expand_dims(OpContext& op) {
 Value* transpose_at_run_time(Builder& build, Value* x, Value* order) {
   Value* sizes = build.gather(build.shape(x), order);
   Value* places = build.unsqueeze(build.range(0, build.element_count(x)), {1});
-  Value* coordinates = build.mod(build.div(places, strides_of(build, sizes)), sizes);
+  // ONNX Runtime minds a divisor of 0 even where there is nothing to divide.
+  Value* divisors = build.max(sizes, 1);
+  Value* coordinates = build.mod(build.div(places, strides_of(build, divisors)), divisors);
   Value* steps = build.gather(strides_of(build, build.shape(x)), order);
   Value* sources = build.reduce("ReduceSum", build.mul(coordinates, steps), Ints{1});
   return ranked_like(build, build.reshape(build.gather(build.flatten(x), sources), sizes), x);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <vector>
 
@@ -151,6 +152,8 @@ Value* take_ranges(OpContext& op, Value* x, const std::vector<Entry>& ranges) {
   Value* backwards = op.less(steps, 0);
   Value* starts = overridden(op, pick(op, begin, places), open_starts, op.where(backwards, -1, 0));
   Value* ends = overridden(op, pick(op, end, places), open_ends, op.where(backwards, kToStart, kToEnd));
+  // ONNX Runtime takes the highest int32 for an open end, even going backwards.
+  if (ends->constant()) ends = op.where(backwards, op.min(ends, std::numeric_limits<int32_t>::max() - 1), ends);
   if (needs_guard) {
     Value* is_before_front = op.less(op.add(starts, op.gather(op.shape(x), axes)), 0);
     ends = op.where(op.logical_and(backwards, is_before_front), 0, ends);

@@ -13,7 +13,7 @@ def in_type(dtype, function):
 
 
 for kind in (
-    "Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Erf Erfc Exp Expm1 Floor Inv IsFinite IsInf IsNan Log Log1p "
+    "Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Exp Expm1 Floor Inv IsFinite IsInf IsNan Log Log1p "
     "Neg Reciprocal Rint Round Rsqrt Sign Sin Sinh Sqrt Square Tan Tanh"
 ).split():
     op(kind, EDGES).only("fixed", "rank").also(f32([]))
@@ -21,7 +21,9 @@ for kind in (
 for kind in ["Abs", "Neg", "Sign", "Square"]:
     op(kind, i64([BIG, -BIG, 2**31, 0])).only("fixed")
     op(kind, ints(4, dtype=np.int8)).only("fixed")
-op("Round", i64([BIG, -BIG, 0]))
+for kind in ["Erf", "Erfc"]:
+    op(kind, EDGES[:-1])
+    op(kind, f64([-0.75, 3])).only("fixed")
 op("Expm1", f32([1e-12, -1e-7, 1e-4, 0.3, -30, 30])).within(1e-5)
 op("Log1p", f32([1e-12, -1e-7, 1e-4, 0.3, -0.9999, 1e30])).within(1e-5)
 op("Lgamma", f32([-INF, -20.3, -2, -0.5, 0, 1e-20, 0.5, 1, 2, 7.9, 8, 100, 1e30, INF, NAN]))

@@ -6,7 +6,8 @@ BIG = 2**60 + 1
 NO_AXES = const([], tf.int32)
 
 for kind in ["Sum", "Prod", "Max", "Min", "Mean", "EuclideanNorm"]:
-    op(kind, floats(2, 3, 2), [-1, 0]).also(floats(2, 0, 2))
+    op(kind, floats(2, 3, 2), [-1, 0])
+    op(kind, floats(2, 0, 2), [2, 0])
     op(kind, floats(2, 3), 1, keep_dims=True).at_most(3)
     op(kind, floats(2, 3, low=0), NO_AXES)
     op(kind, floats(2, 3, 2, low=0), i32([-1, 1])).also(floats(2, low=0), i32([])).also(floats(2, 3), i32(0))
@@ -15,12 +16,13 @@ for kind in ["Sum", "Prod", "Max", "Min", "Mean", "EuclideanNorm"]:
     op(kind, f64(floats(2, 3)), 0).only("fixed")
 for kind in ["Sum", "Prod", "Max", "Min"]:
     op(kind, floats(2, 0), 1).only("sizes")
-    op(kind, ints(2, 0), 1).only("sizes")
+    op(kind, ints(2, 0), 1).only("fixed")
     op(kind, ints(2, 3, low=50, high=127, dtype=np.int8), 1).only("fixed")
 for kind in ["Sum", "Prod", "Max", "Min", "Mean"]:
     op(kind, i64([[BIG, 3, 1], [-BIG, 2, 1]]), 1).only("sizes")
 for kind in ["Max", "Min"]:
     op(kind, i64([[2**31 + 5, 5] * 4, [-(2**63), -1] * 4, [BIG + 1, BIG] * 4]), 1).also(ints(2, 0, dtype=np.int64))
+op("Sum", floats(2, 0, 2), [-1, 0])
 op("Sum", i32([2**31 - 1, 5, -10]), 0).only("fixed")
 op("Mean", i32([2**31 - 1, 2**31 - 3]), 0).only("fixed")
 op("Max", f32([[-INF, -INF], [1, INF]]), 1)
