@@ -133,6 +133,11 @@ Value* Builder::range(const Operand& start, const Operand& limit, const Operand&
 Value* Builder::reduce(std::string_view op, Value* x, const Operand& axes, bool keep_dims) {
   Value* list = index_vector(axes);
   if (list->dim(0) == 0) return x;
+  // ONNX Runtime overlooks the negative axes of an empty tensor.
+  if (auto known = list->ints(); known && x->has_rank()) {
+    for (int64_t& axis : *known) axis = normalise_axis(axis, x->rank());
+    list = ints(*known);
+  }
   Attributes attributes{{"keepdims", keep_dims}};
   if (!list->dim(0).is_fixed()) attributes.set("noop_with_empty_axes", 1);
   return emit(op, {x, list}, std::move(attributes));

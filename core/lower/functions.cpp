@@ -30,7 +30,7 @@ Outputs reciprocal(OpContext& op) {
 
 Outputs rsqrt(OpContext& op) { return op.emit("Reciprocal", {op.emit("Sqrt", {op.input(0)})}); }
 Outputs square(OpContext& op) { return op.mul(op.input(0), op.input(0)); }
-Outputs erfc(OpContext& op) { return op.sub(1, op.emit({op.input(0)})); }
+Outputs erfc(OpContext& op) { return op.sub(1, op.emit("Erf", {op.input(0)})); }
 Outputs log1p(OpContext& op) { return log_one_plus(op, op.input(0)); }
 
 // exp(x) - 1 would cancel near 0.

@@ -75,7 +75,8 @@ Value* scatter(Builder& build, Value* data, Value* indices, Value* updates, std:
   Value* depth = build.size_of(indices, -1);
   Value* sizes = build.slice(build.shape(data), 0, depth, {0});
   Value* slice_shape = build.slice(build.shape(data), depth, kToEnd, {0});
-  Value* rows = build.flatten(build.reduce("ReduceSum", build.mul(indices, strides_of(build, sizes)), Ints{-1}));
+  Value* vectors = build.reshape(indices, build.vector_of({product_of(build, build.shape(indices, 0, -1)), depth}));
+  Value* rows = build.reduce("ReduceSum", build.mul(vectors, strides_of(build, sizes)), Ints{1});
   Value* slices = build.reshape(data, build.vector_of({product_of(build, sizes), slice_shape}));
   Value* listed = build.reshape(updates, build.vector_of({build.shape(rows), slice_shape}));
   return build.reshape(scatter_rows(build, slices, rows, listed, reduction), build.shape(data));
