@@ -52,6 +52,11 @@ void rewrite(Model& model, const Options& options, Log& log) {
   run(passes::fold_into_layers);
   run(passes::expand_space_to_batch);
   run(passes::simplify);
+  if (legalise_ops(rewriter)) {
+    run(passes::simplify);
+    legalise_ops(rewriter);
+  }
+  run(legalise_forms);
 }
 
 void write_state(const Model& model, Host& host) {

@@ -31,7 +31,6 @@ constexpr OpVersion kVersions[] = {
 }  // namespace
 
 int ml_opset(int opset) {
-  if (opset < 11) return 1 + (opset == 10 ? 1 : 0);
   if (opset < 16) return 2;
   return opset < 20 ? 3 : 4;
 }

@@ -33,7 +33,7 @@ struct OpVersion {
   bool takes(size_t group, DType dtype) const { return (dtypes.at(group) >> static_cast<int>(dtype) & 1U) != 0; }
 };
 
-// The version of ai.onnx.ml that was released with this opset.
+// The version of ai.onnx.ml that was released with this opset; but at least 2, the first with a useful LabelEncoder.
 int ml_opset(int opset);
 std::string_view domain_of(std::string_view op);
 

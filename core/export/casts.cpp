@@ -1,0 +1,114 @@
+// Casts around an op whose schema, or whose kernel in ONNX Runtime, lacks a type.
+#include <algorithm>
+
+#include "export/legalise.h"
+#include "ir/contents.h"
+#include "ir/onnx/op_set.h"
+
+namespace pb2onnx {
+namespace {
+
+constexpr Topic kCasts{"type_casts", "Casts around missing kernels"};
+constexpr Topic kNarrowed{"narrower_type", "Computed in a narrower type"};
+
+struct StandIn {
+  DType dtype;
+  bool is_exact;
+};
+
+// Best first.
+std::vector<StandIn> stand_ins(DType dtype) {
+  using enum DType;
+  switch (dtype) {
+    case boolean:
+      return {{u8, true}, {i32, true}, {i64, true}, {f32, true}};
+    case i8:
+    case u8:
+    case i16:
+    case u16:
+      return {{i32, true}, {i64, true}, {u32, is_unsigned(dtype)}, {f32, true}};
+    case i32:
+    case u32:
+      return {{i64, true}, {f64, true}, {f32, false}};
+    case i64:
+      return {{f64, false}, {i32, false}, {f32, false}};
+    case u64:
+      return {{i64, false}, {f64, false}, {f32, false}};
+    case f16:
+    case bf16:
+      return {{f32, true}};
+    case f64:
+      return {{f32, false}};
+    default:
+      return {};
+  }
+}
+
+// Sizes are small enough for any stand-in.
+bool holds_only_sizes(const Value* value) {
+  const auto contents = value->contents();
+  return contents && std::ranges::all_of(*contents, is_size_like);
+}
+
+// These have their result's type in an attribute, and no input of that type.
+Outcome cast_result(Node& node, Rewriter& rewriter) {
+  const OpVersion* version = find_op_version(node.op, rewriter.target().opset);
+  const DType dtype = node.output()->dtype();
+  if (!version || version->takes(version->output_group(0), dtype)) return no_match();
+  for (const StandIn stand_in : stand_ins(dtype)) {
+    if (!version->takes(version->output_group(0), stand_in.dtype)) continue;
+    Attributes attributes = node.attributes;
+    if (node.op == "ConstantOfShape") {
+      attributes.set("value", *rewriter.cast(rewriter.constant(attributes.get<Tensor>("value")), stand_in.dtype)->constant());
+    } else {
+      attributes.set("dtype", stand_in.dtype);
+    }
+    rewriter.replace(node, rewriter.cast(rewriter.emit(node.op, node.inputs(), attributes), dtype));
+    return applied(cat("Made ", node.op, " ({name}) in ", stand_in.dtype, ", since it cannot give ", dtype));
+  }
+  return no_match();
+}
+
+Outcome cast_operands(Node& node, Rewriter& rewriter) {
+  const OpVersion* version = find_op_version(node.op, rewriter.target().opset);
+  const OpVersion* canonical = find_op_version(node.op, kCanonicalOpset);
+  if (!version || !canonical || version->inputs.empty() || !node.regions().empty() || node.op == "Cast") return no_match();
+
+  Values inputs = node.inputs();
+  std::string change;
+  bool is_exact = true;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    // An input that an older opset lacks becomes an attribute, but must match the one whose type it shares.
+    const bool is_newer = i >= version->inputs.size() && canonical->inputs.size() > version->inputs.size();
+    if (!inputs[i] || inputs[i]->type.is_sequence || (is_newer && canonical->input_group(i) != 0)) continue;
+    if (node.op == "Resize" && i > 0) continue;
+    const size_t group = is_newer ? 0 : version->input_group(i);
+    const DType dtype = inputs[i]->dtype();
+    if (version->takes(group, dtype)) continue;
+    const std::vector<StandIn> choices = stand_ins(dtype);
+    const auto choice = std::ranges::find_if(choices, [&](StandIn s) { return version->takes(group, s.dtype); });
+    if (choice == choices.end()) return no_match();
+    is_exact &= choice->is_exact || holds_only_sizes(inputs[i]);
+    inputs[i] = rewriter.cast(inputs[i], choice->dtype);
+    change = cat(node.op, " ({name}) in ", choice->dtype, ", since ONNX Runtime has none for ", dtype, " at this opset");
+  }
+  if (change.empty()) return no_match();
+
+  Values results = rewriter.emit_like(node, inputs);
+  for (size_t i = 0; i < results.size(); ++i) results[i] = rewriter.cast(results[i], node.output(i)->dtype());
+  if (!is_exact) {
+    rewriter.note(kNarrowed, LogEntry::Kind::warning, cat("The model computes ", change, ". Some values lose precision."), &node);
+  }
+  rewriter.replace(node, results);
+  return applied(cat("Computed ", change));
+}
+
+}  // namespace
+
+void add_cast_rules(std::vector<Rule>& rules) {
+  rules.push_back({kCasts, {"ConstantOfShape", "EyeLike", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"},
+                   cast_result, true});
+  rules.push_back({kCasts, {}, cast_operands, true});
+}
+
+}  // namespace pb2onnx

@@ -1,0 +1,94 @@
+#include "export/legalise.h"
+
+#include <algorithm>
+#include <map>
+
+#include "export/export.h"
+#include "ir/onnx/op_set.h"
+
+namespace pb2onnx {
+namespace {
+
+constexpr Topic kRuntime{"runtime_support", "Support in ONNX Runtime"};
+
+bool is_custom(const Node& node) { return !node.domain.empty() && node.domain != kMlDomain; }
+
+std::string opsets_that_work(const Node& node) {
+  Ints opsets;
+  for (int opset = kLowestOpset; opset <= kHighestOpset; ++opset) {
+    try {
+      form_at(node, opset);
+      opsets.push_back(opset);
+    } catch (const Obstacle&) {
+      continue;
+    }
+  }
+  if (opsets.empty()) return "No opset can express it. Cut the graph around it with --inputs or --outputs.";
+  return cat("It works at opsets ", opsets.front(), " to ", opsets.back(), ": try --opset ", opsets.front(), ".");
+}
+
+void warn_of_caveats(const Node& node, const Form& form, Rewriter& rewriter) {
+  const int opset = rewriter.target().opset;
+  if (!find_op_version(form.op, opset)->has_kernel) {
+    rewriter.note(kRuntime, LogEntry::Kind::warning,
+                  cat("ONNX Runtime 1.26 cannot run ", form.op, " ({name}) at opset ", opset, ". It can at opset 21."), &node);
+  }
+  const bool lost_allowzero = node.attributes.has("allowzero") && !form.attributes.has("allowzero");
+  if (lost_allowzero && !(node.input(0)->has_rank() && product(node.input(0)->dims()).follows_from_inputs())) {
+    rewriter.note(kOlderOpset, LogEntry::Kind::warning,
+                  "Before opset 14 a Reshape ({name}) reads a size of 0 as \"the same as before\", so it may fail on an empty tensor.",
+                  &node);
+  }
+}
+
+void give_form(Node& node, Rewriter& rewriter) {
+  // An Identity that only held a rank has done its job. An output keeps it, for the rank.
+  if (node.op == "Identity" && std::ranges::none_of(node.output()->uses(), [](const Use& use) { return use.node->op == "output"; })) {
+    rewriter.attempt(kOlderOpset, node, [&] {
+      rewriter.replace(node, node.input(0));
+      return applied("");
+    });
+    return;
+  }
+  Form form = form_at(node, rewriter.target().opset);
+  warn_of_caveats(node, form, rewriter);
+  // Only the spelling changes, so there is nothing to log.
+  node.op = std::move(form.op);
+  node.attributes = std::move(form.attributes);
+  if (form.inputs != node.inputs()) node.set_inputs(form.inputs);
+}
+
+}  // namespace
+
+bool legalise_ops(Rewriter& rewriter) {
+  static const std::vector<Rule> rules = [] {
+    std::vector<Rule> all;
+    add_expansion_rules(all);
+    add_cast_rules(all);
+    return all;
+  }();
+  return rewriter.run(rules);
+}
+
+void legalise_forms(Rewriter& rewriter) {
+  spell_out_filled_constants(rewriter);
+  std::vector<Problem> problems;
+  std::map<std::string, size_t> places;
+  // Backwards, so that a node still sees the ranks that Identities hold.
+  Nodes nodes = rewriter.main_graph().all_nodes();
+  std::ranges::reverse(nodes);
+  for (Node* node : nodes) {
+    try {
+      if (node->graph() && !is_custom(*node)) give_form(*node, rewriter);
+    } catch (const Obstacle& obstacle) {
+      const Node& source = node->origins.empty() ? *node : *node->origins[0];
+      std::string message = cat("Cannot write ", source.op, " at opset ", rewriter.target().opset, ": ", obstacle.reason, ".");
+      const auto [place, is_new] = places.try_emplace(message, problems.size());
+      if (is_new) problems.push_back({"opset", std::move(message), opsets_that_work(*node), source.name, source.op, 0});
+      ++problems[place->second].count;
+    }
+  }
+  if (!problems.empty()) throw Refusal(std::move(problems));
+}
+
+}  // namespace pb2onnx

@@ -1,0 +1,34 @@
+// The parts of legalising.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ir/rewriter.h"
+
+namespace pb2onnx {
+
+inline constexpr Topic kOlderOpset{"opset", "Written for the opset"};
+
+void add_expansion_rules(std::vector<Rule>& rules);
+void add_cast_rules(std::vector<Rule>& rules);
+// A large constant of one repeated value becomes a node, so that the file stays small.
+void spell_out_filled_constants(Rewriter& rewriter);
+
+// A node as some opset writes it.
+struct Form {
+  std::string op;
+  Values inputs;
+  Attributes attributes;
+};
+
+// Why an opset cannot express a node, as a clause.
+struct Obstacle : std::exception {
+  explicit Obstacle(std::string clause) : reason(std::move(clause)) {}
+  std::string reason;
+};
+
+// Throws an Obstacle.
+Form form_at(const Node& node, int opset);
+
+}  // namespace pb2onnx
