@@ -66,7 +66,8 @@ void write_state(const Model& model, Host& host) {
     std::string name = port.name;
     for (char& letter : name) letter = std::isalnum(static_cast<unsigned char>(letter)) ? letter : '_';
     const std::string header = npy_header(*port.saved_value);
-    ByteSink& sink = host.open(OutputKind::state, cat("input", i, "_", name.substr(0, 100), ".npy"), header.size() + port.saved_value->byte_size());
+    ByteSink& sink = host.open(OutputKind::state, cat("input", i, "_", name.substr(0, 100), ".npy"),
+                               header.size() + port.saved_value->byte_size());
     sink.write_text(header);
     write_tensor_bytes(*port.saved_value, sink, [](uint64_t) {});
   }
@@ -84,7 +85,8 @@ void describe_ends(const Model& model, Report& report) {
 
 void require_known_opset(int opset) {
   if (opset >= kLowestOpset && opset <= kHighestOpset) return;
-  refuse("invalid-option", cat("Opset ", opset, " is not supported."), cat("Choose an opset from ", kLowestOpset, " to ", kHighestOpset, "."));
+  refuse("invalid-option", cat("Opset ", opset, " is not supported."),
+         cat("Choose an opset from ", kLowestOpset, " to ", kHighestOpset, "."));
 }
 
 }  // namespace
@@ -108,7 +110,8 @@ Report convert(std::span<const InputFile> files, const Options& options, Host& h
   const auto progress = [&](uint64_t done, uint64_t total) { host.progress("write", done, total); };
   onnx.write_model(host.open(OutputKind::model, "", onnx.model_size()), progress);
   if (onnx.external_size() > 0) {
-    onnx.write_external_data(host.open(OutputKind::external_data, options.external_data_name, onnx.external_size()), progress);
+    onnx.write_external_data(host.open(OutputKind::external_data, options.external_data_name, onnx.external_size()),
+                             progress);
   }
   if (options.require_state_inputs) write_state(model, host);
   stages.end();

@@ -59,7 +59,8 @@ Outcome cast_result(Node& node, Rewriter& rewriter) {
     if (!version->takes(version->output_group(0), stand_in.dtype)) continue;
     Attributes attributes = node.attributes;
     if (node.op == "ConstantOfShape") {
-      attributes.set("value", *rewriter.cast(rewriter.constant(attributes.get<Tensor>("value")), stand_in.dtype)->constant());
+      attributes.set("value",
+                     *rewriter.cast(rewriter.constant(attributes.get<Tensor>("value")), stand_in.dtype)->constant());
     } else {
       attributes.set("dtype", stand_in.dtype);
     }
@@ -72,7 +73,8 @@ Outcome cast_result(Node& node, Rewriter& rewriter) {
 Outcome cast_operands(Node& node, Rewriter& rewriter) {
   const OpVersion* version = find_op_version(node.op, rewriter.target().opset);
   const OpVersion* canonical = find_op_version(node.op, kCanonicalOpset);
-  if (!version || !canonical || version->inputs.empty() || !node.regions().empty() || node.op == "Cast") return no_match();
+  if (!version || !canonical || version->inputs.empty() || !node.regions().empty() || node.op == "Cast")
+    return no_match();
 
   Values inputs = node.inputs();
   std::string change;
@@ -90,14 +92,16 @@ Outcome cast_operands(Node& node, Rewriter& rewriter) {
     if (choice == choices.end()) return no_match();
     is_exact &= choice->is_exact || holds_only_sizes(inputs[i]);
     inputs[i] = rewriter.cast(inputs[i], choice->dtype);
-    change = cat(node.op, " ({name}) in ", choice->dtype, ", since ONNX Runtime has none for ", dtype, " at this opset");
+    change =
+        cat(node.op, " ({name}) in ", choice->dtype, ", since ONNX Runtime has none for ", dtype, " at this opset");
   }
   if (change.empty()) return no_match();
 
   Values results = rewriter.emit_like(node, inputs);
   for (size_t i = 0; i < results.size(); ++i) results[i] = rewriter.cast(results[i], node.output(i)->dtype());
   if (!is_exact) {
-    rewriter.note(kNarrowed, LogEntry::Kind::warning, cat("The model computes ", change, ". Some values lose precision."), &node);
+    rewriter.note(kNarrowed, LogEntry::Kind::warning,
+                  cat("The model computes ", change, ". Some values lose precision."), &node);
   }
   rewriter.replace(node, results);
   return applied(cat("Computed ", change));
@@ -106,8 +110,11 @@ Outcome cast_operands(Node& node, Rewriter& rewriter) {
 }  // namespace
 
 void add_cast_rules(std::vector<Rule>& rules) {
-  rules.push_back({kCasts, {"ConstantOfShape", "EyeLike", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"},
-                   cast_result, true});
+  rules.push_back(
+      {kCasts,
+       {"ConstantOfShape", "EyeLike", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"},
+       cast_result,
+       true});
   rules.push_back({kCasts, {}, cast_operands, true});
 }
 

@@ -39,7 +39,10 @@ class UniqueNames {
 class Drafter {
  public:
   Drafter(const Model& model, const Options& options, Draft& draft)
-      : model_(model), options_(options), draft_(draft), main_(*draft.model->mutable_graph()),
+      : model_(model),
+        options_(options),
+        draft_(draft),
+        main_(*draft.model->mutable_graph()),
         names_(model.graph->module().value_count()) {}
 
   void write_model() {
@@ -179,6 +182,8 @@ class Drafter {
 
 }  // namespace
 
-void fill_draft(const Model& model, const Options& options, Draft& draft) { Drafter(model, options, draft).write_model(); }
+void fill_draft(const Model& model, const Options& options, Draft& draft) {
+  Drafter(model, options, draft).write_model();
+}
 
 }  // namespace pb2onnx

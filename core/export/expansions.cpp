@@ -99,7 +99,8 @@ Value* trilu(const Node& node, Builder& b) {
 
 Value* shape(const Node& node, Builder& b) {
   if (node.attributes.empty()) return nullptr;
-  return b.slice(b.shape(node.input(0)), node.attributes.get<int64_t>("start", 0), node.attributes.get("end", kToEnd), {0});
+  return b.slice(b.shape(node.input(0)), node.attributes.get<int64_t>("start", 0), node.attributes.get("end", kToEnd),
+                 {0});
 }
 
 // Before opset 13 these flatten everything from their axis on.
@@ -186,12 +187,30 @@ struct Entry {
 
 const std::unordered_map<std::string_view, Entry>& expansions() {
   static const std::unordered_map<std::string_view, Entry> table = {
-      {"Clip", {12, clip}}, {"ConstantOfShape", {9, constant_of_shape}}, {"Equal", {11, equal}}, {"Gelu", {20, gelu}},
-      {"GreaterOrEqual", {12, or_equal}}, {"HardSwish", {14, hard_swish}}, {"Hardmax", {13, softmax}},
-      {"IsInf", {10, is_inf}}, {"IsNaN", {9, is_nan}}, {"LessOrEqual", {12, or_equal}}, {"LogSoftmax", {13, softmax}},
-      {"Max", {12, extreme}}, {"Min", {12, extreme}}, {"Mod", {10, mod}}, {"Pad", {18, pad}}, {"Range", {11, range}},
-      {"Reshape", {14, reshape}}, {"Resize", {18, resize}}, {"Round", {11, round}}, {"Shape", {15, shape}},
-      {"Slice", {10, slice}}, {"Softmax", {13, softmax}}, {"Trilu", {14, trilu}}, {"Where", {9, where}},
+      {"Clip", {12, clip}},
+      {"ConstantOfShape", {9, constant_of_shape}},
+      {"Equal", {11, equal}},
+      {"Gelu", {20, gelu}},
+      {"GreaterOrEqual", {12, or_equal}},
+      {"HardSwish", {14, hard_swish}},
+      {"Hardmax", {13, softmax}},
+      {"IsInf", {10, is_inf}},
+      {"IsNaN", {9, is_nan}},
+      {"LessOrEqual", {12, or_equal}},
+      {"LogSoftmax", {13, softmax}},
+      {"Max", {12, extreme}},
+      {"Min", {12, extreme}},
+      {"Mod", {10, mod}},
+      {"Pad", {18, pad}},
+      {"Range", {11, range}},
+      {"Reshape", {14, reshape}},
+      {"Resize", {18, resize}},
+      {"Round", {11, round}},
+      {"Shape", {15, shape}},
+      {"Slice", {10, slice}},
+      {"Softmax", {13, softmax}},
+      {"Trilu", {14, trilu}},
+      {"Where", {9, where}},
   };
   return table;
 }
@@ -215,8 +234,9 @@ Outcome copy_sequences(Node& node, Rewriter& rewriter) {
       if (!list->type.is_sequence || is_made_here) continue;
       rewriter.emit_before(region->exit());
       Value* nothing = rewriter.constant(list->dtype() == DType::string ? Tensor::from_strings({0}, {})
-                                                                       : Tensor::from_bytes(list->dtype(), {0}, {}));
-      rewriter.set_input(region->exit(), i, rewriter.emit("SequenceErase", {rewriter.emit("SequenceInsert", {list, nothing})}));
+                                                                        : Tensor::from_bytes(list->dtype(), {0}, {}));
+      rewriter.set_input(region->exit(), i,
+                         rewriter.emit("SequenceErase", {rewriter.emit("SequenceInsert", {list, nothing})}));
       rewriter.set_input(node, 0, node.input(0));  // so that the node is tried again
       return applied("Copied a list ({name}) without Identity, which takes lists from opset 14");
     }

@@ -18,12 +18,15 @@ std::string field_start(int field, uint64_t length) {
   using google::protobuf::io::CodedOutputStream;
   constexpr uint32_t kLengthDelimited = 2;
   std::array<uint8_t, 16> bytes{};
-  uint8_t* end = CodedOutputStream::WriteTagToArray((static_cast<uint32_t>(field) << 3) | kLengthDelimited, bytes.data());
+  uint8_t* end =
+      CodedOutputStream::WriteTagToArray((static_cast<uint32_t>(field) << 3) | kLengthDelimited, bytes.data());
   end = CodedOutputStream::WriteVarint64ToArray(length, end);
   return {bytes.data(), end};
 }
 
-uint64_t aligned(uint64_t offset) { return (offset + kExternalAlignment - 1) / kExternalAlignment * kExternalAlignment; }
+uint64_t aligned(uint64_t offset) {
+  return (offset + kExternalAlignment - 1) / kExternalAlignment * kExternalAlignment;
+}
 
 std::string record_of(const Weight& weight, const std::string& external_name, uint64_t offset) {
   const uint64_t size = weight.tensor.byte_size();
@@ -35,7 +38,8 @@ std::string record_of(const Weight& weight, const std::string& external_name, ui
     return field_start(onnx::GraphProto::kInitializerFieldNumber, header.size() + size) + header;
   }
   proto.set_data_location(onnx::TensorProto::EXTERNAL);
-  for (const auto& [key, value] : {std::pair("location", external_name), {"offset", cat(offset)}, {"length", cat(size)}}) {
+  for (const auto& [key, value] :
+       {std::pair("location", external_name), {"offset", cat(offset)}, {"length", cat(size)}}) {
     onnx::StringStringEntryProto& entry = *proto.add_external_data();
     entry.set_key(key);
     entry.set_value(value);
@@ -89,7 +93,8 @@ void OnnxFiles::plan(const std::string& external_name) {
   }
   onnx::GraphProto* graph = draft_->model->unsafe_arena_release_graph();
   const std::string nodes = graph->SerializeAsString();
-  head_ = draft_->model->SerializeAsString() + field_start(onnx::ModelProto::kGraphFieldNumber, nodes.size() + weights_size);
+  head_ = draft_->model->SerializeAsString() +
+          field_start(onnx::ModelProto::kGraphFieldNumber, nodes.size() + weights_size);
   head_ += nodes;
   draft_->model->unsafe_arena_set_allocated_graph(graph);
   model_size_ = head_.size() + weights_size;

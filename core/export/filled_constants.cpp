@@ -29,7 +29,8 @@ void spell_out_filled_constants(Rewriter& rewriter) {
         const Ints& shape = filled->constant()->shape();
         Value* one = rewriter.gather(rewriter.flatten(filled), 0);
         if (!rewriter.target().runs("Expand", filled->dtype())) one = rewriter.cast(one, DType::f32);
-        Value* all = rewriter.emit_typed("Expand", {one, rewriter.ints(shape)}, {}, {{one->dtype(), filled->dims()}}).output();
+        Value* all =
+            rewriter.emit_typed("Expand", {one, rewriter.ints(shape)}, {}, {{one->dtype(), filled->dims()}}).output();
         rewriter.replace(filled, rewriter.cast(all, filled->dtype()));
         return applied(cat("Wrote a constant of shape ", shape, " with one repeated value as an Expand"));
       });

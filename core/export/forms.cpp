@@ -13,7 +13,8 @@ namespace {
 // Turns the canonical form into an older one, in place.
 class Downgrade : public Form {
  public:
-  Downgrade(const Node& source, int target) : Form{source.op, source.inputs(), source.attributes}, node(source), opset(target) {}
+  Downgrade(const Node& source, int target)
+      : Form{source.op, source.inputs(), source.attributes}, node(source), opset(target) {}
 
   Value* input(size_t index) const { return index < inputs.size() ? inputs[index] : nullptr; }
   Value* constant(Tensor tensor) const { return node.graph()->module().constant(std::move(tensor)); }
@@ -45,7 +46,9 @@ class Downgrade : public Form {
     if (condition) throw Obstacle(cat("its ", op, " cannot have ", what));
   }
 
-  std::string text(std::string_view name, const char* fallback) const { return attributes.get<std::string>(name, fallback); }
+  std::string text(std::string_view name, const char* fallback) const {
+    return attributes.get<std::string>(name, fallback);
+  }
 
   const Node& node;
   int opset;
@@ -73,7 +76,8 @@ void slice(Downgrade& form) {
   if (form.input(3)) form.axes_to_attribute(3, *form.input(0));
   if (form.opset == 10) {
     const Ints axes = form.attributes.get("axes", Ints{});
-    if (form.input(3)) form.inputs[3] = form.constant(Tensor::from_ints(form.input(3)->dtype(), {std::ssize(axes)}, axes));
+    if (form.input(3))
+      form.inputs[3] = form.constant(Tensor::from_ints(form.input(3)->dtype(), {std::ssize(axes)}, axes));
     form.attributes.erase("axes");
     return;
   }
@@ -196,7 +200,8 @@ const Entry* find_downgrade(std::string_view op) {
 }
 
 bool is_default(const std::string& op, const Attributes::Entry& entry) {
-  if (entry.name == "dilations") return std::ranges::all_of(entry.value.as<Ints>(), [](int64_t rate) { return rate == 1; });
+  if (entry.name == "dilations")
+    return std::ranges::all_of(entry.value.as<Ints>(), [](int64_t rate) { return rate == 1; });
   const auto& known = schema_of(*find_op_version(op, kCanonicalOpset)).attributes();
   const auto found = known.find(entry.name);
   if (found == known.end()) return false;

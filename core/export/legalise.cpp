@@ -31,19 +31,22 @@ void warn_of_caveats(const Node& node, const Form& form, Rewriter& rewriter) {
   const int opset = rewriter.target().opset;
   if (!find_op_version(form.op, opset)->has_kernel) {
     rewriter.note(kRuntime, LogEntry::Kind::warning,
-                  cat("ONNX Runtime 1.26 cannot run ", form.op, " ({name}) at opset ", opset, ". It can at opset 21."), &node);
+                  cat("ONNX Runtime 1.26 cannot run ", form.op, " ({name}) at opset ", opset, ". It can at opset 21."),
+                  &node);
   }
   const bool lost_allowzero = node.attributes.has("allowzero") && !form.attributes.has("allowzero");
   if (lost_allowzero && !(node.input(0)->has_rank() && product(node.input(0)->dims()).follows_from_inputs())) {
     rewriter.note(kOlderOpset, LogEntry::Kind::warning,
-                  "Before opset 14 a Reshape ({name}) reads a size of 0 as \"the same as before\", so it may fail on an empty tensor.",
+                  "Before opset 14 a Reshape ({name}) reads a size of 0 as \"the same as before\", so it may fail on "
+                  "an empty tensor.",
                   &node);
   }
 }
 
 void give_form(Node& node, Rewriter& rewriter) {
   // An Identity that only held a rank has done its job. An output keeps it, for the rank.
-  if (node.op == "Identity" && std::ranges::none_of(node.output()->uses(), [](const Use& use) { return use.node->op == "output"; })) {
+  if (node.op == "Identity" &&
+      std::ranges::none_of(node.output()->uses(), [](const Use& use) { return use.node->op == "output"; })) {
     rewriter.attempt(kOlderOpset, node, [&] {
       rewriter.replace(node, node.input(0));
       return applied("");
@@ -82,7 +85,8 @@ void legalise_forms(Rewriter& rewriter) {
       if (node->graph() && !is_custom(*node)) give_form(*node, rewriter);
     } catch (const Obstacle& obstacle) {
       const Node& source = node->origins.empty() ? *node : *node->origins[0];
-      std::string message = cat("Cannot write ", source.op, " at opset ", rewriter.target().opset, ": ", obstacle.reason, ".");
+      std::string message =
+          cat("Cannot write ", source.op, " at opset ", rewriter.target().opset, ": ", obstacle.reason, ".");
       const auto [place, is_new] = places.try_emplace(message, problems.size());
       if (is_new) problems.push_back({"opset", std::move(message), opsets_that_work(*node), source.name, source.op, 0});
       ++problems[place->second].count;

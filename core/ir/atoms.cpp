@@ -104,11 +104,15 @@ Dim AtomTable::add(Atom atom) {
   return sum({{&atoms_.emplace_back(std::move(atom)), 1}}, 0);
 }
 
-Dim AtomTable::variable(Bounds bounds) { return add({.bounds = bounds, .follows_from_sizes = bounds.lower.has_value()}); }
+Dim AtomTable::variable(Bounds bounds) {
+  return add({.bounds = bounds, .follows_from_sizes = bounds.lower.has_value()});
+}
 
 Dim AtomTable::input_size(const std::string& name) {
   const auto [entry, is_new] = input_sizes_.try_emplace(name);
-  if (is_new) entry->second = add({.bounds = {.lower = 0}, .name = name, .follows_from_inputs = true, .follows_from_sizes = true});
+  if (is_new)
+    entry->second =
+        add({.bounds = {.lower = 0}, .name = name, .follows_from_inputs = true, .follows_from_sizes = true});
   return entry->second;
 }
 

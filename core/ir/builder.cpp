@@ -120,7 +120,8 @@ Value* Builder::resolve(const Operand& operand, DType dtype) {
 
 Value* Builder::with_rank(Value* x, int64_t rank) {
   if (x->has_rank()) {
-    if (x->rank() != rank) refuse_invalid(cat("A tensor has the shape ", x->dims(), " where rank ", rank, " is needed."));
+    if (x->rank() != rank)
+      refuse_invalid(cat("A tensor has the shape ", x->dims(), " where rank ", rank, " is needed."));
     return x;
   }
   // What a body needs says nothing of an outer value, since the body may never run.

@@ -59,7 +59,8 @@ ElementRule find_element_rule(const Call& call) {
       {"Not", [](const Dims& x) { return negated(x[0]); }},
       {"And", [](const Dims& x) { return connective(x, 0); }},
       {"Or", [](const Dims& x) { return connective(x, 1); }},
-      {"Where", [](const Dims& x) { return x[0].is_fixed() || x[1] == x[2] ? Known(x[x[0] == 0 ? 2 : 1]) : std::nullopt; }},
+      {"Where",
+       [](const Dims& x) { return x[0].is_fixed() || x[1] == x[2] ? Known(x[x[0] == 0 ? 2 : 1]) : std::nullopt; }},
   };
   if (call.op == "Cast") {
     const DType to = call.attributes.get<DType>("to");
@@ -149,7 +150,8 @@ std::vector<Dims> infer_contents(const Call& call, const Types& types) {
   }
   const auto tells_something = [](const Value* input) { return input && (input->known_contents || input->constant()); };
   const auto is_symbolic = [](const Value* input) { return input && input->known_contents; };
-  if (call.op == "Concat" ? std::ranges::none_of(call.inputs, tells_something) : std::ranges::none_of(call.inputs, is_symbolic)) {
+  if (call.op == "Concat" ? std::ranges::none_of(call.inputs, tells_something)
+                          : std::ranges::none_of(call.inputs, is_symbolic)) {
     return {};
   }
   if (const ElementRule rule = find_element_rule(call)) return mapped(call, rule, shape, dtype);

@@ -147,7 +147,8 @@ class Parser {
     if (word == "_") return nullptr;
     if (const auto known = values_.find(word); known != values_.end()) return known->second;
     if (const auto dtype = dtype_named(word)) return module_.constant(parse_tensor(*dtype));
-    if (word == "true" || word == "false") return module_.constant(Tensor::scalar(DType::boolean, word == "true" ? 1 : 0));
+    if (word == "true" || word == "false")
+      return module_.constant(Tensor::scalar(DType::boolean, word == "true" ? 1 : 0));
     const Strings words = word == "[" ? tokens_.list("]") : Strings{word};
     const Ints shape = word == "[" ? Ints{std::ssize(words)} : Ints{};
     if (word != "[" && std::isalpha(word[0]) != 0 && word != "inf") tokens_.fail(cat("a definition of ", word));

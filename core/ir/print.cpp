@@ -43,7 +43,8 @@ class Printer {
   std::string define(const Value& value, bool with_type) {
     const std::string& name = names_[&value] = cat("v", names_.size());
     if (!with_type) return name;
-    return cat(name, ": ", value.type.is_sequence ? "sequence of " : "", value.dtype(), value.has_rank() ? cat(value.dims()) : "[*]");
+    return cat(name, ": ", value.type.is_sequence ? "sequence of " : "", value.dtype(),
+               value.has_rank() ? cat(value.dims()) : "[*]");
   }
 
   std::string operands(const Values& values) {

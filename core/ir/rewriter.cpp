@@ -122,7 +122,8 @@ Rewriter::~Rewriter() = default;
 Graph& Rewriter::main_graph() const { return *state_->main; }
 
 bool Rewriter::skips(const Topic& topic) const {
-  return std::ranges::any_of(state_->skipped, [&](const std::string& rule) { return rule == "all" || rule == topic.rule; });
+  return std::ranges::any_of(state_->skipped,
+                             [&](const std::string& rule) { return rule == "all" || rule == topic.rule; });
 }
 
 void Rewriter::added(Node& node) { state_->edit.added.push_back(&node); }

@@ -13,7 +13,9 @@ constexpr Topic kInputRank{"input_rank", "Ranks of inputs"};
 
 Problem missing_translator(const Node& node) {
   const std::string_view reason = translators().why_impossible(node.op);
-  return {"unsupported-op", reason.empty() ? cat("The op ", node.op, " is not supported.") : cat("The op ", node.op, " is not supported: ", reason, "."),
+  return {"unsupported-op",
+          reason.empty() ? cat("The op ", node.op, " is not supported.")
+                         : cat("The op ", node.op, " is not supported: ", reason, "."),
           "Cut the graph around it with --inputs or --outputs, or keep it as a custom op with --custom-ops."};
 }
 
@@ -46,12 +48,14 @@ bool adopt_ranks(const Model& tensorflow, const Graph& lowered) {
 }  // namespace
 
 std::vector<Lowered> Lowering::lower_graph(const Graph& source, std::vector<Lowered> arguments, Graph& into) {
-  if (arguments.size() != source.inputs().size()) refuse_invalid("A function is called with the wrong number of inputs.");
+  if (arguments.size() != source.inputs().size())
+    refuse_invalid("A function is called with the wrong number of inputs.");
   if (lowered_.empty()) lowered_.resize(source.module().value_count());
   const auto look_up = [&](const Values& values) {
     std::vector<Lowered> found;
     found.reserve(values.size());
-    for (Value* value : values) found.push_back(value && !value->constant() ? lowered_.at(value->id()) : Lowered(value));
+    for (Value* value : values)
+      found.push_back(value && !value->constant() ? lowered_.at(value->id()) : Lowered(value));
     return found;
   };
   for (size_t i = 0; i < arguments.size(); ++i) lowered_.at(source.inputs()[i]->id()) = std::move(arguments[i]);
@@ -80,7 +84,8 @@ std::vector<Lowered> Lowering::lower_node(const Node& node, const std::vector<Lo
     if (problem.code != "unsupported-op") problem.message = cat("Cannot convert ", node.op, ": ", problem.message);
     fail(node, std::move(problem));
   } catch (const std::logic_error& error) {
-    fail(node, {"invalid-graph", cat("Cannot convert ", node.op, ": its inputs or attributes do not fit it (", error.what(), ").")});
+    fail(node, {"invalid-graph",
+                cat("Cannot convert ", node.op, ": its inputs or attributes do not fit it (", error.what(), ").")});
   } catch (const std::bad_optional_access&) {
     fail(node, {"invalid-graph", cat("Cannot convert ", node.op, ": its inputs or attributes do not fit it.")});
   }
@@ -97,15 +102,19 @@ std::vector<Lowered> Lowering::translate(const Node& node, const std::vector<Low
   try {
     if (!has_translator(entry)) throw Refusal({missing_translator(node)});
     const auto holds_complex = [](const Value* value) { return value && is_complex(value->dtype()); };
-    const bool is_real = std::ranges::none_of(node.inputs(), holds_complex) && std::ranges::none_of(node.outputs(), holds_complex);
-    if (is_real ? !entry->translate : entry->translate_complex != nullptr) return run(entry->translate_complex, node, inputs, into);
+    const bool is_real =
+        std::ranges::none_of(node.inputs(), holds_complex) && std::ranges::none_of(node.outputs(), holds_complex);
+    if (is_real ? !entry->translate : entry->translate_complex != nullptr)
+      return run(entry->translate_complex, node, inputs, into);
     if (!is_real && entry->works_on_each_part) return run_on_each_part(entry->translate, node, inputs, into);
     if (!is_real && node.regions().empty() && std::ranges::none_of(node.inputs(), holds_complex)) {
       refuse("unsupported-case", "its result is complex.");
     }
     return run(entry->translate, node, inputs, into);
   } catch (const Refusal& refusal) {
-    if (!options_.continue_on_error || !refusal.problems()[0].code.starts_with("unsupported") || !node.regions().empty()) throw;
+    if (!options_.continue_on_error || !refusal.problems()[0].code.starts_with("unsupported") ||
+        !node.regions().empty())
+      throw;
     return keep_as_custom();
   }
 }
@@ -125,7 +134,8 @@ std::vector<Lowered> Lowering::run(Translator translator, const Node& node, std:
     for (Value** part : {&outputs[i].value, &outputs[i].imaginary}) {
       if (*part && is_plain(dtype) && !(*part)->type.is_sequence) *part = op.cast(*part, dtype);
     }
-    const bool is_explained = failures_.size() > earlier_failures || std::ranges::any_of(op.inputs_, &Lowered::is_empty);
+    const bool is_explained =
+        failures_.size() > earlier_failures || std::ranges::any_of(op.inputs_, &Lowered::is_empty);
     if (outputs[i].is_empty() && op.wants(i) && !is_explained) {
       fail(node, {"unsupported-case", cat("Cannot convert ", node.op, ": its output ", i, " is not supported.")});
     }
@@ -133,7 +143,8 @@ std::vector<Lowered> Lowering::run(Translator translator, const Node& node, std:
   return outputs;
 }
 
-std::vector<Lowered> Lowering::run_on_each_part(Translator translator, const Node& node, const std::vector<Lowered>& inputs, Graph& into) {
+std::vector<Lowered> Lowering::run_on_each_part(Translator translator, const Node& node,
+                                                const std::vector<Lowered>& inputs, Graph& into) {
   std::vector<Lowered> reals = inputs;
   std::vector<Lowered> imaginaries = inputs;
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -155,7 +166,8 @@ void Lowering::fail(const Node& node, Problem problem) {
   failures_.push_back({&node, std::move(problem)});
 }
 
-void Lowering::log_if_vanished(const Node& node, const std::vector<Lowered>& inputs, const std::vector<Lowered>& outputs) {
+void Lowering::log_if_vanished(const Node& node, const std::vector<Lowered>& inputs,
+                               const std::vector<Lowered>& outputs) {
   if (inputs.empty() || outputs.size() != 1 || !outputs[0].value || outputs[0].imaginary != inputs[0].imaginary) return;
   const bool does_nothing = outputs[0].value == inputs[0].value;
   if (!does_nothing && !outputs[0].value->constant()) return;

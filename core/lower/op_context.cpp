@@ -50,21 +50,26 @@ const Tensor& OpContext::constant_input(size_t index, std::string_view what) con
   return *tensor;
 }
 
-Ints OpContext::constant_ints(size_t index, std::string_view what) const { return constant_input(index, what).to_ints(); }
+Ints OpContext::constant_ints(size_t index, std::string_view what) const {
+  return constant_input(index, what).to_ints();
+}
 int64_t OpContext::constant_int(size_t index, std::string_view what) const { return constant_ints(index, what).at(0); }
 
 double OpContext::constant_number(size_t index, std::string_view what) const {
   return constant_input(index, what).to_doubles().at(0);
 }
 
-const Attribute& OpContext::attribute(std::string_view name) { return *read_.emplace_back(&node_->attributes.at(name)); }
+const Attribute& OpContext::attribute(std::string_view name) {
+  return *read_.emplace_back(&node_->attributes.at(name));
+}
 
 void OpContext::ignore(std::initializer_list<std::string_view> names) {
   for (const std::string_view name : names) read_.push_back(node_->attributes.find(name));
 }
 
 void OpContext::unsupported(const std::string& reason, std::string hint) const {
-  refuse("unsupported-case", reason + ".", hint.empty() ? "Cut the graph around it with --inputs or --outputs." : std::move(hint));
+  refuse("unsupported-case", reason + ".",
+         hint.empty() ? "Cut the graph around it with --inputs or --outputs." : std::move(hint));
 }
 
 void OpContext::warn_inexact(const std::string& caveat) {

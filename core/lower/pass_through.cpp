@@ -13,7 +13,8 @@ Outputs pass_through(OpContext& op, const Options& options) {
   // An op that nobody knows most likely gives the type that it is given.
   const DType likely = node.attributes.get("T", inputs.empty() ? DType::f32 : inputs[0]->dtype());
   std::vector<Type> types;
-  for (const Value* output : node.outputs()) types.push_back({output->dtype() == DType::unknown ? likely : output->dtype()});
+  for (const Value* output : node.outputs())
+    types.push_back({output->dtype() == DType::unknown ? likely : output->dtype()});
 
   // The domain is part of the op, so that no rewrite takes it for ONNX's op of the same name.
   Node& custom = op.emit_typed(cat(domain, "::", node.op), inputs, node.attributes, types);

@@ -42,7 +42,8 @@ Outputs ensure_shape(OpContext& op) {
 void add_plumbing(Table& table) {
   table.add("Const", constant);
   table.add_complex({"Const"}, complex_constant);
-  table.add({"DeepCopy", "GuaranteeConst", "Identity", "PreventGradient", "RefIdentity", "Snapshot", "StopGradient"}, identity);
+  table.add({"DeepCopy", "GuaranteeConst", "Identity", "PreventGradient", "RefIdentity", "Snapshot", "StopGradient"},
+            identity);
   table.add({"CheckNumerics", "CheckNumericsV2", "Print"}, identity, "Checks and prints nothing.");
   table.add("IdentityN", identities);
   table.add("EnsureShape", ensure_shape, "Checks nothing.");

@@ -46,7 +46,8 @@ class CutFinder {
     for (const Node* node : nodes_) {
       int& depth = facts_[node->id()].depth;
       depth = facts_[node->id()].has_failed ? 1 : 0;
-      for (const Value* input : dependencies(*node)) depth = std::max(depth, of(input).depth > 0 ? of(input).depth + 1 : 0);
+      for (const Value* input : dependencies(*node))
+        depth = std::max(depth, of(input).depth > 0 ? of(input).depth + 1 : 0);
     }
     for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
       for (const Value* input : dependencies(**node)) {
@@ -80,7 +81,8 @@ class CutFinder {
       outputs.push_back(value);
       cut.outputs.push_back(name);
     };
-    for (size_t i = 0; i < model_.outputs.size() - model_.state.size(); ++i) keep(model_.graph->outputs()[i], model_.outputs[i].tensor);
+    for (size_t i = 0; i < model_.outputs.size() - model_.state.size(); ++i)
+      keep(model_.graph->outputs()[i], model_.outputs[i].tensor);
     for (const Node* node : nodes_) {
       if (!facts_[node->id()].is_tail) continue;
       for (Value* input : dependencies(*node)) {

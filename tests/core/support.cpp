@@ -35,7 +35,9 @@ void expect_rewrite(const Pass& pass, std::string_view before, std::string_view 
   CHECK(result.graph == reprinted(after));
 }
 
-void expect_unchanged(const Pass& pass, std::string_view graph, int opset) { expect_rewrite(pass, graph, graph, opset); }
+void expect_unchanged(const Pass& pass, std::string_view graph, int opset) {
+  expect_rewrite(pass, graph, graph, opset);
+}
 
 void expect_declined(const Pass& pass, std::string_view graph, std::string_view reason, int opset) {
   const std::string log = "\n" + rewrite(pass, graph, opset).log;

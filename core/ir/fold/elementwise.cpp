@@ -49,7 +49,9 @@ constexpr Kernels kArithmetic{map<double, Function>, map<int64_t, OnIntegers>, m
 
 using Bits = uint64_t;  // integers wrap
 
-int64_t truncated_quotient(int64_t a, int64_t b) { return b == -1 ? static_cast<int64_t>(-static_cast<Bits>(a)) : a / b; }
+int64_t truncated_quotient(int64_t a, int64_t b) {
+  return b == -1 ? static_cast<int64_t>(-static_cast<Bits>(a)) : a / b;
+}
 int64_t truncated_remainder(int64_t a, int64_t b) { return b == -1 ? 0 : a % b; }
 
 int64_t floored_remainder(int64_t a, int64_t b) {
@@ -66,7 +68,8 @@ const Kernels* find_kernels(std::string_view op) {
       {"Mod", kInteger<floored_remainder>},
       {"fmod", kAny<[](double a, double b) { return std::fmod(a, b); }, truncated_remainder>},
       {"Neg", kAny<std::negate<double>{}, std::negate<Bits>{}>},
-      {"Abs", kAny<[](double a) { return std::abs(a); }, [](int64_t a) { return a < 0 ? truncated_quotient(a, -1) : a; }>},
+      {"Abs",
+       kAny<[](double a) { return std::abs(a); }, [](int64_t a) { return a < 0 ? truncated_quotient(a, -1) : a; }>},
       {"Sign", kAny<[](auto a) { return a == 0 || std::isnan(a) ? a : (a < 0 ? -1 : 1); }>},
       {"Min", kAny<[](auto a, auto b) { return std::isnan(b) ? b : std::min(a, b); }>},
       {"Max", kAny<[](auto a, auto b) { return std::isnan(b) ? b : std::max(a, b); }>},
@@ -232,7 +235,8 @@ Tensors fold_elementwise(const FoldCall& call) {
     if (input) operands.push_back(*input);
   }
   if (operands.size() > 3 || is_left_to_runtime(call, operands)) return {};
-  if (kernels->single && call.dtype() == DType::f32) return mapped(kernels->single, operands, call.dtype(), call.shape());
+  if (kernels->single && call.dtype() == DType::f32)
+    return mapped(kernels->single, operands, call.dtype(), call.shape());
   if (std::ranges::any_of(operands, is_floating, &Tensor::dtype)) {
     return mapped(kernels->real, operands, call.dtype(), call.shape());
   }

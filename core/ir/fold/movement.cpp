@@ -114,11 +114,13 @@ struct Mover {
 
 const Mover* find_mover(std::string_view op) {
   static const std::unordered_map<std::string_view, Mover> movers = {
-      {"Identity", {reshape}},  {"Reshape", {reshape}}, {"Squeeze", {reshape}},
-      {"Unsqueeze", {reshape}}, {"Flatten", {reshape}}, {"Transpose", {transpose}},
-      {"Slice", {slice}},       {"Split", {split}},     {"Expand", {expand}},
-      {"Tile", {tile}},         {"Concat", {concat}},   {"Gather", {gather}},
-      {"Pad", {pad, false}},    {"ConstantOfShape", {constant_of_shape, false}},
+      {"Identity", {reshape}}, {"Reshape", {reshape}},
+      {"Squeeze", {reshape}},  {"Unsqueeze", {reshape}},
+      {"Flatten", {reshape}},  {"Transpose", {transpose}},
+      {"Slice", {slice}},      {"Split", {split}},
+      {"Expand", {expand}},    {"Tile", {tile}},
+      {"Concat", {concat}},    {"Gather", {gather}},
+      {"Pad", {pad, false}},   {"ConstantOfShape", {constant_of_shape, false}},
   };
   const auto found = movers.find(op);
   return found == movers.end() ? nullptr : &found->second;

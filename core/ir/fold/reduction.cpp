@@ -34,7 +34,8 @@ Tensors reduce(const FoldCall& call) {
   const Tensor& x = call.input(0);
   if (x.size() == 0) return {};
   Ints axes = call.optional(1) ? call.input(1).to_ints() : Ints{};
-  if (axes.empty() && call.attributes.get<int64_t>("noop_with_empty_axes", 0) == 0) axes = identity_permutation(x.rank());
+  if (axes.empty() && call.attributes.get<int64_t>("noop_with_empty_axes", 0) == 0)
+    axes = identity_permutation(x.rank());
   for (int64_t& axis : axes) axis = normalise_axis(axis, x.rank());
   Ints order = identity_permutation(x.rank());
   std::ranges::stable_partition(order, [&](int64_t axis) { return std::ranges::count(axes, axis) == 0; });

@@ -136,7 +136,9 @@ class Concatenated final : public Recipe {
       const auto bytes_before = [&](uint64_t at) {
         return (at / row_bytes_ * width) + std::clamp(at % row_bytes_, column, column + width) - column;
       };
-      const auto place_of = [&](uint64_t at) { return out.data() + ((at / width * row_bytes_) + column + (at % width) - offset); };
+      const auto place_of = [&](uint64_t at) {
+        return out.data() + ((at / width * row_bytes_) + column + (at % width) - offset);
+      };
       const uint64_t begin = bytes_before(offset);
       const uint64_t end = bytes_before(offset + out.size());
       if (begin < end && begin / width == (end - 1) / width) {

@@ -44,17 +44,23 @@ Types like_first(const Call& call) {
 const InferenceRules& elementwise_rules() {
   static const InferenceRules rules = [] {
     InferenceRules all = {{"Pow", power}, {"Where", where}, {"Cast", cast}, {"Identity", like_first}};
-    for (const char* op :
-         {"Abs",  "Acos",  "Acosh", "Add",         "Asin",      "Asinh",     "Atan",       "Atanh",      "BitShift",
-          "Ceil", "Celu",  "Clip",  "BitwiseAnd",  "BitwiseOr", "BitwiseXor", "BitwiseNot", "Cos",        "Cosh",
-          "Div",  "Elu",   "Erf",   "Exp",         "Floor",     "Gelu",      "HardSigmoid", "HardSwish", "LeakyRelu",
-          "Log",  "Max",   "Mean",  "Min",         "Mish",      "Mod",       "Mul",        "Neg",        "PRelu",
-          "Reciprocal",    "Relu",  "Round",       "Selu",      "Sigmoid",   "Sign",       "Sin",        "Sinh",
-          "Softplus",      "Softsign", "Sqrt",     "Sub",       "Sum",       "Tan",        "Tanh",       "ThresholdedRelu"}) {
+    for (const char* op : {"Abs",         "Acos",      "Acosh",      "Add",
+                           "Asin",        "Asinh",     "Atan",       "Atanh",
+                           "BitShift",    "Ceil",      "Celu",       "Clip",
+                           "BitwiseAnd",  "BitwiseOr", "BitwiseXor", "BitwiseNot",
+                           "Cos",         "Cosh",      "Div",        "Elu",
+                           "Erf",         "Exp",       "Floor",      "Gelu",
+                           "HardSigmoid", "HardSwish", "LeakyRelu",  "Log",
+                           "Max",         "Mean",      "Min",        "Mish",
+                           "Mod",         "Mul",       "Neg",        "PRelu",
+                           "Reciprocal",  "Relu",      "Round",      "Selu",
+                           "Sigmoid",     "Sign",      "Sin",        "Sinh",
+                           "Softplus",    "Softsign",  "Sqrt",       "Sub",
+                           "Sum",         "Tan",       "Tanh",       "ThresholdedRelu"}) {
       all[op] = arithmetic;
     }
-    for (const char* op : {"And", "Equal", "Greater", "GreaterOrEqual", "IsInf", "IsNaN", "Less", "LessOrEqual", "Not",
-                           "Or", "Xor"}) {
+    for (const char* op :
+         {"And", "Equal", "Greater", "GreaterOrEqual", "IsInf", "IsNaN", "Less", "LessOrEqual", "Not", "Or", "Xor"}) {
       all[op] = test;
     }
     return all;
@@ -68,9 +74,9 @@ bool is_elementwise(std::string_view op) { return elementwise_rules().contains(o
 
 void add_elementwise_rules(InferenceRules& rules) {
   rules.insert(elementwise_rules().begin(), elementwise_rules().end());
-  for (const char* op : {"BatchNormalization", "CumSum", "Hardmax", "InstanceNormalization", "LRN", "LayerNormalization",
-                         "LogSoftmax", "LpNormalization", "ReverseSequence", "ScatterElements", "ScatterND", "Softmax",
-                         "Trilu"}) {
+  for (const char* op :
+       {"BatchNormalization", "CumSum", "Hardmax", "InstanceNormalization", "LRN", "LayerNormalization", "LogSoftmax",
+        "LpNormalization", "ReverseSequence", "ScatterElements", "ScatterND", "Softmax", "Trilu"}) {
     rules[op] = like_first;
   }
 }

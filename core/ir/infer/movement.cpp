@@ -73,7 +73,8 @@ Types reshape(const Call& call) {
   if (open.size() == 1 && x.has_rank()) {
     Dims others = *target;
     others.erase(others.begin() + static_cast<ptrdiff_t>(open[0]));
-    const bool may_be_empty = std::ranges::any_of(others, [](Dim dim) { return !dim.follows_from_inputs() || dim == 0; });
+    const bool may_be_empty =
+        std::ranges::any_of(others, [](Dim dim) { return !dim.follows_from_inputs() || dim == 0; });
     const bool is_determined = (*target)[open[0]] == -1 || !may_be_empty;
     (*target)[open[0]] = is_determined ? leftover_size(call, x.dims(), others) : call.symbols.fresh_size();
   } else {
@@ -217,7 +218,8 @@ Types gather(const Call& call) {
 Types pad(const Call& call) {
   const auto pads = call.contents(1);
   if (!data(call).has_rank()) {
-    return shaped(call, pads && !call.input(3) ? std::optional(call.symbols.fresh_sizes(std::ssize(*pads) / 2)) : std::nullopt);
+    return shaped(
+        call, pads && !call.input(3) ? std::optional(call.symbols.fresh_sizes(std::ssize(*pads) / 2)) : std::nullopt);
   }
   Dims dims = data(call).dims();
   const auto axes = axes_input(call, 3, std::ssize(dims));
@@ -301,10 +303,22 @@ Dims shape_slice(const Call& call) {
 }
 
 void add_movement_rules(InferenceRules& rules) {
-  rules.insert({{"Transpose", transpose}, {"Reshape", reshape}, {"Flatten", flatten}, {"Squeeze", squeeze},
-                {"Unsqueeze", unsqueeze}, {"Concat", concat}, {"Split", split}, {"Slice", slice}, {"Gather", gather},
-                {"Pad", pad}, {"Expand", expand}, {"Tile", tile}, {"ConstantOfShape", constant_of_shape},
-                {"Range", range}, {"Shape", shape}, {"Size", size}});
+  rules.insert({{"Transpose", transpose},
+                {"Reshape", reshape},
+                {"Flatten", flatten},
+                {"Squeeze", squeeze},
+                {"Unsqueeze", unsqueeze},
+                {"Concat", concat},
+                {"Split", split},
+                {"Slice", slice},
+                {"Gather", gather},
+                {"Pad", pad},
+                {"Expand", expand},
+                {"Tile", tile},
+                {"ConstantOfShape", constant_of_shape},
+                {"Range", range},
+                {"Shape", shape},
+                {"Size", size}});
 }
 
 }  // namespace pb2onnx

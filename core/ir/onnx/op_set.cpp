@@ -21,9 +21,15 @@ namespace {
 
 // By name, then by version.
 constexpr OpVersion kVersions[] = {
-#define OP_VERSION(domain, op, since, inputs, outputs, has_kernel, ...)                         \
-  {#op,        since, std::string_view(#domain) == "OnnxML", inputs, outputs, {__VA_ARGS__}, \
-   has_kernel, onnx::GetOpSchema<onnx::ONNX_OPERATOR_SET_SCHEMA_CLASS_NAME(domain, since, op)>},
+#define OP_VERSION(domain, op, since, inputs, outputs, has_kernel, ...) \
+  {#op,                                                                 \
+   since,                                                               \
+   std::string_view(#domain) == "OnnxML",                               \
+   inputs,                                                              \
+   outputs,                                                             \
+   {__VA_ARGS__},                                                       \
+   has_kernel,                                                          \
+   onnx::GetOpSchema<onnx::ONNX_OPERATOR_SET_SCHEMA_CLASS_NAME(domain, since, op)>},
 #include "ir/onnx/op_set.gen.inc"
 #undef OP_VERSION
 };
@@ -35,7 +41,9 @@ int ml_opset(int opset) {
   return opset < 20 ? 3 : 4;
 }
 
-std::string_view domain_of(std::string_view op) { return op == "LabelEncoder" || op == "CategoryMapper" ? kMlDomain : ""; }
+std::string_view domain_of(std::string_view op) {
+  return op == "LabelEncoder" || op == "CategoryMapper" ? kMlDomain : "";
+}
 
 const OpVersion* find_op_version(std::string_view op, int opset) {
   const OpVersion* found = nullptr;

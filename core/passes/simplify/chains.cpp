@@ -86,7 +86,8 @@ Outcome merge_reshapes(Node& node, Rewriter& rewriter) {
   } else {
     if (node.output()->has_rank()) result = reshape_by_constant(x, node.output()->dims(), rewriter);
     const auto target = node.op == "Reshape" ? node.input(1)->ints() : std::nullopt;
-    const bool copies_sizes = node.attributes.get<int64_t>("allowzero", 0) == 0 && target && std::ranges::count(*target, 0) > 0;
+    const bool copies_sizes =
+        node.attributes.get<int64_t>("allowzero", 0) == 0 && target && std::ranges::count(*target, 0) > 0;
     if (!result && node.op == "Reshape" && !copies_sizes) result = rewriter.emit_like(node, {x, node.input(1)})[0];
   }
   return result ? merged(node, *earlier, result, rewriter) : no_match();
@@ -105,13 +106,18 @@ Outcome merge_gather_and_unsqueeze(Node& node, Rewriter& rewriter) {
 
 // Neighbours in a Concat that one node can make: constants, or positions of one vector.
 Value* joined(Value* a, Value* b, int64_t axis, Rewriter& rewriter) {
-  const auto is_small_constant = [](const Value* value) { return value->constant() && value->constant()->size() <= 16; };
+  const auto is_small_constant = [](const Value* value) {
+    return value->constant() && value->constant()->size() <= 16;
+  };
   if (is_small_constant(a) && is_small_constant(b)) return rewriter.concat({a, b}, axis);
   const Node* first = a->producer_if("Gather");
   const Node* second = b->producer_if("Gather");
-  if (!first || !second || first->input(0) != second->input(0) || !a->known_contents || first->input(0)->rank() != 1) return nullptr;
+  if (!first || !second || first->input(0) != second->input(0) || !a->known_contents || first->input(0)->rank() != 1)
+    return nullptr;
   if (!is_small_constant(first->input(1)) || !is_small_constant(second->input(1))) return nullptr;
-  return rewriter.gather(first->input(0), rewriter.concat({rewriter.to_int64(first->input(1)), rewriter.to_int64(second->input(1))}, axis));
+  return rewriter.gather(
+      first->input(0),
+      rewriter.concat({rewriter.to_int64(first->input(1)), rewriter.to_int64(second->input(1))}, axis));
 }
 
 Outcome shorten_concat(Node& node, Rewriter& rewriter) {

@@ -19,11 +19,13 @@ uint64_t hash_of(const Node& node) {
 }
 
 bool is_same_call(const Node& a, const Node& b) {
-  return a.op == b.op && a.inputs() == b.inputs() && a.outputs().size() == b.outputs().size() && a.attributes == b.attributes;
+  return a.op == b.op && a.inputs() == b.inputs() && a.outputs().size() == b.outputs().size() &&
+         a.attributes == b.attributes;
 }
 
 bool has_same_sizes(const Node& a, const Node& b) {
-  return holds_sizes(a) && a.output()->type == b.output()->type && a.output()->known_contents == b.output()->known_contents;
+  return holds_sizes(a) && a.output()->type == b.output()->type &&
+         a.output()->known_contents == b.output()->known_contents;
 }
 
 }  // namespace
@@ -35,7 +37,8 @@ bool merge_duplicates(Rewriter& rewriter) {
   const auto find_twin = [&](Node& node, uint64_t hash, bool (*is_twin)(const Node&, const Node&)) -> const Node* {
     Nodes& alike = seen[hash];
     std::erase_if(alike, [&](const Node* other) { return !other->graph() || !other->graph()->encloses(node.graph()); });
-    const auto twin = std::ranges::find_if(alike, [&](const Node* other) { return other != &node && is_twin(*other, node); });
+    const auto twin =
+        std::ranges::find_if(alike, [&](const Node* other) { return other != &node && is_twin(*other, node); });
     if (twin != alike.end()) return *twin;
     alike.push_back(&node);
     return nullptr;
@@ -43,11 +46,14 @@ bool merge_duplicates(Rewriter& rewriter) {
 
   bool merged_any = false;
   for (Node* node : nodes) {
-    if (!node->graph() || !node->regions().empty() || is_random(node->op) || node->op.find("::") != std::string::npos) continue;
+    if (!node->graph() || !node->regions().empty() || is_random(node->op) || node->op.find("::") != std::string::npos)
+      continue;
     const Node* twin = find_twin(*node, hash_of(*node), is_same_call);
     if (!twin && holds_sizes(*node)) {
       const Value& sizes = *node->output();
-      twin = find_twin(*node, std::hash<std::string>{}(cat(sizes.dtype(), sizes.dims(), sizes.contents().value_or(Dims{}))), has_same_sizes);
+      twin = find_twin(*node,
+                       std::hash<std::string>{}(cat(sizes.dtype(), sizes.dims(), sizes.contents().value_or(Dims{}))),
+                       has_same_sizes);
     }
     if (!twin) continue;
     merged_any |= rewriter.attempt(kDuplicates, *node, [&] {

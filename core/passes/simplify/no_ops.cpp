@@ -24,7 +24,8 @@ bool keeps_shape(const Node& node, const Value* x) {
 Outcome fold_constants(Node& node, Rewriter& rewriter) {
   const auto is_known = [](const Value* input) { return !input || input->constant(); };
   const bool reads_sizes = (node.op == "Shape" || node.op == "Size") && node.input(0)->has_rank();
-  const bool may_fold = reads_sizes ? node.input(0)->fixed_shape().has_value() : std::ranges::all_of(node.inputs(), is_known);
+  const bool may_fold =
+      reads_sizes ? node.input(0)->fixed_shape().has_value() : std::ranges::all_of(node.inputs(), is_known);
   if (!may_fold || node.inputs().empty() || !node.regions().empty() || !node.domain.empty()) return no_match();
   const Values results = rewriter.emit_like(node, node.inputs());
   if (!std::ranges::all_of(results, is_known)) return no_match();
@@ -104,9 +105,10 @@ void add_no_op_rules(std::vector<Rule>& rules) {
                    {"Identity", "Cast", "Transpose", "Concat", "Pad", "Slice", "Gather", "Reshape", "Expand", "Tile",
                     "ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceProd"},
                    drop_still_movement});
-  rules.push_back({kNoOps,
-                   {"Add", "Sub", "Mul", "Div", "Where", "And", "Or", "Equal", "Less", "Greater", "LessOrEqual", "GreaterOrEqual"},
-                   drop_broadcast});
+  rules.push_back(
+      {kNoOps,
+       {"Add", "Sub", "Mul", "Div", "Where", "And", "Or", "Equal", "Less", "Greater", "LessOrEqual", "GreaterOrEqual"},
+       drop_broadcast});
 }
 
 }  // namespace pb2onnx::passes

@@ -58,9 +58,8 @@ Outcome read_shape_earlier(Node& node, Rewriter& rewriter) {
   Value* source = node.input(0);
   for (int steps = 0; steps < 16 && source->producer() && source->producer()->regions().empty(); ++steps) {
     const Values& inputs = source->producer()->inputs();
-    const auto same = std::ranges::find_if(inputs, [&](const Value* input) {
-      return input && !input->type.is_sequence && same_dims(input, source);
-    });
+    const auto same = std::ranges::find_if(
+        inputs, [&](const Value* input) { return input && !input->type.is_sequence && same_dims(input, source); });
     if (same == inputs.end()) break;
     source = *same;
   }
@@ -82,17 +81,19 @@ Outcome read_sizes_from_input(Node& node, Rewriter& rewriter) {
     for (const Dim size : *sizes) axes.push_back(std::ranges::find(input->dims(), size) - input->dims().begin());
     if (std::ranges::count(axes, input->rank()) > 0) continue;
     const Tensor positions = Tensor::from_ints(DType::i64, node.output()->fixed_shape().value_or(Ints{}), axes);
-    rewriter.replace(node, rewriter.cast(rewriter.gather(rewriter.shape(input), rewriter.constant(positions)), node.output()->dtype()));
+    rewriter.replace(node, rewriter.cast(rewriter.gather(rewriter.shape(input), rewriter.constant(positions)),
+                                         node.output()->dtype()));
     return applied("Read the sizes in {ops} ({name}) from an input of the model");
   }
   return no_match();
 }
 
-// TensorFlow counts sizes in int32 and ONNX in int64. Pushing the Cast on through each op leaves at most one, at the end.
+// TensorFlow counts sizes in int32 and ONNX in int64. Pushing the Cast on through each op leaves at most one, at the
+// end.
 Outcome widen(Node& node, Rewriter& rewriter) {
   const auto is_narrow_size = [](const Value* output) {
-    return output->dtype() == DType::boolean ||
-           (output->dtype() == DType::i32 && output->known_contents && std::ranges::all_of(*output->known_contents, is_size_like));
+    return output->dtype() == DType::boolean || (output->dtype() == DType::i32 && output->known_contents &&
+                                                 std::ranges::all_of(*output->known_contents, is_size_like));
   };
   if (!std::ranges::all_of(node.outputs(), is_narrow_size)) return no_match();
   bool undoes_a_cast = false;
@@ -143,11 +144,14 @@ void add_shape_rules(std::vector<Rule>& rules) {
   rules.push_back({kShapes, {"Slice"}, settle_slice_ends});
   rules.push_back({kShapes, {"Shape", "Size"}, read_shape_earlier});
   rules.push_back({kShapes,
-                   {"Gather", "Slice", "Concat", "Squeeze", "Unsqueeze", "Reshape", "Transpose", "Split", "Expand", "Tile",
-                    "Add", "Sub", "Mul", "Div", "Mod", "Neg", "Abs", "Min", "Max", "Where", "ReduceProd", "ReduceSum",
-                    "ReduceMin", "ReduceMax", "Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual"},
+                   {"Gather", "Slice", "Concat",      "Squeeze", "Unsqueeze",     "Reshape",   "Transpose", "Split",
+                    "Expand", "Tile",  "Add",         "Sub",     "Mul",           "Div",       "Mod",       "Neg",
+                    "Abs",    "Min",   "Max",         "Where",   "ReduceProd",    "ReduceSum", "ReduceMin", "ReduceMax",
+                    "Equal",  "Less",  "LessOrEqual", "Greater", "GreaterOrEqual"},
                    widen});
-  rules.push_back({kShapes, {"Gather", "Slice", "Concat", "Squeeze", "Add", "Sub", "Mul", "Div", "ReduceProd"}, read_sizes_from_input});
+  rules.push_back({kShapes,
+                   {"Gather", "Slice", "Concat", "Squeeze", "Add", "Sub", "Mul", "Div", "ReduceProd"},
+                   read_sizes_from_input});
 }
 
 }  // namespace pb2onnx::passes
