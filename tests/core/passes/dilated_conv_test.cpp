@@ -136,7 +136,8 @@ TEST_CASE("upsampling: repeats of each pixel become a Resize") {
   expect_rewrite(passes::recognise_upsampling, repeated("1", "[1,2,6,4]"), R"(
     input x: float32[1,2,3,4]
     c = Conv(x, float32[2,2,1,1]{1})
-    y = Resize(c, _, float32[4]{1,1,2,1}) mode="nearest" nearest_mode="floor" coordinate_transformation_mode="asymmetric"
+    i = Cast(c) to=1
+    y = Resize(i, _, float32[4]{1,1,2,1}) mode="nearest" nearest_mode="floor" coordinate_transformation_mode="asymmetric"
     output y)");
   expect_unchanged(passes::recognise_upsampling, repeated("1", "[1,2,3,8]"));
   expect_declined(passes::recognise_upsampling, repeated("7", "[1,2,6,4]"), "not float32");
