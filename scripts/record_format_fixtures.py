@@ -125,13 +125,19 @@ def state_behind_switches() -> None:
     update = v1.placeholder(tf.bool, [], "update")
     mean = v1.get_variable("mean", initializer=floats(2), use_resource=False)
     last = v1.get_variable("last", initializer=floats(2), use_resource=True)
+    turns = v1.get_variable("turns", initializer=0.0, use_resource=False)
 
     def learn() -> tf.Tensor:
         with tf.control_dependencies([v1.assign_add(mean, x)]):
             return x * 2
 
+    def step(i: tf.Tensor, y: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        with tf.control_dependencies([y]):
+            count = v1.assign_add(turns, 1.0)
+        return i + 1, y + last * count
+
     y = tf.cond(update, learn, lambda: x - mean) + last
-    y = tf.while_loop(lambda i, y: i < 2, lambda i, y: (i + 1, y + last), (0, y))[1]
+    y = tf.while_loop(lambda i, y: i < 2, step, (0, y), parallel_iterations=1)[1]
     with tf.control_dependencies([y]):
         remember = last.assign(x, read_value=False)
     with tf.control_dependencies([remember]):

@@ -19,7 +19,7 @@ void add_imported(Table& table) {
        "ScatterUpdate", "ScatterAdd", "ScatterSub", "ScatterNdUpdate", "ResourceScatterUpdate", "ResourceScatterAdd",
        "ResourceScatterSub", "ResourceScatterMin", "ResourceScatterMax", "ResourceScatterNdUpdate",
        "ResourceScatterNdAdd", "ResourceStridedSliceAssign"},
-      "The variable becomes an input and an output. Not inside a loop of TensorFlow 1.");
+      "The variable becomes an input and an output. ");
   table.add_imported({"InitializeTableV2", "InitializeTableFromTextFileV2", "LookupTableImportV2"},
                      "Fills its table once, from constants or an asset.");
 }

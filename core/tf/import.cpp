@@ -69,6 +69,8 @@ class Importer {
     ends_ = std::move(ends);
     build_nodes();
     Program& program = *source_.program;
+    // Rebuilding comes last where it can, so that it meets only what is needed.
+    if (program.has_met(is_switching_op) && assigns_behind_switches(graph_)) rebuild_control_flow(graph_, log_);
     if (program.has_met(concerns_variables)) variables_ = resolve_variables(program, graph_, flaws_);
     if (program.has_met(is_table_op)) is_unsorted_ = connect_tables(graph_, flaws_);
     keep_only_pivots(graph_);

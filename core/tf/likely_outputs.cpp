@@ -18,15 +18,13 @@ bool is_chore(const NodeDef& node) {
   const std::string_view op = node.op;
   if (is_any(op, {"NoOp", "Assert", "PrintV2", "Save", "SaveV2", "SaveSlices", "Restore", "RestoreV2", "RestoreSlice",
                   "MergeV2Checkpoints", "ShardedFilename", "IsVariableInitialized", "VarIsInitializedOp",
-                  "ControlTrigger", "MakeIterator", "IteratorToStringHandle", "CountUpTo"})) {
+                  "ControlTrigger", "MakeIterator", "IteratorToStringHandle"})) {
     return true;
   }
   if (is_input_op(op)) return false;
   const std::string rooted = cat("/", node.name);
-  return op.starts_with("Assign") ||
-         (op.starts_with("Scatter") && op != "ScatterNd" && op != "ScatterNdNonAliasingAdd") ||
-         contains_any(
-             op, {"Apply", "Summary", "Queue", "Dataset", "InitializeTable", "LookupTableImport", "ResourceScatter"}) ||
+  return is_assignment_op(op) ||
+         contains_any(op, {"Summary", "Queue", "Dataset", "InitializeTable", "LookupTableImport"}) ||
          contains_any(rooted,
                       {"/gradients/", "/gradients_1/", "/gradient_tape/", "/Initializer/", "/report_uninitialized_"}) ||
          rooted.starts_with("/save/");

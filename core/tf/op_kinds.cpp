@@ -9,6 +9,13 @@ bool is_input_op(std::string_view op) {
          op.starts_with("QueueDequeue");
 }
 
+bool is_assignment_op(std::string_view op) {
+  if (op.starts_with("Resource")) return !op.starts_with("ResourceGather");
+  if (op.starts_with("Scatter")) return op != "ScatterNd" && op != "ScatterNdNonAliasingAdd";
+  return op.starts_with("Assign") || op.starts_with("Apply") || op.starts_with("SparseApply") ||
+         op == "StridedSliceAssign" || op == "CountUpTo";
+}
+
 bool is_table_op(std::string_view op) {
   return op == "HashTableV2" || op == "HashTable" || op == "AnonymousHashTable" || op == "MutableHashTableV2" ||
          op == "MutableHashTable";

@@ -9,6 +9,8 @@ namespace pb2onnx::tf {
 bool is_input_op(std::string_view op);
 bool is_call_op(std::string_view op);
 bool is_variable_op(std::string_view op);
+// Changes the variable that is its first input.
+bool is_assignment_op(std::string_view op);
 bool is_table_op(std::string_view op);
 // Of TensorFlow 1's branches and frames.
 bool is_switching_op(std::string_view op);

@@ -29,12 +29,6 @@ struct Handle {
 // Each variable's value at the node in hand.
 using Current = std::unordered_map<size_t, Value*>;
 
-const Value* predicate_of(const Node& gate) {
-  const Value* value = gate.input(1);
-  while (value && value->producer_if("Identity")) value = value->producer()->input(0);
-  return value;
-}
-
 bool lets_handles_through(const Node& node) {
   return node.op == "Switch" || (node.op == "Enter" && node.attributes.get<int64_t>("is_constant") != 0);
 }
@@ -42,6 +36,13 @@ bool lets_handles_through(const Node& node) {
 void retype(Node& node, DType dtype) {
   node.attributes.set("T", dtype);
   for (Value* output : node.outputs()) output->type.dtype = dtype;
+}
+
+// An assignment behind a constant condition, as of training, must not turn a weight into state.
+bool can_run(const Node& owner, size_t region) {
+  const Tensor* condition = owner.op == "If" ? constant_behind(owner.input(0)) : nullptr;
+  return !condition || condition->dtype() != DType::boolean || condition->rank() != 0 ||
+         condition->to_ints().front() == (region == 0 ? 1 : 0);
 }
 
 class Resolver {
@@ -134,9 +135,6 @@ class Resolver {
   // The gate itself holds the value that the variable had when it ran. A newer one needs a gate of its own.
   Value* pass_gate(Value* outside, Node& gate, size_t port, Node& user) {
     if (gate.input(0) == outside) return gate.output(port);
-    if (const auto joined = joins_.find(outside); joined != joins_.end() && joined->second == predicate_of(gate)) {
-      return outside->producer()->input(port);
-    }
     Values inputs = gate.inputs();
     inputs[0] = outside;
     Node& copy = add_op(program_, gate.op, inputs, gate.attributes, user);
@@ -156,21 +154,8 @@ class Resolver {
     }
   }
 
-  // Inside a branch of TensorFlow 1, the new value merges with the old one from the other side.
-  void assign(const Handle& handle, Value* value, Current& current, Node& writer) {
-    Node& next = writer.next() ? *writer.next() : writer.graph()->exit();
-    for (const Handle* at = &handle; at->gate; at = at->outer) {
-      if (at->gate->op == "Enter") {
-        flag(writer, "assigns a variable inside a loop of TensorFlow 1, which cannot be converted");
-        break;
-      }
-      const Tensor* fixed = constant_behind(at->gate->input(1));
-      if (fixed && fixed->uniform_value() == (at->port == 0 ? 1.0 : 0.0)) return;
-      Values sides(2, value);
-      sides[1 - at->port] = pass_gate(read(*at->outer, current, next), *at->gate, 1 - at->port, next);
-      value = add_op(program_, "Merge", sides, {}, next).output();
-      joins_[value] = predicate_of(*at->gate);
-    }
+  void assign(const Handle& handle, Value* value, Current& current, const Node& writer) {
+    if (handle.gate) flag(writer, "may change a variable behind a Switch or an Enter, which cannot be converted");
     current[handle.variable] = value;
     assigned_.insert(variables_[handle.variable].key);
   }
@@ -237,7 +222,10 @@ class Resolver {
       const Handle* handle = handle_of(node.input(i));
       if (!handle) continue;
       read_input(node, i, current);
-      if (i >= first && !handle->is_reference) passed[i - first] = handle;
+      // A reference may also be the first value of one of a loop's own variables.
+      const Graph& last = *node.regions().back();
+      const bool is_carried = first == 0 && handle->is_reference && last.outputs()[i] != last.inputs()[i];
+      if (i >= first && !is_carried) passed[i - first] = handle;
     }
     std::vector<Current> after;
     for (Graph* region : node.regions()) {
@@ -246,7 +234,7 @@ class Resolver {
         Value* input = region->inputs()[slot];
         input->type.dtype = dtype_of(*handle);
         inner.try_emplace(handle->variable, input);
-        add_handle(input, {handle->variable, false});
+        add_handle(input, {handle->variable, handle->is_reference});
       }
       resolve(*region, inner);
     }
@@ -262,7 +250,7 @@ class Resolver {
     const bool is_loop = node.op == "While";
     for (size_t i = 0; i < node.outputs().size(); ++i) {
       const Handle* returned = handle_of(node.regions().back()->outputs()[i]);
-      if (!returned && !(is_loop && passed.contains(i))) continue;
+      if ((!returned || returned->is_reference) && !(is_loop && passed.contains(i))) continue;
       const auto is_same = [&](const Handle* other) {
         return returned && other && other->variable == returned->variable;
       };
@@ -283,7 +271,7 @@ class Resolver {
   void return_value(Node& node, size_t slot, const Handle& handle, std::vector<Current>& after, Current& current) {
     const auto changes_in = [&](size_t r) { return after[r].at(handle.variable) != node.regions()[r]->inputs()[slot]; };
     bool changes = false;
-    for (size_t r = 0; r < after.size(); ++r) changes = changes || changes_in(r);
+    for (size_t r = 0; r < after.size(); ++r) changes = changes || (changes_in(r) && can_run(node, r));
     if (node.op == "While") {
       if (changes_in(0)) flag(node, "assigns a variable in its test, which cannot be converted");
       node.regions().back()->exit().set_input(slot, after.back().at(handle.variable));
@@ -301,7 +289,6 @@ class Resolver {
   std::unordered_map<std::string, size_t> by_key_;
   std::deque<Handle> storage_;
   std::unordered_map<const Value*, const Handle*> handles_;
-  std::unordered_map<const Value*, const Value*> joins_;  // our own Merges, each with its predicate
   std::set<std::string> assigned_;
   std::set<std::string> opened_in_region_;
 };
@@ -310,6 +297,26 @@ class Resolver {
 
 std::vector<Variable> resolve_variables(Program& program, Graph& graph, Flaws& flaws) {
   return Resolver(program, flaws).run(graph);
+}
+
+bool assigns_behind_switches(const Graph& graph) {
+  std::vector<bool> is_behind(graph.module().value_count());
+  std::vector<bool> is_handle(graph.module().value_count());
+  for (const Node* node : graph.all_nodes()) {
+    const Value* first = node->input(0);
+    const bool is_gate = node->op == "Switch" || node->op == "Enter";
+    if (first && is_behind[first->id()] && is_assignment_op(node->op)) return true;
+    const bool passes_handle = first && is_handle[first->id()] && (is_gate || node->op == "Identity");
+    for (const Value* output : node->outputs()) {
+      is_handle[output->id()] = passes_handle || is_variable_op(node->op);
+      is_behind[output->id()] = passes_handle && (is_gate || is_behind[first->id()]);
+    }
+    const auto takes_one = [&](const Value* input) {
+      return is_behind[input->id()] && input->dtype() == DType::resource;
+    };
+    if (!node->regions().empty() && std::ranges::any_of(node->inputs(), takes_one)) return true;
+  }
+  return false;
 }
 
 std::string resource_key(const Node& node) {

@@ -20,6 +20,9 @@ struct Variable {
 // The graph's nodes must be in the order in which they run. Branches and loops pass the values in and out.
 std::vector<Variable> resolve_variables(Program& program, Graph& graph, Flaws& flaws);
 
+// Whether the graph assigns a variable in a branch or loop of TensorFlow 1. Those must then be regions first.
+bool assigns_behind_switches(const Graph& graph);
+
 // What tells one variable or table from another: nodes with one shared_name are one.
 std::string resource_key(const Node& node);
 

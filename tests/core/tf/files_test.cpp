@@ -80,8 +80,12 @@ TEST_CASE("a file that ends early says so") {
 
 TEST_CASE("a loop's counter is not taken for an output") {
   CHECK(Imported(file(fixture_bytes("frozen.pb"))).outputs() == Strings{"y:0"});
-  CHECK(Imported(folder("switches")).outputs() == Strings{"y:0", "mean_next", "last_next"});
+  CHECK(Imported(folder("switches")).outputs() == Strings{"y:0", "mean_next", "last_next", "turns_next"});
   CHECK(Imported(folder("partitioned")).outputs() == Strings{"scores:0"});
+}
+
+TEST_CASE("an assignment behind a constant condition makes no state") {
+  CHECK(Imported(folder("switches"), {.set = {{"update", "false"}}}).inputs() == Strings{"x:0", "last", "turns"});
 }
 
 TEST_CASE("one model is chosen among several") {
@@ -135,7 +139,7 @@ TEST_CASE("files that were picked one by one, or saved at another step, are foun
   CHECK(Imported(flat).ops() == Imported(folder("sharded")).ops());
   const Files stepped = with(with(folder("switches"), "model-3.meta", std::nullopt), "model.meta",
                              fixture_bytes("switches/model-3.meta"));
-  CHECK(Imported(stepped, {.outputs = {"y"}}).model.state.size() == 2);
+  CHECK(Imported(stepped, {.outputs = {"y"}}).model.state.size() == 3);
 }
 
 TEST_CASE("a large tensor stays in its file") {
