@@ -123,6 +123,8 @@ class Importer {
     }
     for (Value* output : graph_.outputs()) liveness.need(output);
     std::erase_if(variables_, [&](const Variable& variable) { return !liveness.is_needed(*variable.node); });
+    std::ranges::stable_sort(variables_, {},
+                             [](const Variable& variable) { return std::string_view(variable.node->name); });
     for (const Variable& variable : variables_) {
       if (variable.last_value) graph_.exit().set_input(graph_.outputs().size(), variable.last_value);
     }

@@ -179,7 +179,8 @@ class Survey {
     link_both_ways();
     const auto losses = nodes_where([&](int i) { return is_loss(i) || op_of(i).ends_with("Summary"); });
     const Marks before_loss = reach(losses, sources_);
-    const Marks after_loss = reach(nodes_where([&](int i) { return is_loss(i) || is_chore(body_[i]); }), users_);
+    const Marks after_loss = reach(
+        nodes_where([&](int i) { return is_loss(i) || (is_chore(body_[i]) && !is_assignment_op(op_of(i))); }), users_);
     const Marks after_input = reach(
         nodes_where([&](int i) { return is_input_op(op_of(i)) || op_of(i) == "PlaceholderWithDefault"; }), users_);
     const auto variables = nodes_where([&](int i) { return is_variable_op(op_of(i)); });

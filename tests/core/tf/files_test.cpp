@@ -80,7 +80,7 @@ TEST_CASE("a file that ends early says so") {
 
 TEST_CASE("a loop's counter is not taken for an output") {
   CHECK(Imported(file(fixture_bytes("frozen.pb"))).outputs() == Strings{"y:0"});
-  CHECK(Imported(folder("switches")).outputs() == Strings{"y:0", "mean_next", "last_next", "turns_next"});
+  CHECK(Imported(folder("switches")).outputs() == Strings{"y:0", "last_next", "mean_next", "turns_next"});
   CHECK(Imported(folder("partitioned")).outputs() == Strings{"scores:0"});
 }
 
@@ -104,8 +104,8 @@ TEST_CASE("one model is chosen among several") {
 TEST_CASE("a SavedModel's ends go by its signature") {
   const Files files = folder("state");
   const Imported imported(files);
-  CHECK(imported.inputs() == Strings{"steps", "x", "total", "turns", "rows_1"});
-  CHECK(imported.outputs() == Strings{"after", "before", "rows", "total_next", "turns_next", "rows_next"});
+  CHECK(imported.inputs() == Strings{"steps", "x", "rows_1", "total", "turns"});
+  CHECK(imported.outputs() == Strings{"after", "before", "rows", "rows_next", "total_next", "turns_next"});
   CHECK(Imported(files, {.inputs = {{"x"}}, .outputs = {"before"}}).outputs() == Strings{"before", "total_next"});
   CHECK(Imported(files, {.use_graph_names = true}).inputs().front() == "serving_default_steps:0");
   CHECK_THAT(refusal_of(files, {.signature = "predict"}), ContainsSubstring("It has serving_default"));
