@@ -1,7 +1,8 @@
 // Fake quantisation. With 8 bits and a fixed range it becomes QuantizeLinear and DequantizeLinear, the pair from which
-// runtimes make integer kernels. Anything else, and any constant, is computed by TensorFlow's own formula.
+// runtimes make integer kernels. A layer's weights are stored as their levels. All else follows TensorFlow's formula.
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -31,25 +32,57 @@ bool is_positive_constant(const Term& x) {
                                               [](double number) { return number > 0 && std::isnormal(number); });
 }
 
+// A grid as QuantizeLinear and DequantizeLinear take it.
+struct Linear {
+  Term step;
+  Term zero;
+  Attributes attributes;
+
+  Term apply(std::string_view op, const Term& x) const {
+    return x.lift(x.builder().emit(op, {x, step, zero}, attributes));
+  }
+};
+
 // `axis` is that of the channels, where each has its own grid.
-std::optional<Term> as_linear_pair(OpContext& op, Term x, const Grid& grid, std::optional<int64_t> axis) {
+std::optional<Linear> as_linear(const Term& x, const Grid& grid, std::optional<int64_t> axis) {
+  constexpr int kHasChannels = 13;
+  const Target& target = x.builder().target();
   const std::optional<double> highest = grid.levels.highest->uniform_value();
   const std::optional<double> lowest = grid.levels.lowest->uniform_value();
   const bool is_signed = highest == 127.0 && lowest < 0.0;
-  if (x->constant() || x->dtype() != DType::f32 || !(is_signed || (highest == 255.0 && lowest >= 0.0)) ||
-      !is_positive_constant(grid.step) || !op.target().has("QuantizeLinear") ||
-      (axis && (op.target().opset < 13 || !x->has_rank()))) {
+  const bool is_unsigned = highest == 255.0 && lowest >= 0.0;
+  if (x->dtype() != DType::f32 || !(is_signed || is_unsigned) || !is_positive_constant(grid.step)) return std::nullopt;
+  const bool has_channels = axis && grid.step->constant()->size() != 1;
+  if (!target.has("QuantizeLinear") || (has_channels && (target.opset < kHasChannels || !x->has_rank()))) {
     return std::nullopt;
   }
-  const DType stored = is_signed ? DType::i8 : DType::u8;
-  if (lowest != lowest_value(stored)) x = x.at_least((grid.levels.lowest - grid.zero) * grid.step);
-  const Term step = axis ? grid.step.flatten() : grid.step.as_scalar();
-  const Term zero = grid.zero.expand(grid.step.shape()).reshape(step.shape()).to(stored);
-  Attributes attributes;
-  if (axis) attributes.set("axis", normalise_axis(*axis, x->rank()));
+  const Term step = has_channels ? grid.step.flatten() : grid.step.as_scalar();
+  Linear linear{
+      step, grid.zero.expand(grid.step.shape()).reshape(step.shape()).to(is_signed ? DType::i8 : DType::u8), {}};
+  if (has_channels) linear.attributes.set("axis", normalise_axis(*axis, x->rank()));
+  return linear;
+}
+
+// Whether the op's result is only ever the weights of a layer, which need not be a constant in ONNX.
+bool gives_weights(const OpContext& op) {
+  return std::ranges::all_of(op.node().output()->uses(), [](const Use& use) {
+    const std::string& user = use.node->op;
+    return use.index == 1 && (user == "Conv2D" || user == "DepthwiseConv2dNative" || user == "MatMul");
+  });
+}
+
+// `count_steps` gives each element's distance from 0, in whole steps, as TensorFlow computes it.
+Term snap_to_grid(OpContext& op, const Grid& grid, std::optional<int64_t> axis,
+                  const std::function<Term()>& count_steps) {
+  const Term x = term(op, 0);
+  const std::optional<Linear> linear = as_linear(x, grid, axis);
+  if (!linear || (x->constant() && !gives_weights(op))) return count_steps() * grid.step;
+  const DType stored = linear->zero->dtype();
+  if (x->constant()) return linear->apply("DequantizeLinear", (count_steps() + grid.zero).to(stored));
   op.warn_inexact("a value halfway between two levels may go to the other one, as QuantizeLinear rounds it");
-  Value* levels = op.emit("QuantizeLinear", {x, step, zero}, attributes);
-  return x.lift(op.emit("DequantizeLinear", {levels, step, zero}, attributes));
+  const bool is_narrow = grid.levels.lowest->uniform_value() != lowest_value(stored);
+  const Term bounded = is_narrow ? x.at_least((grid.levels.lowest - grid.zero) * grid.step) : x;
+  return linear->apply("DequantizeLinear", linear->apply("QuantizeLinear", bounded));
 }
 
 Outputs fake_quant(OpContext& op, const Term& least, const Term& most, std::optional<int64_t> axis = std::nullopt) {
@@ -64,9 +97,10 @@ Outputs fake_quant(OpContext& op, const Term& least, const Term& most, std::opti
   // The range is nudged, so that a real 0 falls on a level.
   const Term zero = (levels.lowest - least / divisor).clamped(levels.lowest, levels.highest).rounded_half_away();
   const Grid grid{levels, step, zero};
-  if (const std::optional<Term> pair = as_linear_pair(op, x, grid, axis)) return *pair;
-  const Term first = levels.lowest - zero;
-  return ((grid.clamp(x) - first * step) / divisor + first + 0.5).apply("Floor") * step;
+  return snap_to_grid(op, grid, axis, [&] {
+    const Term first = levels.lowest - zero;
+    return ((grid.clamp(x) - first * step) / divisor + first + 0.5).apply("Floor");
+  });
 }
 
 Outputs fake_quant_with_args(OpContext& op) {
@@ -124,11 +158,10 @@ Outputs quantize_and_dequantize(OpContext& op) {
   const Term low_scale = scale_for(levels.lowest, least);
   const Term high_scale = scale_for(levels.highest, most);
   const Grid grid{levels, (low_scale < high_scale).choose(least / levels.lowest, most / levels.highest), x.number(0)};
-  if (!rounds_up) {
-    if (const std::optional<Term> pair = as_linear_pair(op, x, grid, axis)) return *pair;
-  }
-  const Term scaled = (is_given ? grid.clamp(x) : x) * low_scale.at_most(high_scale);
-  return (rounds_up ? (scaled + 0.5).apply("Floor") : scaled.apply("Round")) * grid.step;
+  return snap_to_grid(op, grid, axis, [&] {
+    const Term scaled = (is_given ? grid.clamp(x) : x) * low_scale.at_most(high_scale);
+    return rounds_up ? (scaled + 0.5).apply("Floor") : scaled.apply("Round");
+  });
 }
 
 Outputs dequantize(OpContext& op) {

@@ -11,6 +11,7 @@ void simplify(Rewriter& rewriter) {
     add_no_op_rules(all);
     add_chain_rules(all);
     add_shape_rules(all);
+    add_quantised_rules(all);
     return all;
   }();
   constexpr int kMostRounds = 4;

@@ -1,6 +1,6 @@
 import numpy as np
 import tensorflow as tf
-from case import const, f32, fixed, floats, i32, ints, op
+from case import case, const, f32, fixed, floats, i32, ints, op
 
 
 def numbers(*shape):
@@ -37,3 +37,33 @@ for mode in ["MIN_COMBINED", "MIN_FIRST", "SCALED"]:
         levels = const(ints(2, 4, low=low, high=low + 256), kind)
         op("Dequantize", levels, f32(-1.3), f32(2.9), mode=mode).only("fixed")
 op("Dequantize", const(ints(2, 3), tf.qint8), f32([-4, -1]), f32([2, 3]), mode="SCALED", narrow_range=True, axis=0)
+
+
+def quantised_layer(convolve, weights, quantise):
+    def build(x):
+        y = convolve(tf.quantization.fake_quant_with_min_max_args(x, -4, 4), quantise(tf.constant(weights)))
+        return tf.quantization.fake_quant_with_min_max_args(tf.nn.relu6(y), 0, 5.9)
+
+    return build
+
+
+def per_channel(weights):
+    return tf.quantization.fake_quant_with_min_max_vars_per_channel(weights, [-3.0, -1.0], [4.0, 2.0], narrow_range=True)
+
+
+def convolution(x, weights):
+    return tf.nn.conv2d(x, weights, 1, "VALID")
+
+
+def depthwise(x, weights):
+    return tf.nn.depthwise_conv2d(x, weights, [1, 1, 1, 1], "VALID")
+
+
+# Two pairs, the weights' DequantizeLinear, the Conv, and a Transpose at each end.
+case("convolution", quantised_layer(convolution, numbers(2, 2, 3, 2), per_channel), numbers(1, 4, 4, 3)).at_most(8)
+case("depthwise", quantised_layer(depthwise, numbers(2, 2, 3, 2), per_channel), numbers(1, 4, 4, 3))
+case(
+    "dense",
+    quantised_layer(tf.matmul, numbers(3, 2), lambda w: tf.quantization.quantize_and_dequantize_v2(w, 0.0, 0.0)),
+    numbers(4, 3),
+).at_most(6)

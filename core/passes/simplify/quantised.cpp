@@ -1,0 +1,77 @@
+// Runtimes make an integer kernel of a layer only where DequantizeLinear feeds it directly, and QuantizeLinear follows
+// it directly. These rules clear away what stands between.
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <span>
+
+#include "passes/simplify/rules.h"
+
+namespace pb2onnx::passes {
+namespace {
+
+constexpr Topic kQuantised{"quantised", "Quantised layers"};
+
+// Where an axis of the node's input is in its output, if it stays whole.
+std::optional<int64_t> axis_after(const Node& node, int64_t axis) {
+  if (node.op == "Transpose") return inverse(node.attributes.get<Ints>("perm")).at(axis);
+  const Dims& from = node.input(0)->dims();
+  const Dims& to = node.output()->dims();
+  const Dim outer = product(std::span(from).first(axis));
+  for (size_t i = 0; i < to.size(); ++i) {
+    if (to[i] == from[axis] && product(std::span(to).first(i)) == outer) return static_cast<int64_t>(i);
+  }
+  return std::nullopt;
+}
+
+Outcome rearrange_weights(Node& node, Rewriter& rewriter) {
+  const Node* dequantise = node.input(0)->producer_if("DequantizeLinear");
+  if (!dequantise || !dequantise->input(0)->constant()) return no_match();
+  if (node.input(1) && !node.input(1)->constant()) return no_match();
+  Attributes attributes = dequantise->attributes;
+  if (dequantise->input(1)->rank() > 0) {
+    const auto axis = axis_after(node, normalise_axis(attributes.get<int64_t>("axis", 1), node.input(0)->rank()));
+    if (!axis) return decline("it splits or merges the axis whose channels have their own scales");
+    attributes.set("axis", *axis);
+  }
+  Values inputs = node.inputs();
+  inputs[0] = dequantise->input(0);
+  Value* levels = rewriter.emit_like(node, inputs)[0];
+  rewriter.replace(node,
+                   rewriter.emit("DequantizeLinear", {levels, dequantise->input(1), dequantise->input(2)}, attributes));
+  return applied("Rearranged the quantised weights of {name} in advance.");
+}
+
+// Whether, in every channel, QuantizeLinear gives the bound the type's first level, or its last.
+bool saturates(const Node& quantise, std::optional<double> bound, bool is_upper) {
+  const Tensor* scales = quantise.input(1)->constant();
+  const Tensor* zeros = quantise.input(2) ? quantise.input(2)->constant() : nullptr;
+  if (!bound || !scales || !zeros || scales->size() != zeros->size()) return false;
+  const auto reaches_end = [&](double scale, double zero) {
+    const double level = std::nearbyint(static_cast<float>(*bound / scale)) + zero;
+    return scale > 0 && (is_upper ? level >= highest_value(zeros->dtype()) : level <= lowest_value(zeros->dtype()));
+  };
+  return std::ranges::equal(scales->to_doubles(), zeros->to_doubles(), reaches_end);
+}
+
+Outcome drop_clip(Node& node, Rewriter& rewriter) {
+  const Node* clip = node.input(0)->producer();
+  if (!clip || (clip->op != "Clip" && clip->op != "Relu")) return no_match();
+  const auto is_idle = [&](const Value* bound, bool is_upper) {
+    return !bound || saturates(node, bound->uniform_value(), is_upper);
+  };
+  const bool is_needless =
+      clip->op == "Relu" ? saturates(node, 0, false) : is_idle(clip->input(1), false) && is_idle(clip->input(2), true);
+  if (!is_needless) return decline("the quantised range reaches past the activation's bounds");
+  rewriter.set_input(node, 0, clip->input(0));
+  return applied("Dropped the activation before {name}, whose range already keeps to its bounds.");
+}
+
+}  // namespace
+
+void add_quantised_rules(std::vector<Rule>& rules) {
+  rules.push_back({kQuantised, {"Reshape", "Squeeze", "Transpose", "Unsqueeze"}, rearrange_weights});
+  rules.push_back({kQuantised, {"QuantizeLinear"}, drop_clip});
+}
+
+}  // namespace pb2onnx::passes
