@@ -36,6 +36,11 @@ class UniqueNames {
   std::unordered_map<std::string, int> counts_;
 };
 
+// ONNX Runtime rejects a Resize unless it can tell how many sizes it gets, and it may infer less than we know.
+bool sizes_a_resize(const Value& value) {
+  return std::ranges::any_of(value.uses(), [](const Use& use) { return use.node->op == "Resize" && use.index == 3; });
+}
+
 class Drafter {
  public:
   Drafter(const Model& model, const Options& options, Draft& draft)
@@ -149,6 +154,7 @@ class Drafter {
       std::string& name = names_[output->id()];
       if (name.empty()) name = unique_.make(cat(proto.name(), ":", output->output_index()));
       proto.add_output(name);
+      if (sizes_a_resize(*output)) write_end(name, *output, false, *graph.add_value_info());
     }
     for (const Attributes::Entry& entry : node.attributes) write_attribute(entry, *proto.add_attribute());
     for (size_t i = 0; i < node.regions().size(); ++i) {

@@ -1,5 +1,6 @@
 // Ops that rank, search and tell apart.
 #include <cstdint>
+#include <set>
 #include <vector>
 
 #include "lower/idioms.h"
@@ -90,6 +91,13 @@ Outputs unique(OpContext& op) {
 Outputs list_diff(OpContext& op) {
   Value* x = op.with_rank(op.input(0), 1);
   Value* y = op.with_rank(op.input(1), 1);
+  // TensorFlow 1's tensordot finds its free axes this way.
+  if (const auto items = known_ints(x), removed = known_ints(y); items && removed) {
+    const std::set<int64_t> gone(removed->begin(), removed->end());
+    Ints places = identity_permutation(std::ssize(*items));
+    std::erase_if(places, [&](int64_t place) { return gone.contains((*items)[place]); });
+    return {op.gather(x, places), op.ints(places)};
+  }
   const Values found = find_unique(op, op.concat({y, x}, 0));
   Value* first_places = op.gather(found[1], op.slice(found[2], op.size_of(y, 0), kToEnd, {0}));
   Value* kept = op.flatten(op.emit("NonZero", {op.greater_equal(first_places, op.size_of(y, 0))}));

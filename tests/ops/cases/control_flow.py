@@ -1,5 +1,5 @@
 import tensorflow as tf
-from case import bools, case, const, f32, floats, i32, i64, op, strings
+from case import bools, case, const, f32, fixed, floats, i32, i64, op, strings
 from tensorflow.python.ops import control_flow_ops, gen_control_flow_ops
 
 raw = tf.raw_ops
@@ -99,6 +99,12 @@ def growing(n, x):
     return count_to(n, lambda _, y: tf.concat([y, y[-1:] * 2], 0), x, shapes=[tf.TensorShape([None, None])])
 
 
+def pyramid(x, scale):
+    """Only the loop's variable knows the rank of the sizes."""
+    resized = lambda size: tf.reduce_sum(tf.image.resize(x, tf.cast(tf.stack([size, size]), tf.int32)))  # noqa: E731
+    return count_to(2, lambda _, size, total: (size / 2, total + resized(size)), scale, tf.constant(0.0))[1]
+
+
 three_ways = lambda k, x: tf.switch_case(k, [lambda: x + 1, lambda: x[:1], lambda: -x])  # noqa: E731
 PAIRS = [(YES, NO, floats(2)), (NO, YES, floats(2)), (NO, NO, floats(2))]
 both("nested_branches", nested_branches, YES, YES, floats(2), also=PAIRS)
@@ -120,6 +126,7 @@ both("strided", strided, i64(2), i64(11), also=[(i64(2), i64(10)), (i64(5), i64(
 both("collatz", collatz, i32(6), also=[(i32(1),), (i32(27),)])
 both("triangle", triangle, i32(4), floats(2), also=[(i32(-1), floats(2))])
 both("growing", growing, i32(3), floats(1, 2), also=[(i32(0), floats(1, 2))])
+case("pyramid", pyramid, fixed(floats(1, 3, 3, 1)), f32(4))
 both("no_turn", lambda x: count_to(0, lambda _, y: y * 2, -x), floats(2), at_most=1)
 both("swapping", lambda n, a, b: count_to(n, lambda _, a, b: (b, a), a, b), i32(3), floats(2), floats(2))
 both("bounded", lambda x: tf.while_loop(lambda y: y < 9, lambda y: [y * 2], [x], maximum_iterations=3), f32(0.5))
