@@ -32,7 +32,9 @@ class Mover {
       if (step.move) {
         move(step);
       } else if (node.op == "Shape") {
-        read_shape(node, step.wants.front());
+        Value* sizes = read_shape(node, step.wants.front());
+        made_[step.first_family].front().value = sizes;
+        rewriter_.replace(node, sizes);
       } else {
         for (const Want& want : step.wants) stay(want, is_exit);
       }
@@ -86,8 +88,8 @@ class Mover {
     if (value != current) rewriter_.set_input(*want.user, want.index, value);
   }
 
-  void read_shape(Node& node, const Want& want) {
-    if (Value* found = find(want, want.if_kept)) return rewriter_.set_input(node, 0, found);
+  Value* read_shape(const Node& node, const Want& want) {
+    if (Value* found = find(want, want.if_kept)) return rewriter_.emit_like(node, {found}).front();
     const Made& given = made_[want.family].front();
     const int64_t rank = std::ssize(want.if_kept);
     const auto bound = [&](const char* name, int64_t fallback) {
@@ -101,12 +103,12 @@ class Mover {
     const auto gap = std::adjacent_find(picks.begin(), picks.end(), [](int64_t a, int64_t b) { return b != a + 1; });
     const bool lacks_unit = position_of(picks, kUnit) != kUnit;
     if (!picks.empty() && !lacks_unit && gap == picks.end()) {
-      return rewriter_.replace(node, rewriter_.shape(given.value, picks.front(), picks.back() + 1));
+      return rewriter_.shape(given.value, picks.front(), picks.back() + 1);
     }
     Value* sizes = rewriter_.shape(given.value);
     if (lacks_unit) sizes = rewriter_.vector_of({sizes, 1});
     std::replace(picks.begin(), picks.end(), kUnit, given.value->rank());
-    rewriter_.replace(node, rewriter_.gather(sizes, picks));
+    return rewriter_.gather(sizes, picks);
   }
 
   void move(const Step& step) {

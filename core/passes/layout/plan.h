@@ -32,7 +32,7 @@ struct Step {
   Node* node;
   std::vector<Want> wants{};
   std::optional<Move> move{};
-  size_t first_family = 0;   // of a move's outputs
+  size_t first_family = 0;   // of the outputs of a move, or of a Shape
   bool is_favoured = false;  // to move where that costs nothing
 };
 

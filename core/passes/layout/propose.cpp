@@ -149,6 +149,7 @@ class Proposer {
     propose(step);
     for (size_t i = 0; i < node.inputs().size(); ++i) want(step, node, i);
     want_for_bodies(step, node);
+    if (node.op == "Shape") step.first_family = member(node.output()).family;
     if (!step.wants.empty()) plan_.steps.push_back(std::move(step));
   }
 
