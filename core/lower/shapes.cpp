@@ -145,7 +145,7 @@ void add_shapes(Table& table) {
   table.add({"Shape", "ShapeN"}, shape);
   table.add("Size", size);
   table.add("Rank", rank);
-  table.add("Reshape", reshape);
+  table.add("Reshape", reshape, "Before opset 14, a size that turns out to be 0 at run time copies the input's.");
   table.add("Squeeze", squeeze);
   table.add("ExpandDims", expand_dims);
   table.add("Transpose", transpose);

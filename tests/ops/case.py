@@ -68,6 +68,11 @@ class Case:
         self.checks["maxNodes"] = nodes
         return self
 
+    def since(self, opset: int) -> Case:
+        """For an edge that older opsets get wrong. The op's limits must say so."""
+        self.checks["since"] = opset
+        return self
+
     def refused(self, pattern: str) -> Case:
         self.checks["refusal"] = pattern
         return self

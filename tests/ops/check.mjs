@@ -10,6 +10,8 @@ export const NEWEST_OPSET = 21;
 ort.env.wasm.numThreads = 1;
 ort.env.logLevel = 'fatal';
 
+export const appliesAt = (testCase, opset) => opset >= (testCase.since ?? 0);
+
 function isClose(actual, expected, { rtol = 1e-4, atol = 1e-5 }) {
   if (!Number.isFinite(expected)) return Object.is(actual, expected);
   return Math.abs(actual - expected) <= atol + rtol * Math.abs(expected);
@@ -63,7 +65,7 @@ export async function attempt(convert, testCase, variant, opset) {
 export async function failuresOf(convert, testCase, opsets) {
   const failures = [];
   for (const variant of testCase.variants) {
-    for (const opset of opsets) {
+    for (const opset of opsets.filter((opset) => appliesAt(testCase, opset))) {
       try {
         const refusal = await attempt(convert, testCase, variant, opset);
         if (testCase.refusal) assert.match(refusal ?? 'It was converted.', new RegExp(testCase.refusal));

@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 
 import { convert } from 'pb2onnx';
 
-import { attempt, NEWEST_OPSET } from './check.mjs';
+import { appliesAt, attempt, NEWEST_OPSET } from './check.mjs';
 import { casesOf, families, readTable } from './fixtures.mjs';
 
 const OLDEST_OPSET = 8;
@@ -21,7 +21,7 @@ export function casesFor(op) {
 
 async function lowestOpset(op) {
   for (let opset = OLDEST_OPSET; opset <= NEWEST_OPSET; opset++) {
-    for (const testCase of casesFor(op)) {
+    for (const testCase of casesFor(op).filter((testCase) => appliesAt(testCase, opset))) {
       const refusal = await attempt(convert, testCase, testCase.variants[0], opset).catch((cause) => {
         throw new Error(`${testCase.name} at opset ${opset}: ${cause.message}`, { cause });
       });

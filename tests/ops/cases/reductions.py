@@ -7,7 +7,7 @@ NO_AXES = const([], tf.int32)
 
 for kind in ["Sum", "Prod", "Max", "Min", "Mean", "EuclideanNorm"]:
     op(kind, floats(2, 3, 2), [-1, 0])
-    op(kind, floats(2, 0, 2), [2, 0])
+    op(kind, floats(2, 0, 2), [-1, 0]).since(18)
     op(kind, floats(2, 3), 1, keep_dims=True).at_most(3)
     op(kind, floats(2, 3, low=0), NO_AXES)
     op(kind, floats(2, 3, 2, low=0), i32([-1, 1])).also(floats(2, low=0), i32([])).also(floats(2, 3), i32(0))
