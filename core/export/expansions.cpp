@@ -244,6 +244,16 @@ Outcome copy_sequences(Node& node, Rewriter& rewriter) {
   return no_match();
 }
 
+// Of each block of strings, ONNX Runtime's Gather copies only the first. So gather their places, and then each string.
+Outcome gather_single_strings(Node& node, Rewriter& rewriter) {
+  Value* x = node.input(0);
+  const auto axis = node.attributes.get<int64_t>("axis", 0);
+  if (x->dtype() != DType::string || axis == -1 || (x->has_rank() && axis == x->rank() - 1)) return no_match();
+  Value* places = rewriter.reshape(rewriter.range(0, rewriter.element_count(x)), rewriter.shape(x));
+  rewriter.replace(node, rewriter.gather(rewriter.flatten(x), rewriter.gather(places, node.input(1), axis), -1));
+  return applied("Gathered the strings of {name} one by one, as ONNX Runtime needs");
+}
+
 }  // namespace
 
 void add_expansion_rules(std::vector<Rule>& rules) {
@@ -251,6 +261,7 @@ void add_expansion_rules(std::vector<Rule>& rules) {
   for (const auto& [op, entry] : expansions()) rule.ops.push_back(op);
   rules.push_back(std::move(rule));
   rules.push_back({kOlderOpset, {"If", "Loop"}, copy_sequences, true});
+  rules.push_back({kOlderOpset, {"Gather"}, gather_single_strings, true});
 }
 
 }  // namespace pb2onnx

@@ -74,7 +74,7 @@ void OpContext::unsupported(const std::string& reason, std::string hint) const {
 
 void OpContext::warn_inexact(const std::string& caveat) {
   constexpr Topic kInexact{"inexact", "Not exactly TensorFlow's result"};
-  warn(kInexact, cat(node_->op, " (", node_->name, "): ", caveat));
+  warn(kInexact, cat(node_->op, ": ", caveat, "."));
 }
 
 void OpContext::note(Topic topic, std::string sentence, LogEntry::Kind kind) {

@@ -42,3 +42,4 @@ case("integers_to_words", lambda x: table(i64([7, -1, 3]), KEYS, "?").lookup(x),
 case("integers_to_integers", lambda x: table(i32([7, -1]), i32([1, 2]), 0).lookup(x), i32(-1))
 case("fed_default", lambda x, d: find_or(table(KEYS, i64([4, 5, 6]), -1), x, d), WORDS, fixed(i64(42)))
 case("table_size", lambda x: table(["a", "b", "a"], i64([1, 2, 1]), 0).size() + x, i64(0)).only("fixed")
+case("rows_of_words", lambda x, rows: tf.gather(x, rows), WORDS, i32([1, 1, 0]))
