@@ -5,6 +5,7 @@
 
 #include "ir/onnx/op_set.h"
 #include "ir/onnx/protos.h"
+#include "version.h"
 
 namespace pb2onnx {
 namespace {
@@ -66,7 +67,7 @@ class Drafter {
 
     draft_.model->set_ir_version(ir_version(options_.opset));
     draft_.model->set_producer_name("pb2onnx");
-    draft_.model->set_producer_version(PB2ONNX_VERSION);
+    draft_.model->set_producer_version(std::string(kVersion));
     for (const auto& [domain, version] : options_.extra_opsets) domains_[domain] = version;
     domains_[""] = options_.opset;
     for (const auto& [domain, version] : domains_) {
