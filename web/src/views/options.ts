@@ -55,7 +55,7 @@ class OptionsForm extends Part {
     const reset = html`<button
       type="button"
       class="button large quiet"
-      @click=${() => actions.rerun(job, { model: job.settings.model })}
+      @click=${() => actions.rerun(job, { model: job.settings.model, tags: job.settings.tags })}
     >
       Reset
     </button>`;

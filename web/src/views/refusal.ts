@@ -5,13 +5,20 @@ import type { Cut, Problem } from 'pb2onnx';
 import { bugReport } from '../bug-report.js';
 import { plural } from '../format.js';
 import type { Job, Outcome } from '../job.js';
-import { withCut, withSignature } from '../settings.js';
+import { withCut, withSignature, type Settings } from '../settings.js';
 import { copyButton } from './controls.js';
 import { icon } from './icons.js';
 import { Part, type Actions } from './view.js';
 
 const names = (tensors: string[]): unknown =>
   tensors.map((name, at) => html`${at ? ', ' : ''}<span class="mono">${name}</span>`);
+
+/** What one of a problem's `choices` means, by the problem's code. */
+const CHOOSERS: Record<string, (settings: Settings, choice: string) => Settings> = {
+  'several-models': (settings, model) => ({ ...settings, model }),
+  'unknown-tags': (settings, tags) => ({ ...settings, tags: tags.split(',') }),
+  'unknown-signature': withSignature,
+};
 
 class RefusalView extends Part {
   static override properties = { outcome: { attribute: false }, report: { state: true } };
@@ -73,12 +80,9 @@ class RefusalView extends Part {
         <span class="muted">Or drop them here.</span>
       </div>`;
     }
-    if (!choices?.length || !['several-models', 'unknown-signature'].includes(code)) return nothing;
-    const choose = (choice: string): void =>
-      actions.rerun(
-        job,
-        code === 'several-models' ? { ...job.settings, model: choice } : withSignature(job.settings, choice),
-      );
+    const withChoice = CHOOSERS[code];
+    if (!choices?.length || !withChoice) return nothing;
+    const choose = (choice: string): void => actions.rerun(job, withChoice(job.settings, choice));
     return html`<div class="row remedy" role="group" aria-label="Choose one">
       ${choices.map((choice) => html`<button class="button mono" @click=${() => choose(choice)}>${choice}</button>`)}
     </div>`;
