@@ -35,6 +35,7 @@ Value* affine_input(const Node& node) {
   if (node.outputs().empty() || !is_floating(node.output()->dtype()) || !node.output()->has_rank()) return nullptr;
   if (is_frozen_batch_norm(node))
     return node.input(0)->has_rank() && node.input(0)->rank() >= 2 ? node.input(0) : nullptr;
+  if (node.op == "Neg") return node.input(0);
   if (node.op != "Add" && node.op != "Sub" && node.op != "Mul" && node.op != "Div") return nullptr;
   const std::optional<WithConstant> operands = with_constant(node);
   if (!operands || (node.op == "Div" && operands->is_constant_first)) return nullptr;
@@ -44,6 +45,7 @@ Value* affine_input(const Node& node) {
 
 Affine read_affine(const Node& node, Builder& builder) {
   if (node.op == "BatchNormalization") return read_batch_norm(node, builder);
+  if (node.op == "Neg") return {node.input(0), builder.scalar(working_type(node.output()->dtype()), -1)};
   const auto [x, constant, is_constant_first] = *with_constant(node);
   Value* number = builder.cast(constant, working_type(x->dtype()));
   if (node.op == "Add") return {x, nullptr, number};

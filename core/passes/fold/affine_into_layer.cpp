@@ -110,9 +110,26 @@ const Node* bias_of_matmul(const Value* x) {
   return product && product->producer_if("MatMul") && only_feeds(product, *add) ? add : nullptr;
 }
 
+// Attention splits a projection into heads before it adds the bias and scales the queries.
+Outcome move_before_split(Node& node, const Node& reshape, Rewriter& rewriter) {
+  Value* x = reshape.input(0);
+  const Value* split = reshape.output();
+  const std::optional<WithConstant> operands = with_constant(node);
+  if (!operands || !private_producer(x) || (!x->producer_if("MatMul") && !bias_of_matmul(x))) return no_match();
+  if (x->rank() == 0 || split->rank() <= x->rank()) return no_match();
+  const std::optional<Ints> heads = fixed_values(std::span(split->dims()).subspan(x->rank() - 1));
+  if (!heads || x->dim(-1) != element_count(*heads) || operands->constant->rank() > std::ssize(*heads))
+    return no_match();
+  Value* flat = rewriter.flatten(rewriter.expand(operands->constant, *heads));
+  Value* moved = rewriter.emit(node.op, operands->is_constant_first ? Values{flat, x} : Values{x, flat});
+  rewriter.replace(node, rewriter.emit_like(reshape, {moved, reshape.input(1)}));
+  return applied("Moved {ops} ({name}) before the split into heads, next to the MatMul");
+}
+
 Outcome fold_affine(Node& node, Rewriter& rewriter) {
   Value* x = affine_input(node);
   if (!x) return no_match();
+  if (x->producer_if("Reshape") && private_producer(x)) return move_before_split(node, *x->producer(), rewriter);
   const Node* bias = bias_of_matmul(x);
   const std::optional<Layer> layer = as_layer((bias ? affine_input(*bias) : x)->producer());
   if (!layer) return no_match();
@@ -144,7 +161,7 @@ Outcome fold_affine(Node& node, Rewriter& rewriter) {
 
 Rule affine_into_layer_rule() {
   return {{"fold_scale_and_bias", "Biases, scales and batch norms"},
-          {"Add", "Sub", "Mul", "Div", "BatchNormalization"},
+          {"Add", "Sub", "Mul", "Div", "Neg", "BatchNormalization"},
           fold_affine};
 }
 

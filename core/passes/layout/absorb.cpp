@@ -1,4 +1,5 @@
-// Transposes that need not be run, because a matrix product can read its operands in the other order.
+// Transposes that need not be run, because a matrix product can read its operands in the other order. Likewise for
+// reordered sizes.
 #include <algorithm>
 
 #include "passes/layout/layout.h"
@@ -109,8 +110,22 @@ Outcome transpose_into_gemm(Node& product, Rewriter& rewriter) {
   return applied("Merged a Transpose into the matrix product ({name}), as a Gemm");
 }
 
+Outcome pick_reordered_sizes(Node& node, Rewriter& rewriter) {
+  const Node* gather = node.input(0)->producer_if("Gather");
+  if (!gather || !gather->input(0)->producer_if("Shape") || !gather->input(1)->constant()) return no_match();
+  Values inputs = node.inputs();
+  inputs[0] = gather->input(1);
+  Value* picks = rewriter.emit_like(node, inputs).front();
+  if (!picks->constant()) return no_match();
+  Value* sizes = gather->input(0);
+  const bool is_whole = picks->fixed_shape() == sizes->fixed_shape() && is_identity(*picks->ints());
+  rewriter.replace(node, is_whole ? sizes : rewriter.gather(sizes, picks));
+  return applied("");
+}
+
 }  // namespace
 
+Rule reordered_sizes_rule() { return {kLayout, {"Gather", "Slice"}, pick_reordered_sizes}; }
 Rule flatten_into_weights_rule() { return {kLayout, {"Reshape", "Flatten"}, flatten_into_weights}; }
 Rule transpose_into_gemm_rule() { return {kLayout, {"MatMul", "Gemm"}, transpose_into_gemm}; }
 

@@ -29,14 +29,16 @@ class Mover {
     Node* const end = node.next();
     const bool is_exit = &node == &graph.exit();
     rewriter_.attempt(kLayout, node, [&] {
-      if (step.move) {
+      if (step.move && node.op == "If") {
+        move_branches(step);
+      } else if (step.move) {
         move(step);
       } else if (node.op == "Shape") {
         Value* sizes = read_shape(node, step.wants.front());
         made_[step.first_family].front().value = sizes;
         rewriter_.replace(node, sizes);
       } else {
-        for (const Want& want : step.wants) stay(want, is_exit);
+        for (const Want& want : step.wants) stay(step, want);
       }
       return applied("");
     });
@@ -62,29 +64,36 @@ class Mover {
     return nullptr;
   }
 
-  Value* make(const Want& want, const View& view, bool is_output) {
+  Value* make(const Step& step, const Want& want, const View& view) {
     if (Value* found = find(want, view)) return found;
     std::vector<Made>& family = made_[want.family];
     const auto in_order = std::find_if(family.begin(), family.end(), [&](const Made& made) {
       return is_alive(made) && without_units(made.view) == without_units(view);
     });
     const Made& source = in_order == family.end() ? family.front() : *in_order;
+    const bool is_output = want.user == &rewriter_.main_graph().exit();
     // At the model's ends a Transpose says best what happens. Beside a Reshape, another one merges away.
     const bool prefer_reshape = is_reshape(source.value->producer()) || is_reshape(want.user) ||
                                 (plan_.families[want.family].follows_spatial_op && !is_output);
+    // A view is made in its tensor's own graph, so that every later user can share it.
+    Node* place = want.user;
+    while (source.value->graph() && place->graph() != source.value->graph()) place = place->graph()->owner();
+    rewriter_.emit_before(*place);
     Value* value = change_view(rewriter_, source.value, source.view, view, prefer_reshape);
+    rewriter_.emit_before(*step.node);
     family.push_back({view, value});
     return value;
   }
 
-  void stay(const Want& want, bool is_output) {
+  void stay(const Step& step, const Want& want) {
     Value* const given = made_[want.family].front().value;
     Value* const current = want.user->input(want.index);
     const Node* reshape = current->producer_if("Reshape");
-    if (reshape && reshape->input(0) == given && reshape->input(1)->constant() && !find(want, want.if_kept)) {
+    if (reshape && reshape->graph() == given->graph() && reshape->input(0) == given && reshape->input(1)->constant() &&
+        !find(want, want.if_kept)) {
       made_[want.family].push_back({want.if_kept, current});
     }
-    Value* value = want.user->op == "Size" ? given : make(want, want.if_kept, is_output);
+    Value* value = want.user->op == "Size" ? given : make(step, want, want.if_kept);
     if (value != current) rewriter_.set_input(*want.user, want.index, value);
   }
 
@@ -111,10 +120,18 @@ class Mover {
     return rewriter_.gather(sizes, picks);
   }
 
+  void move_branches(const Step& step) {
+    for (const Want& want : step.wants) rewriter_.set_input(*want.user, want.index, make(step, want, want.if_moved));
+    const Family& family = plan_.families[step.first_family];
+    made_[step.first_family] = {{family.own_view, family.root}};
+    rewriter_.emit_after(*step.node);
+    relay_in_place(rewriter_, family.root, family.dims, family.own_view, family.root_view);
+  }
+
   void move(const Step& step) {
     Node& node = *step.node;
     Values inputs = node.inputs();
-    for (const Want& want : step.wants) inputs[want.index] = make(want, want.if_moved, false);
+    for (const Want& want : step.wants) inputs[want.index] = make(step, want, want.if_moved);
     for (const Move::List& list : step.move->lists) {
       Value*& input = inputs.at(list.index);
       input = list.are_picks ? rewriter_.gather(input, list.numbers) : rewriter_.ints(list.numbers);
@@ -122,7 +139,8 @@ class Mover {
     const auto families = std::span(plan_.families).subspan(step.first_family, node.outputs().size());
     std::vector<Type> types;
     for (const Family& family : families) types.push_back({family.root->dtype(), family.dims});
-    const Node& moved = rewriter_.emit_typed(node.op, inputs, step.move->attributes, types);
+    const std::string& op = step.move->op.empty() ? node.op : step.move->op;
+    const Node& moved = rewriter_.emit_typed(op, inputs, step.move->attributes, types);
     Values as_before;
     for (size_t i = 0; i < families.size(); ++i) {
       const Family& family = families[i];
@@ -140,6 +158,16 @@ class Mover {
 };
 
 }  // namespace
+
+void relay_in_place(Rewriter& rewriter, Value* value, const Dims& dims, const View& now, const View& before) {
+  const Type old_type = value->type;
+  value->type.shape = dims;
+  Value* as_before = change_view(rewriter, value, now, before, false);
+  // The rewriter hands on what is known of the replaced value.
+  value->type = old_type;
+  rewriter.replace(value, as_before);
+  value->type.shape = dims;
+}
 
 int64_t carry_out(const Plan& plan, Rewriter& rewriter) {
   Mover mover(plan, rewriter);

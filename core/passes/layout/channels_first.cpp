@@ -49,8 +49,8 @@ void put_channels_first(Model& model, const Options& options, Rewriter& rewriter
     Value* input = graph.inputs().at(index);
     const Ints permutation = channels_to_front(input, model.inputs[index]);
     rewriter.attempt(kChannelsFirst, graph.first() ? *graph.first() : graph.exit(), [&] {
-      input->type.shape = permuted(input->dims(), permutation);
-      rewriter.replace(input, rewriter.transpose(input, inverse(permutation)));
+      const Dims dims = permuted(input->dims(), permutation);
+      layout::relay_in_place(rewriter, input, dims, identity_permutation(input->rank()), inverse(permutation));
       return applied("");
     });
     rewriter.note(kChannelsFirst, LogEntry::Kind::applied,

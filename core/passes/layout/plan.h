@@ -1,4 +1,4 @@
-// Which nodes of one graph change their layout, and which view of each input every node then takes.
+// Which nodes of a graph and its bodies change their layout, and which view of each input every node then takes.
 #pragma once
 
 #include <cstddef>
@@ -19,7 +19,7 @@ struct Family {
   bool follows_spatial_op = false;
 };
 
-// An input of a node, or of a node in its bodies.
+// An input of a node, or a result of one of its branches.
 struct Want {
   Node* user;
   size_t index;

@@ -30,9 +30,9 @@ class Proposer {
   Proposer(Graph& graph, const Target& target) : graph_(graph), target_(target) {}
 
   Plan run() {
-    for (const Node* node = graph_.last(); node; node = node->previous()) pass_wish_back(*node);
-    for (Node* node : graph_.nodes()) visit(*node);
-    visit(graph_.exit());
+    const Nodes nodes = graph_.all_nodes();
+    std::for_each(nodes.rbegin(), nodes.rend(), [&](const Node* node) { pass_wish_back(*node); });
+    visit(graph_);
     return std::move(plan_);
   }
 
@@ -51,8 +51,8 @@ class Proposer {
       if (permutes(wanted)) wishes_[node.input(0)] = completed(wanted, node.input(0)->rank());
     } else if (wish != wishes_.end() && !is_spatial(node) && node.op != "Reshape") {
       const View wanted = wish->second;
-      for (size_t i = data_input_count(node); i-- > 0;) {
-        if (node.input(i) && node.input(i)->rank() == std::ssize(wanted)) wishes_[node.input(i)] = wanted;
+      for (const Value* input : data_of(node)) {
+        if (input->rank() == std::ssize(wanted)) wishes_[input] = wanted;
       }
     }
   }
@@ -72,13 +72,12 @@ class Proposer {
   }
 
   // Of the data that has the op's full rank, the input whose layout is most worth following.
-  const Member* leader(const Node& node, size_t data_count) {
-    const int64_t rank = data_count > 1 ? node.output()->rank() : node.input(0)->rank();
+  const Member* leader(const Node& node, const Values& data) {
+    const int64_t rank = data.size() > 1 ? node.output()->rank() : data.front()->rank();
     const Member* best = nullptr;
     std::tuple<bool, bool, size_t> best_score;
-    for (size_t i = 0; i < data_count; ++i) {
-      Value* input = node.input(i);
-      if (!input || input->constant() || input->rank() != rank) continue;
+    for (Value* input : data) {
+      if (input->constant() || input->rank() != rank) continue;
       const Member& candidate = member(input);
       const Family& family = plan_.families[candidate.family];
       const std::tuple score(permutes(candidate.view), family.follows_spatial_op,
@@ -90,53 +89,47 @@ class Proposer {
     return best;
   }
 
+  static Offer offer_of(const Member& lead, const Family& family) {
+    const int64_t rank = std::ssize(lead.view);
+    Offer offer{completed(undone(lead.view, std::ssize(family.dims)), rank), {}, family.follows_spatial_op};
+    for (int64_t axis = 0; axis < rank; ++axis) {
+      if (lead.view[axis] == kUnit) offer.spare.push_back(axis);
+    }
+    return offer;
+  }
+
+  std::optional<Offer> offer_for(const Node& node) {
+    const Values data = data_of(node);
+    if (data.empty()) return std::nullopt;
+    const Member* lead = node.op == "ConstantOfShape" ? nullptr : leader(node, data);
+    Offer offer =
+        lead ? offer_of(*lead, plan_.families[lead->family]) : Offer{identity_permutation(node.output()->rank())};
+    const auto wish = wishes_.find(node.output());
+    offer.is_wished = wish != wishes_.end() && wish->second.size() == offer.order.size() && node.op != "Reshape";
+    if (!lead && node.op != "ConstantOfShape") return std::nullopt;
+    if (offer.is_wished && is_identity(offer.order)) offer.order = wish->second;
+    return offer.spare.empty() && is_identity(offer.order) ? std::nullopt : std::optional(offer);
+  }
+
   void propose(Step& step) {
     const Node& node = *step.node;
-    const size_t data_count = data_input_count(node);
-    const Member* lead = data_count > 0 ? leader(node, data_count) : nullptr;
-    if (!lead) return;
-    const Family& family = plan_.families[lead->family];
-    const int64_t rank = std::ssize(lead->view);
-    Offer offer{completed(undone(lead->view, std::ssize(family.dims)), rank), {}};
-    for (int64_t axis = 0; axis < rank; ++axis) {
-      if (lead->view[axis] == kUnit) offer.spare.push_back(axis);
-    }
-    const auto wish = wishes_.find(node.output());
-    const bool is_wished = wish != wishes_.end() && std::ssize(wish->second) == rank && node.op != "Reshape";
-    if (is_wished && !permutes(lead->view)) offer.order = wish->second;
-    if (offer.spare.empty() && is_identity(offer.order)) return;
-    step.move = plan_move(node, offer, target_);
+    const std::optional<Offer> offer = offer_for(node);
+    if (offer) step.move = plan_move(node, *offer, target_);
     if (!step.move) return;
     // Biases and Pads can fold only on a convolution's side of the Transpose. Softmax is quickest on the last axis.
-    const bool follows = family.follows_spatial_op && !node.op.ends_with("max") && node.op != "Reshape";
-    step.is_favoured = !is_spatial(node) && (follows || (is_wished && node.op == "Pad"));
+    const bool follows = offer->follows_spatial_op && !node.op.ends_with("max") && node.op != "Reshape";
+    step.is_favoured = !is_spatial(node) && node.op != "MatMul" && (follows || (offer->is_wished && node.op == "Pad"));
     step.first_family = plan_.families.size();
     for (Value* output : node.outputs()) found_family(output, step.move->output, follows || is_spatial(node));
   }
 
-  void want(Step& step, Node& user, size_t index) {
+  void want(Step& step, Node& user, size_t index, const std::optional<View>& moved) {
     Value* value = user.input(index);
-    const std::optional<View> moved = step.move ? step.move->inputs[index] : std::nullopt;
     if (!value || (!moved && !members_.contains(value))) return;
     const Member& own = member(value);
     const Dims& dims = plan_.families[own.family].dims;
     step.wants.push_back({&user, index, own.family, canonical(own.view, dims),
                           canonical(moved ? through(own.view, *moved) : own.view, dims)});
-  }
-
-  void want_for_bodies(Step& step, const Node& owner) {
-    const auto want_outer_values = [&](Node& user) {
-      for (size_t i = 0; i < user.inputs().size(); ++i) {
-        if (user.input(i) && user.input(i)->graph() == &graph_) want(step, user, i);
-      }
-    };
-    for (const Graph* body : owner.regions()) {
-      for (Node* inner : body->nodes()) {
-        want_outer_values(*inner);
-        want_for_bodies(step, *inner);
-      }
-      want_outer_values(body->exit());
-    }
   }
 
   void visit(Node& node) {
@@ -145,12 +138,25 @@ class Proposer {
       members_[node.output()] = {source.family, through(source.view, *view)};
       return;
     }
+    for (Graph* body : node.regions()) visit(*body);
     Step step{&node};
     propose(step);
-    for (size_t i = 0; i < node.inputs().size(); ++i) want(step, node, i);
-    want_for_bodies(step, node);
+    for (size_t i = 0; i < node.inputs().size(); ++i)
+      want(step, node, i, step.move ? step.move->inputs[i] : std::nullopt);
+    for (size_t i = 0; node.op == "If" && i < node.regions().size(); ++i) {
+      Node& exit = node.regions()[i]->exit();
+      for (size_t j = 0; j < exit.inputs().size(); ++j) {
+        want(step, exit, j, step.move ? std::optional(step.move->output) : std::nullopt);
+      }
+    }
     if (node.op == "Shape") step.first_family = member(node.output()).family;
-    if (!step.wants.empty()) plan_.steps.push_back(std::move(step));
+    if (step.move || !step.wants.empty()) plan_.steps.push_back(std::move(step));
+  }
+
+  // The results of a branch belong to its If's step.
+  void visit(Graph& graph) {
+    for (Node* node : graph.nodes()) visit(*node);
+    if (!graph.owner() || graph.owner()->op != "If") visit(graph.exit());
   }
 
   Graph& graph_;

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "ir/infer/inference.h"
+#include "passes/operands.h"
 
 namespace pb2onnx::passes::layout {
 namespace {
@@ -202,6 +203,36 @@ MaybeMove arg_extreme(const Request& request) {
 
 MaybeMove reshape(const Request& request) { return plan_reshape(request.node, request.offer.order); }
 
+MaybeMove fill(const Request& request) {
+  return Move{{std::nullopt}, request.offer.order, request.node.attributes, {{0, request.offer.order, true}}};
+}
+
+MaybeMove branches(const Request& request) {
+  const Node& node = request.node;
+  const auto has_same_rank = [&](const Graph* body) { return body->outputs()[0]->rank() == node.output()->rank(); };
+  if (node.outputs().size() != 1 || !std::all_of(node.regions().begin(), node.regions().end(), has_same_rank)) {
+    return std::nullopt;
+  }
+  return Move{{std::nullopt}, request.layout(wide_axes(node.output()->dims())), node.attributes};
+}
+
+// Between two convolutions, a dense layer on the channels is a third, with a kernel of size 1.
+MaybeMove dense(const Request& request) {
+  const Value* weights = request.node.input(1);
+  if (!request.offer.follows_spatial_op || !request.offer.is_wished || !weights->constant() || weights->rank() != 2 ||
+      is_large_and_shared(weights) || !request.target.runs("Conv", weights->dtype())) {
+    return std::nullopt;
+  }
+  const int64_t channels = request.rank() - 1;
+  Move move = request.move(request.layout({channels}));
+  if (move.output.size() < 3 || move.output.size() > 5 || move.output[1] != channels) return std::nullopt;
+  move.op = "Conv";
+  move.inputs[1] = View{1, 0};
+  move.inputs[1]->resize(move.output.size(), kUnit);
+  move.attributes.set("kernel_shape", Ints(move.output.size() - 2, 1));
+  return move;
+}
+
 bool has_kernel_input(const Node& node) { return node.op == "Conv" || node.op == "ConvTranspose"; }
 
 // Whether a spatial op passes this unit axis through untouched.
@@ -248,6 +279,7 @@ Role role_of(const Node& node) {
       {"BatchNormalization", narrow},
       {"Clip", elementwise},
       {"Concat", concat},
+      {"ConstantOfShape", fill},
       {"Conv", narrow},
       {"ConvTranspose", narrow},
       {"DequantizeLinear", quantise},
@@ -256,13 +288,17 @@ Role role_of(const Node& node) {
       {"GlobalAveragePool", narrow},
       {"GlobalMaxPool", narrow},
       {"Hardmax", softmax},
+      {"If", branches},
       {"InstanceNormalization", narrow},
       {"LogSoftmax", softmax},
       {"LpNormalization", along_axis<-1>},
+      {"MatMul", dense},
       {"MaxPool", narrow},
       {"PRelu", elementwise},
       {"Pad", pad},
       {"QuantizeLinear", quantise},
+      {"RandomNormalLike", elementwise},
+      {"RandomUniformLike", elementwise},
       {"Reshape", reshape},
       {"Resize", resize},
       {"Slice", with_axes_input<3>},
@@ -281,17 +317,19 @@ bool is_plain_tensor(const Value* value) { return value->has_rank() && !value->t
 
 }  // namespace
 
-size_t data_input_count(const Node& node) {
+Values data_of(const Node& node) {
   const Role role = role_of(node);
-  if (!role) return 0;
-  for (const Value* input : node.inputs()) {
-    if (input && !is_plain_tensor(input)) return 0;
-  }
+  if (!role) return {};
+  Values data = role == branches ? Values{} : node.inputs();
+  std::erase(data, nullptr);
+  for (const Graph* body : node.regions()) data.insert(data.end(), body->outputs().begin(), body->outputs().end());
+  if (!std::all_of(data.begin(), data.end(), is_plain_tensor)) return {};
   for (const Value* output : node.outputs()) {
     // Arithmetic on sizes stays as it is, so that what is known of its results stays known.
-    if (!is_plain_tensor(output) || output->known_contents) return 0;
+    if (!is_plain_tensor(output) || output->known_contents) return {};
   }
-  return role == elementwise || role == concat ? node.inputs().size() : 1;
+  if (role != elementwise && role != concat && role != branches) data.resize(1);
+  return data;
 }
 
 bool is_spatial(const Node& node) {
@@ -303,7 +341,7 @@ std::optional<Move> plan_move(const Node& node, const Offer& offer, const Target
   MaybeMove move = role_of(node)({node, offer, target});
   if (!move) return move;
   const bool stays = move->output == identity_permutation(node.output()->rank()) &&
-                     move->inputs[0] == identity_permutation(node.input(0)->rank());
+                     (!move->inputs[0] || move->inputs[0] == identity_permutation(node.input(0)->rank()));
   return stays ? std::nullopt : move;
 }
 

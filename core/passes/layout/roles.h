@@ -22,16 +22,19 @@ struct Move {
   View output;                              // the view that it gives of each output
   Attributes attributes;
   std::vector<List> lists{};
+  std::string op{};  // empty: the same
 };
 
 // The layout that the sweep offers to a node, as views of the node's data.
 struct Offer {
-  View order;  // has every axis
-  Ints spare;  // unit axes that were added on the way here, to be left out if the op can do without them
+  View order;    // has every axis
+  Ints spare{};  // unit axes that were added on the way here, to be left out if the op can do without them
+  bool follows_spatial_op = false;
+  bool is_wished = false;  // a Transpose lies ahead
 };
 
-// How many of the first inputs hold data whose layout the op can follow. 0 for an op that cannot.
-size_t data_input_count(const Node& node);
+// The values whose layout the op can follow: some inputs, or its branches' results. None for an op that cannot.
+Values data_of(const Node& node);
 // Convolutions, pools and their kin, which take channels first.
 bool is_spatial(const Node& node);
 // Nothing where the op cannot follow, or would stay as it is.

@@ -26,16 +26,6 @@ Tally tally(const Graph& graph) {
   return counts;
 }
 
-int64_t sweep(Graph& graph, Rewriter& rewriter) {
-  layout::Plan plan = layout::propose_moves(graph, rewriter.target());
-  layout::choose_moves(plan);
-  int64_t moved = layout::carry_out(plan, rewriter);
-  for (const Node* node : graph.nodes()) {
-    for (Graph* body : node->regions()) moved += sweep(*body, rewriter);
-  }
-  return moved;
-}
-
 std::string cause_of(const Node& transpose, const Graph& main) {
   const Node* source = transpose.input(0)->producer();
   const Node* user = transpose.output()->is_used() ? transpose.output()->uses().front().node : nullptr;
@@ -79,8 +69,11 @@ void sweep_layout(Rewriter& rewriter) {
   if (rewriter.skips(kLayout)) return;
   Graph& main = rewriter.main_graph();
   const Tally before = tally(main);
-  const std::array absorbers{layout::flatten_into_weights_rule(), layout::transpose_into_gemm_rule()};
-  const int64_t moved = sweep(main, rewriter);
+  const std::array absorbers{layout::flatten_into_weights_rule(), layout::transpose_into_gemm_rule(),
+                             layout::reordered_sizes_rule()};
+  layout::Plan plan = layout::propose_moves(main, rewriter.target());
+  layout::choose_moves(plan);
+  const int64_t moved = layout::carry_out(plan, rewriter);
   rewriter.run(absorbers);
   log_result(rewriter, before, moved);
 }

@@ -80,6 +80,19 @@ TEST_CASE("a MatMul takes a scale, and a bias as a Gemm") {
         "p = MatMul(s, float32[2,2]{1,20,3,40})\n y = Add(p, float32[2]{2,21})");
 }
 
+TEST_CASE("attention's bias and scale pass the split into heads") {
+  folds(R"(p = MatMul(s, float32[2,4]{1})
+           r = Reshape(p, [0,0,2,2])
+           a = Add(r, float32[2,2]{1,2,3,4})
+           y = Relu(a))",
+        R"(p = MatMul(s, float32[2,4]{1})
+           a = Add(p, float32[4]{1,2,3,4})
+           r = Reshape(a, [0,0,2,2])
+           y = Relu(r))");
+  folds("p = MatMul(s, float32[2,4]{1})\n r = Reshape(p, [0,0,2,2])\n y = Mul(r, float32[2,1]{2,3})",
+        "p = MatMul(s, float32[2,4]{2,2,3,3,2,2,3,3})\n y = Reshape(p, [0,0,2,2])");
+}
+
 TEST_CASE("a norm takes its scale and shift") {
   folds("l = LayerNormalization(s, float32[2]{1}) axis=-1\n a = Mul(l, float32[2]{2,3})\n y = Add(a, float32[2]{4,5})",
         "y = LayerNormalization(s, float32[2]{2,3}, float32[2]{4,5}) axis=-1");

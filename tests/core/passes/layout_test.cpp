@@ -163,13 +163,33 @@ TEST_CASE("a Transpose of unit axes inside a network is a Reshape") {
     output y)");
 }
 
-TEST_CASE("bodies are swept, and keep the outer values that they use") {
+TEST_CASE("a dense layer between spatial layers is a Conv") {
+  expect_follows("b = MatMul(a, float32[4,2]{1,2,3,4,5,6,7,8})",
+                 "b = Conv(a, float32[2,4,1,1]{1,3,5,7,2,4,6,8}) kernel_shape=[1,1]");
+}
+
+TEST_CASE("dropout's noise is drawn in the layers' layout") {
+  constexpr std::string_view kDropout =
+      "s = Shape(a)\n z = ConstantOfShape(s)\n r = RandomUniformLike(z)\n b = Mul(a, r)";
+  expect_follows(kDropout, kDropout);
+}
+
+TEST_CASE("an If follows the layout") {
+  constexpr std::string_view kBranches = "region\n u = Relu(a)\n output u\n end\n region\n output a\n end";
+  constexpr std::string_view kTest = "m = ReduceMax(n) keepdims=0\n c = Greater(m, 0)\n";
+  expect_follows(cat(kTest, "b: float32[N,H,W,4] = If(c)\n", kBranches),
+                 cat(kTest, "b: float32[N,4,H,W] = If(c)\n", kBranches));
+}
+
+TEST_CASE("a loop's body is swept") {
   const auto graph = [](std::string_view body) {
-    return cat("input x: float32[2,3]\n input c: bool[]\n t = Transpose(x) perm=[1,0]\n y: float32[3,2] = If(c)\n",
-               "region\n", body, "\n output r\n end\n region\n r2 = Neg(t)\n output r2\n end\n output y");
+    return cat(
+        "input x: float32[2,3]\n input n: int64[]\n t = Transpose(x) perm=[1,0]\n",
+        "y: float32[2,3] = Loop(n, _, x)\n region\n input i: int64[]\n input c: bool[]\n input h: float32[2,3]\n", body,
+        "\n output c, r\n end\n output y");
   };
-  expect_rewrite(sweep_layout, graph("a = Transpose(t) perm=[1,0]\n b = Relu(a)\n r = Transpose(b) perm=[1,0]"),
-                 graph("r = Relu(t)"));
+  expect_rewrite(sweep_layout, graph("a = Transpose(h) perm=[1,0]\n b = Add(a, t)\n r = Transpose(b) perm=[1,0]"),
+                 graph("r = Add(h, x)"));
 }
 
 TEST_CASE("the weights after a flattening take the Transpose") {
@@ -228,6 +248,10 @@ TEST_CASE("the model's ends can have their channels first") {
     output y)";
   expect_rewrite(channels_first({"x:0", "x"}, {"y:0"}), kNetwork,
                  "input x: float32[N,3,H,W]\n s = Mul(x, float32[3,1,1]{1,2,3})\n y = LRN(s) size=3\n output y");
+  expect_rewrite(channels_first({"x"}, {}),
+                 "input x: float32[1,5,7,3]\n y = Mul(x, float32[7,1]{1,2})\n z = LRN(y) size=3\n output z",
+                 "input x: float32[1,3,5,7]\n t = Transpose(x) perm=[0,2,3,1]\n y = Mul(t, float32[7,1]{1,2})\n z = "
+                 "LRN(y) size=3\n output z");
   CHECK_THROWS_WITH(rewrite(channels_first({"image"}, {}), kNetwork), ContainsSubstring("no input named image"));
   CHECK_THROWS_WITH(rewrite(channels_first({}, {"y"}), "input x: float32[N,3]\n y = Relu(x)\n output y"),
                     ContainsSubstring("has 2 axes"));
