@@ -9,6 +9,7 @@
 
 #include "convert.h"
 #include "json.h"
+#include "reference.h"
 
 // A host call returns false when it has failed. The host keeps the reason, and the conversion unwinds.
 // clang-format off
@@ -140,6 +141,13 @@ extern "C" EMSCRIPTEN_KEEPALIVE int pb2onnx_convert() {
   return static_cast<int>(run([](const std::vector<InputFile>& files, const Options& options) {
     JavaScriptHost host;
     return report_to_json(convert(files, options, host));
+  }));
+}
+
+extern "C" EMSCRIPTEN_KEEPALIVE int pb2onnx_reference() {
+  return static_cast<int>(run([](const std::vector<InputFile>& files, const Options& options) {
+    JavaScriptHost host;
+    return write_reference(files, options, host);
   }));
 }
 

@@ -4,6 +4,7 @@ declare module 'pb2onnx-core' {
     host?: unknown;
     _pb2onnx_convert(): number;
     _pb2onnx_inspect(): number;
+    _pb2onnx_reference(): number;
   }
 
   export default function createCore(settings: {

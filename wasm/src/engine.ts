@@ -98,6 +98,11 @@ export class Engine {
     return this.run(job, (core) => core._pb2onnx_inspect());
   }
 
+  /** TensorFlow's graph as JSON, with its weights as the model file. */
+  reference<Data extends Bytes>(job: Job<Data>): Promise<string> {
+    return this.run(job, (core) => core._pb2onnx_reference());
+  }
+
   private instantiate(): Promise<Core> {
     return new Promise((resolve, reject) => {
       createCore({

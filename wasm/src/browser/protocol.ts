@@ -4,7 +4,7 @@ import type { Output } from '../outputs.js';
 import type { Problem, Progress } from '../types.js';
 
 export interface Task {
-  action: 'convert' | 'inspect';
+  action: 'convert' | 'inspect' | 'reference';
   files: ModelFile<Blob>[];
   options: string;
 }
