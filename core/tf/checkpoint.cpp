@@ -6,6 +6,7 @@
 #include "tf/crc32c.h"
 #include "tf/decode.h"
 #include "tf/limits.h"
+#include "tf/recognise.h"
 #include "tf/slices.h"
 #include "tf/wire.h"
 
@@ -58,13 +59,6 @@ std::optional<std::string> find_prefix(const ModelSource& source) {
              ".index is missing beside it."),
          "Give the .meta, .index and .data files together. A checkpoint of one file, from before TensorFlow 0.12, must "
          "be saved again.");
-}
-
-void refuse_if_pointer(const InputFile& file) {
-  if (file.bytes->size() < 1024 && head_of(file).starts_with("version https://git-lfs")) {
-    refuse("lfs-pointer", cat(file.path, " is a Git LFS pointer, not the weights themselves."),
-           "Run \"git lfs pull\", or download the file from its page.");
-  }
 }
 
 std::string five_digits(int number) {

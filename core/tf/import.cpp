@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "tf/constants.h"
 #include "tf/control_flow/rebuild.h"
 #include "tf/ends.h"
 #include "tf/instantiate.h"

@@ -23,9 +23,4 @@ using Feeds = std::map<std::pair<int, int>, Value*>;
 Values instantiate(Program& program, Graph& graph, std::span<const std::string> roots, const Feeds& feeds, Flaws& flaws,
                    Log& log);
 
-// A Const node.
-Node& add_constant(Graph& graph, std::string name, Tensor tensor, Node* before = nullptr);
-// The tensor of the Const that the value is, or is an Identity of.
-const Tensor* constant_behind(const Value* value);
-
 }  // namespace pb2onnx::tf

@@ -32,7 +32,7 @@ struct Stranger {
 constexpr std::string_view kUseTorch = "Export it with torch.onnx.export.";
 constexpr std::string_view kUnpack = "Unpack it, and give the model inside.";
 constexpr Stranger kStrangers[] = {
-    {0, "version https://git-lfs", "lfs-pointer", "a Git LFS pointer, not the model itself",
+    {0, "version https://git-lfs", "lfs-pointer", "a Git LFS pointer, not the file itself",
      "Run \"git lfs pull\", or download the file from its page."},
     {4, "TFL3", "other-format", "a TensorFlow Lite model",
      "Convert the SavedModel or frozen graph that it was made from."},
@@ -231,6 +231,11 @@ Recognised recognise(const InputFile& file) {
   }
   return stranger(file, "not-a-model", "not a TensorFlow model: it is no GraphDef, SavedModel or checkpoint",
                   "Give a frozen graph (.pb or .pbtxt), a SavedModel's folder, or a checkpoint's .meta file.", false);
+}
+
+void refuse_if_pointer(const InputFile& file) {
+  if (file.bytes->size() > kHeadBytes) return;
+  if (Problem problem = recognise(file).problem; problem.code == "lfs-pointer") throw Refusal({std::move(problem)});
 }
 
 }  // namespace pb2onnx::tf

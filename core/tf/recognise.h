@@ -22,4 +22,7 @@ struct Recognised {
 
 Recognised recognise(const InputFile& file);
 
+// For the files beside a model, which Git LFS may have left as pointers.
+void refuse_if_pointer(const InputFile& file);
+
 }  // namespace pb2onnx::tf

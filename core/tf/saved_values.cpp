@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "tf/constants.h"
 #include "tf/decode.h"
 #include "tf/instantiate.h"
 #include "tf/limits.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "tf/instantiate.h"
+#include "tf/constants.h"
 
 namespace pb2onnx::tf {
 namespace {

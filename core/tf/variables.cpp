@@ -6,7 +6,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "tf/instantiate.h"
+#include "tf/constants.h"
 #include "tf/limits.h"
 #include "tf/variable_ops.h"
 

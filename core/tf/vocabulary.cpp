@@ -6,6 +6,7 @@
 
 #include "ir/problem.h"
 #include "tf/limits.h"
+#include "tf/recognise.h"
 #include "tf/wire.h"
 
 namespace pb2onnx::tf {
@@ -87,6 +88,7 @@ std::pair<Tensor, Tensor> read_vocabulary(const InputFile& file, const Attribute
   if (delimiter.size() != 1) refuse_invalid(cat("The delimiter for ", file.path, " is not one character."));
   Column keys(key_type, attributes.get<int64_t>("key_index"));
   Column values(value_type, attributes.get<int64_t>("value_index"));
+  refuse_if_pointer(file);
   int64_t count = 0;
   for (Cursor cursor(*file.bytes); !cursor.at_end() && count != wanted; ++count) {
     if (count == kMaxStrings || cursor.size() > kMaxHeldBytes) {
@@ -95,10 +97,6 @@ std::pair<Tensor, Tensor> read_vocabulary(const InputFile& file, const Attribute
     }
     const std::string line = read_line(cursor);
     const auto number = static_cast<int64_t>(offset + count);
-    if (count == 0 && line.starts_with("version https://git-lfs")) {
-      refuse("lfs-pointer", cat(file.path, " is a Git LFS pointer, not the table's own file."),
-             "Run \"git lfs pull\".");
-    }
     if (line.empty() || !keys.add(line, delimiter[0], number) || !values.add(line, delimiter[0], number)) {
       refuse("invalid-asset",
              cat(file.path, ", line ", count + 1, ": expected a key of type ", key_type, " and a value of type ",

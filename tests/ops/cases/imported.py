@@ -91,7 +91,11 @@ for name, make in batches.items():
 
 case("old_variable", old_variable, floats(2))
 case("gather", lambda i: resource().sparse_read(i), i32([2, 0]))
-case("gather_batches", lambda i: tf.raw_ops.ResourceGather(resource=resource().handle, indices=i, dtype=tf.float32, batch_dims=1), i32([[1], [0], [1]])).ranked()
+case(
+    "gather_batches",
+    lambda i: tf.raw_ops.ResourceGather(resource=resource().handle, indices=i, dtype=tf.float32, batch_dims=1),
+    i32([[1], [0], [1]]),
+).ranked()
 case("gather_nd", lambda i: resource().gather_nd(i), i32([[2, 1], [0, 0]])).only("fixed")
 case("shape", lambda i: i + tf.raw_ops.VariableShape(input=resource().handle), i32([1, 1]))
 
@@ -109,7 +113,11 @@ assignments = {
     "slice_assign": lambda v, x: v[1:, 0].assign(x[0]),
 }
 for kind in (resource, reference):
-    case(f"{kind.__name__}_is_initialised", lambda x, kind=kind: tf.where(v1.is_variable_initialized(kind()), x, -x), floats(2))
+    case(
+        f"{kind.__name__}_is_initialised",
+        lambda x, kind=kind: tf.where(v1.is_variable_initialized(kind()), x, -x),
+        floats(2),
+    )
     for name, assign in assignments.items():
         case(f"{kind.__name__}_{name}", assigning(kind, assign), f32([[0.5, 9], [-1, 2.5], [7, -3]])).only("fixed")
 
