@@ -71,6 +71,7 @@ Outputs change_case(OpContext& op) {
   // Without an encoding TensorFlow changes only ASCII's letters, as the C locale does.
   if (op.attr<std::string>("encoding").empty()) {
     attributes.set("locale", "C");
+    op.warn_inexact("in ONNX Runtime Web, letters beyond ASCII change their case too");
   } else {
     attributes.set("locale", "C.UTF-8");
     op.warn_inexact(
@@ -111,7 +112,7 @@ void add_strings(Table& table) {
   table.add("StringSplitV2", string_split, "A constant separator; `maxsplit` only if that is not empty.");
   table.add("StaticRegexFullMatch", static_regex_full_match);
   table.add("StringJoin", string_join);
-  table.add({"StringLower", "StringUpper"}, change_case, "Beyond ASCII, one letter at a time (a warning).");
+  table.add({"StringLower", "StringUpper"}, change_case, "Beyond ASCII, the result depends on the runtime (a warning).");
   table.add("StringToNumber", string_to_number);
 }
 

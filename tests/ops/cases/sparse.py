@@ -61,3 +61,10 @@ def map_rows(splits, values):
 
 case("map_over_ragged_rows", map_rows, INNER, floats(6, 2)).ranked()
 case("map_over_rows_of_unknown_rank", map_rows, i32(INNER), ints(6, 3, 2)).only("rank")
+
+
+def checked_and_padded(outer, inner, values):
+    return tf.RaggedTensor.from_nested_row_splits(values, [outer, inner]).to_tensor(7, shape=[4, None, 2, None])
+
+
+case("ragged_with_checks", checked_and_padded, i32(OUTER), i32(INNER), floats(6, 2))

@@ -2,8 +2,9 @@ import tensorflow as tf
 from case import bools, case, f32, fixed, i32, i64, op, strings
 
 WORDS = strings([["Pear", ""], ["ÉTÉ é", "a1 B"]])
-op("StringLower", WORDS).also(WORDS[:0])
-op("StringUpper", WORDS)
+MIXED = strings([["Pear", ""], ["€ x→Y", "a1 B"]])
+op("StringLower", MIXED).also(MIXED[:0])
+op("StringUpper", MIXED)
 op("StringLower", strings("ONE")).only("fixed")
 op("StringJoin", [WORDS, "-", WORDS], separator="±")
 op("StringJoin", ["a", "b"], separator="/")
