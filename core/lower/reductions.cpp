@@ -28,11 +28,32 @@ Value* reduced(OpContext& op, std::string_view name, Value* x, bool keeps) {
 
 Value* reduced(OpContext& op, std::string_view name, Value* x) { return reduced(op, name, x, op.flag("keep_dims")); }
 
-Outputs sum(OpContext& op) { return reduced(op, "ReduceSum", op.input(0)); }
+// An int64 as two digits that each fit a double: x = high * kBase + low.
+constexpr int64_t kBase = int64_t{1} << 32;
+
+struct Digits {
+  Value* high;
+  Value* low;
+};
+
+Digits digits_of(Builder& build, Value* x) {
+  Value* high = build.div(x, kBase);
+  return {high, build.sub(x, build.mul(high, kBase))};
+}
+
+// Newer versions of ONNX Runtime add integers up as doubles.
+Value* exact_sum(OpContext& op, Value* x) {
+  const Node* cast = x->producer_if("Cast");
+  const bool was_narrow = cast && !is_floating(cast->input(0)->dtype()) && byte_width(cast->input(0)->dtype()) < 8;
+  if (x->dtype() != DType::i64 || x->contents() || was_narrow) return reduced(op, "ReduceSum", x);
+  const auto [high, low] = digits_of(op, x);
+  return op.add(op.mul(reduced(op, "ReduceSum", high), kBase), reduced(op, "ReduceSum", low));
+}
+
+Outputs sum(OpContext& op) { return exact_sum(op, op.input(0)); }
 Outputs prod(OpContext& op) { return reduced(op, "ReduceProd", op.input(0)); }
 
-// Max or Min. An int64 is compared as two digits that each fit a double: the high ones, then the low ones of the
-// winners.
+// Max or Min. For an int64, finds the best high digit, then the best low one of those that have it.
 Outputs extreme(OpContext& op) {
   const bool is_max = op.node().op == "Max";
   const std::string_view name = is_max ? "ReduceMax" : "ReduceMin";
@@ -40,10 +61,9 @@ Outputs extreme(OpContext& op) {
   const auto neutral_of = [&](DType dtype) { return is_max ? least_of(op, dtype) : greatest_of(op, dtype); };
   if (is_known_empty(x)) return op.add(reduced(op, "ReduceSum", x), neutral_of(x->dtype()));
   if (!may_be_misordered(x)) return reduced(op, name, x);
-  constexpr int64_t kBase = int64_t{1} << 32;
-  Value* quotient = op.div(x, kBase);
-  Value* high = op.cast(quotient, DType::f64);
-  Value* low = op.cast(op.sub(x, op.mul(quotient, kBase)), DType::f64);
+  const Digits digits = digits_of(op, x);
+  Value* high = op.cast(digits.high, DType::f64);
+  Value* low = op.cast(digits.low, DType::f64);
   Value* neutral = neutral_of(DType::f64);
   Value* best_low = reduced(op, name, op.where(op.equal(high, reduced(op, name, high, true)), low, neutral));
   Value* best = op.add(op.mul(op.to_int64(reduced(op, name, high)), kBase), op.to_int64(best_low));
@@ -58,7 +78,7 @@ Outputs mean(OpContext& op) {
   }
   // TensorFlow sums integers in 64 bits, and truncates the quotient.
   Value* count = product_of(op, op.gather(op.shape(x), as_index_vector(op, op.input(1))));
-  return op.div(reduced(op, "ReduceSum", op.to_int64(x)), op.max(count, 1));
+  return op.div(exact_sum(op, op.to_int64(x)), op.max(count, 1));
 }
 
 Outputs euclidean_norm(OpContext& op) {
@@ -139,8 +159,8 @@ Outputs cumulative_logsumexp(OpContext& op) {
 }  // namespace
 
 void add_reductions(Table& table) {
-  table.add("Sum", sum);
-  table.add("Prod", prod);
+  table.add("Sum", sum, "ONNX Runtime may saturate an int32 that overflows.");
+  table.add("Prod", prod, "ONNX Runtime may round integers past 2^53, and saturate those that overflow.");
   table.add({"Max", "Min"}, extreme,
             "ONNX Runtime may pass over a NaN, and gives 0 for an int32 axis that turns out empty at run time.");
   table.add("Mean", mean, "Over an axis that turns out empty at run time, ONNX Runtime gives 0 and not NaN.");

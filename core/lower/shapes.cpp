@@ -105,6 +105,8 @@ Outputs range(OpContext& op) {
   Value* start = as_scalar(op, op.input(0));
   Value* limit = as_scalar(op, op.input(1));
   Value* step = as_scalar(op, op.input(2));
+  // Newer versions of ONNX Runtime count the steps in doubles.
+  if (start->dtype() == DType::i64 && !start->contents()) return op.add(op.range(0, op.sub(limit, start), step), start);
   const auto known_step = step->uniform_value();
   const bool is_whole = !is_floating(step->dtype()) || (known_step && *known_step == std::floor(*known_step));
   if (is_whole) return op.emit("Range", {start, limit, step});

@@ -18,7 +18,8 @@ for kind in ["Sum", "Prod", "Max", "Min"]:
     op(kind, floats(2, 0), 1).only("sizes")
     op(kind, ints(2, 0), 1).only("fixed")
     op(kind, ints(2, 3, low=50, high=127, dtype=np.int8), 1).only("fixed")
-for kind in ["Sum", "Prod", "Max", "Min", "Mean"]:
+op("Prod", i64([2**40 + 1, -3]), 0)
+for kind in ["Sum", "Max", "Min", "Mean"]:
     op(kind, i64([[BIG, 3, 1], [-BIG, 2, 1]]), 1).only("sizes")
 for kind in ["Max", "Min"]:
     op(kind, i64([[2**31 + 5, 5] * 4, [-(2**63), -1] * 4, [BIG + 1, BIG] * 4]), 1).also(ints(2, 0, dtype=np.int64))
