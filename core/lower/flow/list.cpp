@@ -16,6 +16,20 @@ Value* scan(Builder& build, Value* count, const std::function<Value*(Value*)>& r
       .at(0);
 }
 
+Value* sequence_of(Builder& build, DType dtype, Value* count, const std::function<Value*(Value*)>& element) {
+  const auto add = [&](Value* i, const Values& so_far) { return Turn{{append(build, so_far[0], element(i))}}; };
+  return build.loop(count, nullptr, {empty_sequence(build, dtype)}, add).at(0);
+}
+
+Value* stack_elements(Builder& build, Value* count, const ListTraits& known,
+                      const std::function<Value*(Value*)>& element) {
+  if (can_be_scanned(known.dtype)) return scan(build, count, element);
+  Value* rows = sequence_of(build, known.dtype, count, [&](Value* i) { return build.unsqueeze(element(i), {0}); });
+  ListTraits of_rows = known;
+  if (known.element_shape != nullptr) of_rows.element_shape = build.vector_of({1, known.element_shape});
+  return stored_list(of_rows, {.store = rows})->concatenated(build, of_rows);
+}
+
 Value* fit_slots(Builder& build, Value* slots, Value* length) {
   Value* missing = build.max(build.sub(length, build.size_of(slots, 0)), 0);
   return pad_rows(build, slots, build.integer(0), missing, build.integer(-1));
@@ -26,7 +40,7 @@ Value* fit_slots(Builder& build, Value* slots, Value* length) {
 ListTraits ListTraits::with_shape(Builder& build, Value* shape) const {
   if (!shape->has_rank() || shape->rank() != 1) return *this;
   ListTraits result = *this;
-  shape = build.to_int64(shape);
+  shape = is_complex ? build.vector_of({shape, 2}) : build.to_int64(shape);
   result.element_shape = element_shape == nullptr || element_shape == shape ? shape : build.max(element_shape, shape);
   return result;
 }
@@ -37,19 +51,17 @@ ListTraits ListTraits::with_shape(Builder& build, const DeclaredShape& shape) co
 
 Value* List::gathered(Builder& build, Value* indices, const ListTraits& known) const {
   if (counts_up_to(build, indices, length(build))) return stacked(build, known);
-  return scan(build, build.size_of(indices, 0), [&](Value* i) { return get(build, build.gather(indices, i), known); });
+  return stack_elements(build, build.size_of(indices, 0), known,
+                        [&](Value* i) { return get(build, build.gather(indices, i), known); });
 }
 
 // ConcatFromSequence would fail on an empty list.
 Value* List::stacked(Builder& build, const ListTraits& known) const {
-  return scan(build, length(build), [&](Value* i) { return get(build, i, known); });
+  return stack_elements(build, length(build), known, [&](Value* i) { return get(build, i, known); });
 }
 
 Value* List::concatenated(Builder& build, const ListTraits& known) const {
-  const auto add = [&](Value* i, const Values& so_far) {
-    return Turn{{append(build, so_far[0], get(build, i, known))}};
-  };
-  Value* in_order = build.loop(length(build), nullptr, {empty_sequence(build, known.dtype)}, add).at(0);
+  Value* in_order = sequence_of(build, known.dtype, length(build), [&](Value* i) { return get(build, i, known); });
   return stored_list(known, {.store = in_order})->concatenated(build, known);
 }
 

@@ -12,9 +12,10 @@ struct ListTraits {
   DType dtype = DType::unknown;    // of a list of variants: that of the tensors put in, once there is one
   Value* element_shape = nullptr;  // int64, with -1 for an unknown size; null for an unknown rank
   bool is_uniform = false;         // all elements have one shape
+  bool is_complex = false;         // then each element has a last axis more, with its two parts
   bool grows = false;              // a write past the end lengthens it
 
-  // Adds what an op's `element_shape` says. A scalar says nothing.
+  // Adds what an op's `element_shape` says, in TensorFlow's terms. A scalar says nothing.
   ListTraits with_shape(Builder& build, Value* shape) const;
   ListTraits with_shape(Builder& build, const DeclaredShape& shape) const;
 };
@@ -74,6 +75,9 @@ Value* pad_rows(Builder& build, Value* rows, Value* front, Value* back, Value* f
 bool is_same_number(Builder& build, Value* a, Value* b);
 // Whether a vector is provably 0, 1, ... `count` - 1.
 bool counts_up_to(Builder& build, Value* indices, Value* count);
+
+// ONNX Runtime crashes on a scan output of strings.
+inline bool can_be_scanned(DType dtype) { return dtype != DType::string; }
 
 Value* empty_sequence(Builder& build, DType dtype);
 Value* append(Builder& build, Value* sequence, Value* element);

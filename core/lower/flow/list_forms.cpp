@@ -177,7 +177,7 @@ class ElementList final : public List {
   }
   Value* or_zeros(Builder& build, Value* element, const ListTraits& known) const {
     if (element != nullptr) return element;
-    return blank_element(build, is_blank() ? known : known.with_shape(build, build.shape(sample())));
+    return is_blank() ? blank_element(build, known) : build.fill(build.shape(sample()), zero_of(build, known.dtype));
   }
   Values filled(Builder& build, const ListTraits& known) const {
     Values elements;

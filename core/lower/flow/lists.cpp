@@ -16,12 +16,24 @@ const List& list_input(const OpContext& op, size_t index) {
 Value* index_input(OpContext& op, size_t index) { return op.to_int64(as_scalar(op, op.input(index))); }
 Value* indices_input(OpContext& op, size_t index) { return op.to_int64(op.with_rank(op.input(index), 1)); }
 
+// A tensor on its way into a list, and out of one.
+Value* content_input(OpContext& op, size_t index) {
+  const Lowered& content = op.present(index);
+  return content.imaginary != nullptr ? op.stack({content.value, content.imaginary}, -1) : content.tensor();
+}
+
+Lowered content_output(Builder& build, const List& list, Value* content) {
+  if (!list.traits().is_complex) return content;
+  return Lowered::complex(build.gather(content, 0, -1), build.gather(content, 1, -1));
+}
+
 // A list of variants holds the rows of a ragged tensor. Stacked, it stays a list.
 bool holds_variants(OpContext& op) { return op.attr<DType>("element_dtype") == DType::variant; }
 
 ListTraits new_traits(OpContext& op, size_t shape_input) {
-  const ListTraits traits{.dtype = holds_variants(op) ? DType::unknown : op.attr<DType>("element_dtype")};
-  return holds_variants(op) ? traits : traits.with_shape(op, op.input(shape_input));
+  if (holds_variants(op)) return {};
+  const DType dtype = op.attr<DType>("element_dtype");
+  return ListTraits{.dtype = real_type(dtype), .is_complex = is_complex(dtype)}.with_shape(op, op.input(shape_input));
 }
 
 // The list's traits, and what the op that reads it adds.
@@ -62,7 +74,7 @@ ListPtr split_into(Builder& build, const ListTraits& traits, Value* tensor, Valu
 }
 
 Outputs concat_with_sizes(OpContext& op, const List& list, const ListTraits& known) {
-  return {list.concatenated(op, known), op.wants(1) ? list.first_sizes(op, known) : nullptr};
+  return {content_output(op, list, list.concatenated(op, known)), op.wants(1) ? list.first_sizes(op, known) : nullptr};
 }
 
 Outputs empty_tensor_list(OpContext& op) { return Lowered(blank_list(new_traits(op, 0), op.integer(0))); }
@@ -71,35 +83,36 @@ Outputs list_reserve(OpContext& op) { return Lowered(blank_list(new_traits(op, 0
 
 Outputs list_from_tensor(OpContext& op) {
   if (holds_variants(op)) return op.present(0);
-  return Lowered(list_of_rows(new_traits(op, 1), op.input(0)));
+  return Lowered(list_of_rows(new_traits(op, 1), content_input(op, 0)));
 }
 
 Outputs list_length(OpContext& op) { return list_input(op, 0).length(op); }
 
 Outputs list_element_shape(OpContext& op) {
-  Value* shape = list_input(op, 0).traits().element_shape;
-  return shape != nullptr ? shape : op.integer(-1);
+  const ListTraits& traits = list_input(op, 0).traits();
+  if (traits.element_shape == nullptr) return op.integer(-1);
+  return traits.is_complex ? op.slice(traits.element_shape, 0, -1, {0}) : traits.element_shape;
 }
 
 Outputs list_get_item(OpContext& op) {
   const List& list = list_input(op, 0);
-  return list.get(op, index_input(op, 1), known_traits(op, list, 2));
+  return content_output(op, list, list.get(op, index_input(op, 1), known_traits(op, list, 2)));
 }
 
 Outputs list_set_item(OpContext& op) {
   const bool grows = op.flag("resize_if_index_out_of_bounds");
-  return Lowered(list_input(op, 0).with_element(op, index_input(op, 1), op.input(2), grows));
+  return Lowered(list_input(op, 0).with_element(op, index_input(op, 1), content_input(op, 2), grows));
 }
 
 Outputs list_push_back(OpContext& op) {
   const List& list = list_input(op, 0);
-  return Lowered(list.with_element(op, list.length(op), op.input(1), true));
+  return Lowered(list.with_element(op, list.length(op), content_input(op, 1), true));
 }
 
 Outputs list_pop_back(OpContext& op) {
   const List& list = list_input(op, 0);
   Value* last = op.sub(list.length(op), 1);
-  return {Lowered(list.resized(op, last)), list.get(op, last, known_traits(op, list, 1))};
+  return {Lowered(list.resized(op, last)), content_output(op, list, list.get(op, last, known_traits(op, list, 1)))};
 }
 
 Outputs list_resize(OpContext& op) { return Lowered(list_input(op, 0).resized(op, index_input(op, 1))); }
@@ -108,12 +121,12 @@ Outputs list_stack(OpContext& op) {
   op.ignore({"num_elements"});
   if (holds_variants(op)) return op.present(0);
   const List& list = list_input(op, 0);
-  return list.stacked(op, known_traits(op, list, 1));
+  return content_output(op, list, list.stacked(op, known_traits(op, list, 1)));
 }
 
 Outputs list_gather(OpContext& op) {
   const List& list = list_input(op, 0);
-  return list.gathered(op, indices_input(op, 1), known_traits(op, list, 2));
+  return content_output(op, list, list.gathered(op, indices_input(op, 1), known_traits(op, list, 2)));
 }
 
 // The first size of the shape that these ops are given is ignored.
@@ -139,21 +152,23 @@ Outputs list_concat_v2(OpContext& op) {
 
 Outputs list_scatter(OpContext& op) {
   Value* length = op.input_count() > 3 ? op.max(index_input(op, 3), 0) : op.integer(0);
-  return Lowered(scattered(op, *blank_list(new_traits(op, 2), length), indices_input(op, 1), op.input(0), true));
+  return Lowered(
+      scattered(op, *blank_list(new_traits(op, 2), length), indices_input(op, 1), content_input(op, 0), true));
 }
 
 Outputs list_scatter_into(OpContext& op) {
-  return Lowered(scattered(op, list_input(op, 0), indices_input(op, 2), op.input(1), true));
+  return Lowered(scattered(op, list_input(op, 0), indices_input(op, 2), content_input(op, 1), true));
 }
 
 Outputs list_split(OpContext& op) {
-  return Lowered(split_into(op, new_traits(op, 1), op.input(0), indices_input(op, 2)));
+  return Lowered(split_into(op, new_traits(op, 1), content_input(op, 0), indices_input(op, 2)));
 }
 
 Outputs tensor_array(OpContext& op) {
   op.ignore({"clear_after_read", "tensor_array_name"});
-  const ListTraits traits{.dtype = op.attr<DType>("dtype"),
+  const ListTraits traits{.dtype = real_type(op.attr<DType>("dtype")),
                           .is_uniform = op.flag("identical_element_shapes"),
+                          .is_complex = is_complex(op.attr<DType>("dtype")),
                           .grows = op.flag("dynamic_size")};
   const ListPtr list = blank_list(traits.with_shape(op, op.attr<DeclaredShape>("element_shape")), index_input(op, 0));
   return {Lowered(std::make_shared<Handle>()), Lowered(list)};
@@ -163,22 +178,24 @@ Outputs array_size(OpContext& op) { return list_input(op, 1).length(op); }
 
 Outputs array_read(OpContext& op) {
   const List& list = list_input(op, 2);
-  return list.get(op, index_input(op, 1), list.traits());
+  return content_output(op, list, list.get(op, index_input(op, 1), list.traits()));
 }
 
 Outputs array_write(OpContext& op) {
   const List& list = list_input(op, 3);
-  return Lowered(list.with_element(op, index_input(op, 1), op.input(2), list.traits().grows));
+  return Lowered(list.with_element(op, index_input(op, 1), content_input(op, 2), list.traits().grows));
 }
 
 Outputs array_gather(OpContext& op) {
   const List& list = list_input(op, 2);
-  return list.gathered(op, indices_input(op, 1), list.traits().with_shape(op, op.attr<DeclaredShape>("element_shape")));
+  return content_output(
+      op, list,
+      list.gathered(op, indices_input(op, 1), list.traits().with_shape(op, op.attr<DeclaredShape>("element_shape"))));
 }
 
 Outputs array_scatter(OpContext& op) {
   const List& list = list_input(op, 3);
-  return Lowered(scattered(op, list, indices_input(op, 1), op.input(2), list.traits().grows));
+  return Lowered(scattered(op, list, indices_input(op, 1), content_input(op, 2), list.traits().grows));
 }
 
 Outputs array_concat(OpContext& op) {
@@ -188,38 +205,43 @@ Outputs array_concat(OpContext& op) {
 }
 
 Outputs array_split(OpContext& op) {
-  return Lowered(split_into(op, list_input(op, 3).traits(), op.input(1), indices_input(op, 2)));
+  return Lowered(split_into(op, list_input(op, 3).traits(), content_input(op, 1), indices_input(op, 2)));
 }
 
 }  // namespace
 
 void add_lists(Table& table) {
-  table.add("EmptyTensorList", empty_tensor_list);
-  table.add("TensorListReserve", list_reserve);
-  table.add("TensorListFromTensor", list_from_tensor);
-  table.add("TensorListLength", list_length);
-  table.add("TensorListElementShape", list_element_shape);
-  table.add("TensorListGetItem", list_get_item);
-  table.add("TensorListSetItem", list_set_item);
-  table.add("TensorListPushBack", list_push_back);
-  table.add("TensorListPopBack", list_pop_back);
-  table.add("TensorListResize", list_resize);
-  table.add("TensorListStack", list_stack);
-  table.add("TensorListGather", list_gather);
-  table.add("TensorListConcat", list_concat);
-  table.add("TensorListConcatV2", list_concat_v2, "`leading_dims` must be empty.");
-  table.add({"TensorListScatter", "TensorListScatterV2"}, list_scatter);
-  table.add("TensorListScatterIntoExistingList", list_scatter_into);
-  table.add("TensorListSplit", list_split);
+  const auto add = [&](std::initializer_list<std::string_view> ops, Translator translate,
+                       std::string_view limits = {}) {
+    table.add(ops, translate, limits);
+    table.add_complex(ops, translate, limits);
+  };
+  add({"EmptyTensorList"}, empty_tensor_list);
+  add({"TensorListReserve"}, list_reserve);
+  add({"TensorListFromTensor"}, list_from_tensor);
+  add({"TensorListLength"}, list_length);
+  add({"TensorListElementShape"}, list_element_shape);
+  add({"TensorListGetItem"}, list_get_item);
+  add({"TensorListSetItem"}, list_set_item);
+  add({"TensorListPushBack"}, list_push_back);
+  add({"TensorListPopBack"}, list_pop_back);
+  add({"TensorListResize"}, list_resize);
+  add({"TensorListStack"}, list_stack);
+  add({"TensorListGather"}, list_gather);
+  add({"TensorListConcat"}, list_concat);
+  add({"TensorListConcatV2"}, list_concat_v2, "`leading_dims` must be empty.");
+  add({"TensorListScatter", "TensorListScatterV2"}, list_scatter);
+  add({"TensorListScatterIntoExistingList"}, list_scatter_into);
+  add({"TensorListSplit"}, list_split);
 
-  table.add("TensorArrayV3", tensor_array);
-  table.add("TensorArraySizeV3", array_size);
-  table.add("TensorArrayReadV3", array_read);
-  table.add("TensorArrayWriteV3", array_write);
-  table.add("TensorArrayGatherV3", array_gather);
-  table.add("TensorArrayScatterV3", array_scatter);
-  table.add("TensorArrayConcatV3", array_concat);
-  table.add("TensorArraySplitV3", array_split);
+  add({"TensorArrayV3"}, tensor_array);
+  add({"TensorArraySizeV3"}, array_size);
+  add({"TensorArrayReadV3"}, array_read);
+  add({"TensorArrayWriteV3"}, array_write);
+  add({"TensorArrayGatherV3"}, array_gather);
+  add({"TensorArrayScatterV3"}, array_scatter);
+  add({"TensorArrayConcatV3"}, array_concat);
+  add({"TensorArraySplitV3"}, array_split);
   table.add_imported({"TensorArrayCloseV3"});
 }
 

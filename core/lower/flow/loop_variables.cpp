@@ -94,7 +94,8 @@ class Classifier {
   // A row of a ragged tensor is lowered as the plain tensor that it wraps.
   static DType plain_dtype(const Value* element) {
     const Node* wrapper = element->producer_if("RaggedTensorToVariant");
-    return wrapper != nullptr && wrapper->inputs().size() == 1 ? wrapper->input(0)->dtype() : element->dtype();
+    return wrapper != nullptr && wrapper->inputs().size() == 1 ? wrapper->input(0)->dtype()
+                                                               : real_type(element->dtype());
   }
 
   bool is_stacked(size_t i) const {

@@ -65,7 +65,9 @@ class WhileLowering {
 
   // Whether elements differ in shape shows only once the body is lowered. Unused, the sequence is dropped later.
   bool has_sequence(size_t i) const {
-    return variables_[i].role == Role::recorded && !variables_[i].is_stacked && !list(i).traits().is_uniform;
+    const LoopVariable& variable = variables_[i];
+    if (variable.role != Role::recorded) return false;
+    return !can_be_scanned(variable.element_dtype) || (!variable.is_stacked && !list(i).traits().is_uniform);
   }
 
   Value* test(const std::vector<Lowered>& arguments) const {
@@ -132,7 +134,8 @@ class WhileLowering {
       return;
     }
     const auto varies = [&](const Dim& size) { return size.is_newer_than(mark_); };
-    recording.is_scanned = sequence == nullptr || (recording.shape && std::ranges::none_of(*recording.shape, varies));
+    const bool is_uniform = recording.shape && std::ranges::none_of(*recording.shape, varies);
+    recording.is_scanned = sequence == nullptr || (is_uniform && can_be_scanned(element->dtype()));
     if (recording.is_scanned) turn.scanned.push_back(element);
     if (sequence != nullptr) turn.carried.push_back(recording.is_scanned ? sequence : append(*op_, sequence, element));
   }

@@ -136,6 +136,21 @@ both("scanned", lambda x: tf.scan(lambda a, row: a * row + 1, x, reverse=True), 
 both("folded", lambda x: tf.foldl(lambda a, row: a * row + 1, x), floats(4, 2))
 
 
+def complex_rows(x):
+    rows = tf.map_fn(lambda row: row * row[0], tf.complex(x, x * x))
+    return tf.math.real(rows), tf.math.imag(rows)
+
+
+def labelled(x):
+    label = lambda number: tf.cond(number > 0, lambda: tf.constant("up"), lambda: tf.constant("down"))  # noqa: E731
+    return tf.map_fn(label, x, fn_output_signature=tf.string)
+
+
+both("complex_rows", complex_rows, floats(3, 2))
+case("labelled", labelled, f32([1, -1, 2])).ranked().also(f32([]))
+case("labelled_v1", labelled, f32([1, -1, 2])).ranked().with_frames()
+
+
 def array(size=0, shape=None, uniform=True):
     return tf.TensorArray(tf.float32, size, size == 0, False, element_shape=shape, infer_shape=uniform)
 

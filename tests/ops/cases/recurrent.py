@@ -6,6 +6,7 @@ import numpy as np
 import tensorflow as tf
 import tf_keras as keras
 from case import case, const, fixed, floats, i32, i64, op
+from tensorflow.python.platform import build_info
 from tf_keras.src.layers.rnn import gru as keras_gru
 from tf_keras.src.layers.rnn import legacy_cell_wrappers as wrappers
 from tf_keras.src.layers.rnn import legacy_cells as cells
@@ -188,7 +189,7 @@ def cudnn(name, on_gpu, on_cpu, gates, states, has_lengths):
         given = {"mask": mask, "time_major": False, "go_backwards": False, "return_sequences": True}
         extra = {"zero_output_for_mask": True} if function is on_cpu else {}
         # Only a build for CUDA puts a GRU's gates in cuDNN's order.
-        with mock.patch.object(tf.sysconfig, "get_build_info", lambda: {"is_cuda_build": True, "is_rocm_build": False}):
+        with mock.patch.dict(build_info.build_info, is_cuda_build=True):
             return function(shaped(x), *[state] * states, *matrices, sequence_lengths=None, **given, **extra)[1:-1]
 
     inputs = sequences(), fixed(floats(3, 2)), i32([5, 1, 3])
