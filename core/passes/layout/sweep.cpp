@@ -38,7 +38,10 @@ std::string cause_of(const Node& transpose, const Graph& main) {
   if (is_output) {
     return is_outermost ? "the model's output keeps TensorFlow's order of axes" : "the body's result has that order";
   }
-  if (!transpose.input(0)->has_rank()) return "the rank of its input is unknown";
+  const auto lacks_rank = [](const Value* input) { return input && !input->has_rank(); };
+  if (lacks_rank(transpose.input(0)) || std::any_of(user->inputs().begin(), user->inputs().end(), lacks_rank)) {
+    return cat("a rank is unknown at ", user->op, "; giving the shapes of the model's inputs may help");
+  }
   return cat(user->op, " needs the axes in another order than ", source->op, " gives them");
 }
 
