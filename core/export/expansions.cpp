@@ -55,8 +55,10 @@ Value* mod(const Node& node, Builder& b) {
   Value* x = node.input(0);
   Value* y = node.input(1);
   if (is_floating(x->dtype())) return nullptr;
-  const auto remainder = [&](Value* of) { return b.sub(of, b.mul(b.div(of, y), y)); };
-  return node.attributes.get<int64_t>("fmod", 0) != 0 ? remainder(x) : remainder(b.add(remainder(x), y));
+  Value* remainder = b.sub(x, b.mul(b.div(x, y), y));
+  if (node.attributes.get<int64_t>("fmod", 0) != 0 || is_unsigned(x->dtype())) return remainder;
+  Value* signs_differ = b.emit("Xor", {b.less(remainder, 0), b.less(y, 0)});
+  return b.where(b.logical_and(signs_differ, b.cast(remainder, DType::boolean)), b.add(remainder, y), remainder);
 }
 
 // Adding a number this large leaves no bits for a fraction, and the addition rounds to even.

@@ -1,7 +1,6 @@
 // Elementwise arithmetic, on numbers and on their bits.
-#include <algorithm>
 #include <cstdint>
-#include <string>
+#include <numeric>
 
 #include "lower/idioms.h"
 #include "lower/table.h"
@@ -161,6 +160,14 @@ Outputs right_shift(OpContext& op) {
   return op.where(is_negative, flip_bits(op, shifted), shifted);
 }
 
+Outputs population_count(OpContext& op) {
+  Value* x = op.input(0);
+  Ints places(byte_width(x->dtype()) * 8);
+  std::iota(places.begin(), places.end(), 0);
+  Value* shifted = op.binary("BitShift", op.unsqueeze(op.cast(x, DType::u64), {-1}), places, {{"direction", "RIGHT"}});
+  return op.reduce("ReduceSum", op.mod(op.cast(shifted, DType::i32), 2), Ints{-1});
+}
+
 }  // namespace
 
 void add_arithmetic(Table& table) {
@@ -183,6 +190,7 @@ void add_arithmetic(Table& table) {
   table.add("Xlog1py", x_log1p_y);
   table.add("Atan2", atan2);
   table.add("ClipByValue", clip_by_value);
+  table.add("PopulationCount", population_count);
   table.add("Invert", invert);
   table.add("LeftShift", left_shift);
   table.add("RightShift", right_shift);

@@ -115,6 +115,18 @@ Outputs scatter_sub(OpContext& op) {
   return scatter_checked(op, op.input(0), op.input(1), op.sub(0, op.input(2)), "add");
 }
 
+// These take a vector of rows. A row may be given as any number, which counts modulo the first size.
+Value* change_rows(OpContext& op, Value* updates, std::string_view reduction) {
+  Value* x = op.input(0);
+  Value* rows = op.mod(as_index_vector(op, op.input(1)), op.max(op.size_of(x, 0), 1));
+  if (reduction == "none") return op.emit("ScatterND", {x, op.unsqueeze(rows, {1}), updates});
+  return scatter_rows(op, x, rows, updates, reduction);
+}
+
+Outputs inplace_update(OpContext& op) { return change_rows(op, op.input(2), "none"); }
+Outputs inplace_add(OpContext& op) { return change_rows(op, op.input(2), "add"); }
+Outputs inplace_sub(OpContext& op) { return change_rows(op, op.sub(0, op.input(2)), "add"); }
+
 Outputs where(OpContext& op) {
   return op.transpose(op.with_rank(op.emit("NonZero", {op.cast(op.input(0), DType::boolean)}), 2), {1, 0});
 }
@@ -169,6 +181,10 @@ void add_indexing(Table& table) {
   table.add("TensorScatterSub", scatter_sub);
   table.add("TensorScatterMax", scatter_max);
   table.add("TensorScatterMin", scatter_min);
+  constexpr auto kMakesCopy = "Other users of the input do not see the change.";
+  table.add("InplaceUpdate", inplace_update, kMakesCopy);
+  table.add("InplaceAdd", inplace_add, kMakesCopy);
+  table.add("InplaceSub", inplace_sub, kMakesCopy);
   table.add("Where", where);
   table.add("InvertPermutation", invert_permutation);
   table.add("UnravelIndex", unravel_index);

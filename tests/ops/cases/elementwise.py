@@ -79,6 +79,7 @@ for dtype in [np.int8, np.uint8, np.int16, np.uint16, np.int32, np.uint32, np.in
     words = i64([[-1], [-100], [0], [77], [BIG]]).astype(dtype)
     counts = i64([-1, 0, 1, 7, 31, 63, 64]).astype(dtype)
     op("Invert", words).only("sizes")
+    op("PopulationCount", words).only("sizes")
     for kind in ["LeftShift", "RightShift", "BitwiseAnd", "BitwiseOr", "BitwiseXor"]:
         op(kind, words, counts).only("rank")
 
