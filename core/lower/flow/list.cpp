@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "ir/index_casts.h"
+#include "ir/see_through.h"
 #include "lower/idioms.h"
 
 namespace pb2onnx::lower {

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "ir/infer/inference.h"
+#include "ir/see_through.h"
 #include "lower/flow/list.h"
 #include "lower/flow/regions.h"
 #include "lower/idioms.h"

@@ -28,22 +28,6 @@ std::optional<size_t> argument_behind(const Value* value) {
   return source->output_index();
 }
 
-std::vector<Use> real_uses(const Value* value) {
-  std::vector<Use> uses;
-  for (std::vector<const Value*> pending{value}; !pending.empty();) {
-    const Value* next = pending.back();
-    pending.pop_back();
-    for (const Use& use : next->uses()) {
-      if (use.node->op == "Identity") {
-        pending.push_back(use.node->output());
-      } else {
-        uses.push_back(use);
-      }
-    }
-  }
-  return uses;
-}
-
 Value* truth_of(Builder& build, Value* condition) {
   if (!condition->has_rank()) condition = build.with_rank(condition, 0);
   if (condition->rank() > 0) return build.greater(build.element_count(condition), 0);

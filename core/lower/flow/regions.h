@@ -14,8 +14,6 @@ inline constexpr Topic kFoldedBranchTopic{"constant_branch", "Loops and branches
 const Value* source_of(const Value* value);
 // The number of the region's input that the value forwards.
 std::optional<size_t> argument_behind(const Value* value);
-// The uses of a TensorFlow value, through Identities.
-std::vector<Use> real_uses(const Value* value);
 
 // TensorFlow's truth of a tensor, as a bool scalar.
 Value* truth_of(Builder& build, Value* condition);

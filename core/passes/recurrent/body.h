@@ -9,7 +9,7 @@
 #include <unordered_set>
 
 #include "ir/graph.h"
-#include "ir/index_casts.h"
+#include "ir/see_through.h"
 
 namespace pb2onnx::passes::recurrent {
 

@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "ir/see_through.h"
 #include "tf/control_flow/regions.h"
 
 namespace pb2onnx::tf {
@@ -36,20 +37,9 @@ Node& gate_of(const Node& exit) {
 }
 
 // The nodes that use a value, directly or through Identities.
-Nodes users_of(Value* value) {
+Nodes users_of(const Value* value) {
   Nodes users;
-  Values pending{value};
-  while (!pending.empty()) {
-    const Value* next = pending.back();
-    pending.pop_back();
-    for (const Use& use : next->uses()) {
-      if (use.node->op == "Identity") {
-        pending.push_back(use.node->output());
-      } else {
-        users.push_back(use.node);
-      }
-    }
-  }
+  for (const Use& use : real_uses(value)) users.push_back(use.node);
   std::ranges::sort(users, {}, &Node::id);
   return users;
 }
