@@ -57,7 +57,7 @@ Outputs random_uniform_int(OpContext& op) {
 Outputs random_shuffle(OpContext& op) {
   begin_random_op(op);
   const Term x = term(op, 0);
-  if (x->has_rank() && x->rank() == 0) return x;
+  if (x->has_rank() && (x->rank() == 0 || x->dim(0).is_at_most(1))) return x;
   const Term count = x.shape(0, 1);
   return x.gather(op.emit_multi("TopK", {uniform_numbers(op, count, DType::f64), count}, {}, 2)[1]);
 }

@@ -97,7 +97,9 @@ Outputs square_root(OpContext& op) {
 
 Outputs power(OpContext& op) {
   const Complex base = complex_input(op, 0);
-  return zero_where(equals_zero(base), exp_of(multiply(complex_input(op, 1), log_of(base), times)));
+  const Complex exponent = complex_input(op, 1);
+  const Complex logarithm = zero_where(equals_zero(base), log_of(base));
+  return zero_where(equals_zero(base) && !equals_zero(exponent), exp_of(multiply(exponent, logarithm, times)));
 }
 
 Outputs compare(OpContext& op) {

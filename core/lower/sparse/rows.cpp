@@ -31,13 +31,16 @@ Places places_of_rows(const Term& rows) {
 
 Term extent_of(const Term& indices) { return after(-1, indices).reduce_all("ReduceMax") + 1; }
 
+// Not with Max, which ONNX Runtime gets wrong from 2^31, a size that a sparse tensor may have.
+Term nonzero(const Term& sizes) { return sizes.equals(0).choose(1, sizes); }
+
 Term offsets_of(const Term& coordinates, const Term& shape) {
   return (coordinates * strides_of(shape.builder(), shape)).reduce("ReduceSum", {1});
 }
 
 Term coordinates_of(const Term& offsets, const Term& shape) {
   // An empty tensor has no offsets, but a runtime may reject a divisor of 0 even so.
-  const Term sizes = shape.at_least(1);
+  const Term sizes = nonzero(shape);
   return offsets.unsqueeze({1}) / strides_of(shape.builder(), sizes) % sizes;
 }
 

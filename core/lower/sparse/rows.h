@@ -20,6 +20,8 @@ Places places_of_rows(const Term& rows);
 
 // One more than the largest; 0 for no indices.
 Term extent_of(const Term& indices);
+// With 1 in place of 0, to divide by.
+Term nonzero(const Term& sizes);
 // Between offsets into a tensor of this shape, and rows of coordinates.
 Term offsets_of(const Term& coordinates, const Term& shape);
 Term coordinates_of(const Term& offsets, const Term& shape);

@@ -34,7 +34,7 @@ Outputs sparse_to_dense(OpContext& op) {
 Outputs sparse_reshape(OpContext& op) {
   const Term shape = index_input(op, 1, 1);
   const Term wanted = index_input(op, 2, 1);
-  const Term given = wanted.lift(product_of(op, wanted.apply("Abs"))).at_least(1);
+  const Term given = nonzero({op, product_of(op, wanted.apply("Abs"))});
   const Term new_shape = is_at_least(wanted, 0) ? wanted : (wanted < 0).choose(product_of(op, shape) / given, wanted);
   return {coordinates_of(offsets_of(index_input(op, 0, 2), shape), new_shape), new_shape};
 }

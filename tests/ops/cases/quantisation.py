@@ -48,7 +48,9 @@ def quantised_layer(convolve, weights, quantise):
 
 
 def per_channel(weights):
-    return tf.quantization.fake_quant_with_min_max_vars_per_channel(weights, [-3.0, -1.0], [4.0, 2.0], narrow_range=True)
+    return tf.quantization.fake_quant_with_min_max_vars_per_channel(
+        weights, [-3.0, -1.0], [4.0, 2.0], narrow_range=True
+    )
 
 
 def convolution(x, weights):

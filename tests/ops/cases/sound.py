@@ -27,6 +27,7 @@ on_complex("arithmetic", lambda a, b: [a + b, a - b, -a, a * b, a / b, tf.add_n(
 on_complex("with_reals", lambda z, x: [z * tf.cast(x, z.dtype), tf.cast(x, z.dtype) + z], (3,), extra=[floats(2, 3)])
 on_complex("casts", lambda z: [tf.cast(z, tf.complex128), tf.cast(z, tf.float64)], (3,))
 on_complex("functions", lambda z: [tf.exp(z), tf.math.log(z), tf.sqrt(z), tf.square(z), tf.sign(z), z**1.5], (2, 3))
+on_complex("powers_of_zero", lambda z: (z * 0) ** [0, 2, 1 + 1j], (3,)).only("fixed")
 on_complex("quotients", lambda z: [tf.math.reciprocal(z), tf.math.divide_no_nan(z, z * [0, 1, 1j])], (3,))
 on_complex("comparisons", lambda z: [tf.equal(z, z * [1, 1j, 1]), tf.not_equal(z, tf.math.conj(z))], (3,))
 on_complex("sums", lambda z: [tf.reduce_sum(z, 0), tf.reduce_mean(z, 1), tf.cumsum(z, 1)], (2, 3))

@@ -11,6 +11,7 @@ op("SparseToDense", i32([3, 1]), [5], i32(7), fixed(i32(0)), validate_indices=Fa
 op("SparseToDense", i32(2), [4], strings("a"), "")
 op("SparseReshape", PLACES, SHAPE, i64([2, -1, 5])).also(NONE, SHAPE, i64([1, 20, 1]))
 op("SparseReshape", PLACES, [5, 4], [20])
+op("SparseReshape", i64([[1, 2**31 + 1]]), fixed(i64([2, 2**31 + 6])), i64([2**31 + 6, -1])).only("fixed")
 op("SparseReorder", MIXED, floats(4), SHAPE).also(NONE, floats(0), SHAPE)
 op("SparseFillEmptyRows", PLACES, floats(4), SHAPE, 9.0).also(MIXED, floats(4), SHAPE).also(NONE, floats(0), SHAPE)
 op("SparseFillEmptyRows", i64([[1], [0]]), strings(["a", "b"]), [2], "none")
