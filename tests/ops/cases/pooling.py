@@ -32,15 +32,25 @@ for number, attributes in enumerate(WINDOWS):
         op(kind, floats(1, 6, 7, 2), **attributes).also(floats(2, 7, 9, 1)).also(floats(1, 8, 12, 1)).at_most(3)
     # Few distinct values, so that windows have ties.
     op(
-        "MaxPoolWithArgmax", ints(2, 6, 7, 2, low=-3, high=0, dtype=np.float32),
-        include_batch_in_index=number % 2 == 0, **attributes
+        "MaxPoolWithArgmax",
+        ints(2, 6, 7, 2, low=-3, high=0, dtype=np.float32),
+        include_batch_in_index=number % 2 == 0,
+        **attributes,
     ).also(floats(1, 8, 12, 1))
     gradient = floats(2, *pooled_size((6, 7), attributes), 2)
     op("AvgPoolGrad", [2, 6, 7, 2], gradient, **attributes)
     op("MaxPoolGrad", ints(2, 6, 7, 2, dtype=np.float32), gradient, gradient, **attributes).ranked()
 op("AvgPoolGrad", i32([1, 5, 4, 1]), floats(1, 3, 2, 1), **window((3, 3), (2, 2), "SAME"))
 op("AvgPool3DGrad", [1, 3, 4, 3, 1], floats(1, 2, 2, 3, 1), **window((2, 2, 2), (2, 2, 1), "SAME"))
-op("MaxPoolGradV2", floats(1, 4, 4, 1), floats(1, 2, 2, 1), floats(1, 2, 2, 1), steps(2, 2), steps(2, 2), padding="SAME")
+op(
+    "MaxPoolGradV2",
+    floats(1, 4, 4, 1),
+    floats(1, 2, 2, 1),
+    floats(1, 2, 2, 1),
+    steps(2, 2),
+    steps(2, 2),
+    padding="SAME",
+)
 
 op("MaxPoolWithArgmax", np.full((2, 4, 4, 2), -INF, np.float32), **window((3, 3), (2, 2), "SAME")).ranked()
 op("MaxPoolWithArgmax", np.zeros((1, 4, 6, 2), np.uint8), **WINDOWS[1]).only("fixed")
