@@ -98,8 +98,8 @@ Outputs square_root(OpContext& op) {
 Outputs power(OpContext& op) {
   const Complex base = complex_input(op, 0);
   const Complex exponent = complex_input(op, 1);
-  const Complex logarithm = zero_where(equals_zero(base), log_of(base));
-  return zero_where(equals_zero(base) && !equals_zero(exponent), exp_of(multiply(exponent, logarithm, times)));
+  // 0 to the power of 0 is NaN, as in TensorFlow.
+  return zero_where(equals_zero(base) && !equals_zero(exponent), exp_of(multiply(exponent, log_of(base), times)));
 }
 
 Outputs compare(OpContext& op) {
