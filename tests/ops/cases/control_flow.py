@@ -192,7 +192,9 @@ def closed(x):
 
 
 PARTS = [(i32(0), i32(5), floats(5, 2)), (i32(3), i32(3), floats(5, 2))]
-both("partly_written", lambda a, b, x: written(a, b, x, array(5, [2])).stack(), i32(1), i32(3), floats(5, 2), also=PARTS)
+both(
+    "partly_written", lambda a, b, x: written(a, b, x, array(5, [2])).stack(), i32(1), i32(3), floats(5, 2), also=PARTS
+)
 both("grown", lambda a, b, x: written(a, b, x, array(0, [2])).stack(), i32(1), i32(3), floats(5, 2), also=PARTS)
 both("prefixes", prefixes, i32(3), floats(4), also=[(i32(0), floats(4))])
 both("fibonacci", fibonacci, i32(4), floats(2), also=[(i32(0), floats(2))])
@@ -241,7 +243,9 @@ def joined(x):
 
 def scattered(indices, x):
     short = raw.TensorListScatter(tensor=x, indices=indices, element_shape=[2])
-    return stacked(short), stacked(raw.TensorListScatterV2(tensor=x, indices=indices, element_shape=[2], num_elements=6))
+    return stacked(short), stacked(
+        raw.TensorListScatterV2(tensor=x, indices=indices, element_shape=[2], num_elements=6)
+    )
 
 
 case("pushed_and_popped", pushed_and_popped, i32(4), floats(2)).ranked().also(i32(2), floats(2))

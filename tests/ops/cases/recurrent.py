@@ -63,7 +63,9 @@ def frozen(build):
 def layer(name, make, nodes=None):
     @frozen
     def build(x):
-        return make({"kernel_initializer": seeded, "recurrent_initializer": seeded, "bias_initializer": seeded})(shaped(x))
+        return make({"kernel_initializer": seeded, "recurrent_initializer": seeded, "bias_initializer": seeded})(
+            shaped(x)
+        )
 
     made = case(name, build, sequences()).ranked().also(floats(1, 1, UNITS))
     return made if nodes is None else made.at_most(nodes)
@@ -104,7 +106,10 @@ def dynamic(name, make, nodes=None, has_state=False):
                 state = tf.nest.map_structure(lambda zeros: zeros + x[:, 0, :1], state)
             return nn.dynamic_rnn(cell, shaped(x), lengths, state)
 
-    for made in [case(name, build, sequences(), LENGTHS), case(f"{name}_v1", build, sequences(), LENGTHS).with_frames()]:
+    for made in [
+        case(name, build, sequences(), LENGTHS),
+        case(f"{name}_v1", build, sequences(), LENGTHS).with_frames(),
+    ]:
         made.ranked().also(sequences(), i32([9, 5, -1]))
         if nodes is not None:
             made.at_most(nodes)
@@ -113,7 +118,9 @@ def dynamic(name, make, nodes=None, has_state=False):
 @frozen
 def both_ways_with_lengths(x, lengths):
     with tf.compat.v1.variable_scope("layer", initializer=seeded):
-        outputs, states = nn.bidirectional_dynamic_rnn(cells.GRUCell(2), cells.GRUCell(2), shaped(x), lengths, dtype=x.dtype)
+        outputs, states = nn.bidirectional_dynamic_rnn(
+            cells.GRUCell(2), cells.GRUCell(2), shaped(x), lengths, dtype=x.dtype
+        )
     return tf.concat(outputs, 2), states
 
 
@@ -154,7 +161,9 @@ def flipped_gru(_, dense, h):
 
 by_hand("coupled_lstm", coupled_lstm, 2, 4)
 by_hand("flipped_gru", flipped_gru, 1, 4)
-by_hand("independent_units", lambda row, _, h: (tf.nn.relu(row @ weights(3, 3) - h @ np.eye(3, dtype="f") * 0.5),), 1, 4)
+by_hand(
+    "independent_units", lambda row, _, h: (tf.nn.relu(row @ weights(3, 3) - h @ np.eye(3, dtype="f") * 0.5),), 1, 4
+)
 by_hand("input_without_weights", lambda row, _, h: (tf.tanh(row + h @ weights(3, 3)),), 1, 4)
 by_hand("gate_on_the_input", lambda row, dense, h: (tf.tanh(dense(h, 1) * row),), 1, None)
 
