@@ -124,6 +124,7 @@ Value* Builder::with_rank(Value* x, int64_t rank) {
       refuse_invalid(cat("A tensor has the shape ", x->dims(), " where rank ", rank, " is needed."));
     return x;
   }
+  if (rank > kHighestRank) refuse("limit", "A tensor has over 254 axes.");
   // What a body needs says nothing of an outer value, since the body may never run.
   if (x->graph() != graph_) x = emit("Identity", {x});
   for (Value* value = x; value && !value->has_rank() && value->graph() == graph_ && rank >= 0;) {

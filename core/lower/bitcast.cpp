@@ -67,7 +67,8 @@ Value* bits_of_float(Builder& build, Value* x) {
   // The leading 1 of a normal number carries into the exponent.
   Value* plain = build.add(build.mul(build.sub(exponent, 1), format.unit()), build.to_int64(steps_at(exponent)));
   const int64_t infinity = format.top_exponent() * format.unit();
-  Value* special = build.where(build.equal(size, kInfinity), infinity, infinity + (format.unit() / 2));
+  const int64_t quiet_nan = infinity + (format.unit() / 2);
+  Value* special = build.where(build.equal(size, kInfinity), infinity, quiet_nan);
   Value* magnitude = build.where(is_finite, plain, special);
   return build.where(has_sign_bit(build, wide), build.add(magnitude, -format.largest_magnitude() - 1), magnitude);
 }

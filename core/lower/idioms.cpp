@@ -34,6 +34,13 @@ std::optional<int64_t> known_length(const Value* vector) {
   return vector->dim(0).fixed();
 }
 
+std::optional<int64_t> known_axis_count(const Value* vector) {
+  constexpr int64_t kMostAxes = 254;  // TensorFlow's own limit
+  const auto count = known_length(vector);
+  if (count > kMostAxes) refuse_invalid(cat("it names ", count.value_or(0), " axes"));
+  return count;
+}
+
 bool is_known_empty(const Value* x) {
   return x->has_rank() && std::ranges::any_of(x->dims(), [](const Dim& size) { return size == 0; });
 }

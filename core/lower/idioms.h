@@ -16,6 +16,8 @@ std::optional<int64_t> known_int(const Value* x);
 bool is_at_least(const Value* x, int64_t bound);
 // The length of a vector, where it is fixed.
 std::optional<int64_t> known_length(const Value* vector);
+// The same for a vector with an entry an axis, or so. Refuses one too long to go through.
+std::optional<int64_t> known_axis_count(const Value* vector);
 // Whether a tensor has no elements, whatever the model's inputs are.
 bool is_known_empty(const Value* x);
 // The axis from the front where the rank is known; else as it is.

@@ -192,7 +192,7 @@ Outputs roll(OpContext& op) {
   Value* x = op.input(0);
   Value* shifts = as_index_vector(op, op.input(1));
   Value* axes = as_index_vector(op, op.input(2));
-  const auto count = known_length(axes) ? known_length(axes) : known_length(shifts);
+  const auto count = known_axis_count(known_length(axes) ? axes : shifts);
   if (!count) op.unsupported("the number of its axes is known only at run time");
   for (int64_t i = 0; i < *count; ++i) {
     Value* axis = op.gather(axes, i);

@@ -86,7 +86,7 @@ Outputs broadcast_args(OpContext& op) {
 
 Outputs tile(OpContext& op) {
   Value* repeats = op.with_rank(op.input(1), 1);
-  const auto rank = known_length(repeats);
+  const auto rank = known_axis_count(repeats);
   if (rank == 0) return op.input(0);
   return op.tile(rank ? op.with_rank(op.input(0), *rank) : op.input(0), repeats);
 }

@@ -2,6 +2,7 @@
 #include "lower/slicing.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -37,7 +38,7 @@ Outputs slice(OpContext& op) {
   Value* x = op.input(0);
   Value* begin = as_index_vector(op, op.input(1));
   Value* size = as_index_vector(op, op.input(2));
-  auto rank = known_length(size) ? known_length(size) : known_length(begin);
+  auto rank = known_axis_count(known_length(size) ? size : begin);
   if (x->has_rank()) rank = x->rank();
   if (!rank) return op.emit("Slice", {x, begin, op.where(op.less(size, 0), kToEnd, op.add(begin, size))});
 
@@ -89,7 +90,7 @@ Subscript read_subscript(OpContext& op, const Value* x, int64_t count) {
   const int64_t ellipsis_mask = op.attr<int64_t>("ellipsis_mask");
   const int64_t new_axis_mask = op.attr<int64_t>("new_axis_mask");
   const int64_t shrink_mask = op.attr<int64_t>("shrink_axis_mask");
-  if ((ellipsis_mask & (ellipsis_mask - 1)) != 0) refuse_invalid("it has more than one ellipsis");
+  if (std::popcount(static_cast<uint64_t>(ellipsis_mask)) > 1) refuse_invalid("it has more than one ellipsis");
   const auto is_new = [&](int64_t place) { return has_bit(new_axis_mask, place); };
   const auto is_index = [&](int64_t place) { return !is_new(place) && has_bit(shrink_mask, place); };
 
@@ -179,7 +180,7 @@ Outputs strided_slice_update(OpContext& op) { return with_strided_slice(op, op.i
 
 Value* strided_slice_of(OpContext& op, Value* x) {
   std::optional<int64_t> count;
-  for (size_t input = 1; input <= 3 && !count; ++input) count = known_length(op.input(input));
+  for (size_t input = 1; input <= 3 && !count; ++input) count = known_axis_count(op.input(input));
   if (!count) op.unsupported("the number of its indices is known only at run time");
   const Subscript subscript = read_subscript(op, x, *count);
   Value* taken = take_indices(op, take_ranges(op, x, subscript.ranges), subscript.indices);

@@ -48,12 +48,14 @@ def declared_shape(array: np.ndarray, variant: str) -> list[int | None] | None:
     return [None] * array.ndim if variant == "sizes" else None
 
 
-def ops_of(graph: v1.GraphDef) -> set[str]:
+def ops_of(graph: tf.compat.v1.GraphDef) -> set[str]:
     bodies = [graph.node, *(function.node_def for function in graph.library.function)]
     return {node.op for body in bodies for node in body}
 
 
-def saved_model_files(session: v1.Session, inputs: list[tf.Tensor], outputs: list[tf.Tensor]) -> dict[str, bytes]:
+def saved_model_files(
+    session: tf.compat.v1.Session, inputs: list[tf.Tensor], outputs: list[tf.Tensor]
+) -> dict[str, bytes]:
     signature = v1.saved_model.predict_signature_def({x.op.name: x for x in inputs}, {y.op.name: y for y in outputs})
     with tempfile.TemporaryDirectory() as folder:
         builder = v1.saved_model.Builder(folder)

@@ -99,6 +99,7 @@ op("ReverseSequence", floats(3, 2, 2), i32([3, 2]), seq_dim=0, batch_dim=2).rank
 op("Roll", floats(2, 5), -7, -1).also(floats(2, 0)).at_most(1)
 op("Roll", floats(3, 4), i32([1, 2, 3]), [0, 1, 1])
 op("Roll", floats(3, 4), i64(2), i64(-2)).only("fixed")
+op("Roll", floats(3), fixed(ints(300)), [0] * 300).refused("300 axes")
 
 op("Slice", floats(4, 5), [1, 0], [2, -1]).at_most(1)
 op("Slice", floats(4, 5), [4, 2], [0, -1])
