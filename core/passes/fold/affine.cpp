@@ -29,13 +29,40 @@ Affine read_batch_norm(const Node& node, Builder& builder) {
   return {x, scale, builder.sub(operand(2), builder.mul(operand(3), scale))};
 }
 
+// The Cast to a wider type and the ops after it, which this Cast undoes. Empty where it is no such Cast.
+std::vector<const Node*> widened_chain(const Node& cast) {
+  constexpr size_t kLongest = 3;
+  std::vector<const Node*> chain;
+  for (const Node* at = private_producer(cast.input(0)); at && chain.size() < kLongest;) {
+    chain.insert(chain.begin(), at);
+    if (at->op == "Cast") {
+      const bool is_widened = at->output()->dtype() == DType::f32 && byte_width(cast.output()->dtype()) == 2;
+      if (chain.size() > 1 && is_widened && at->input(0)->dtype() == cast.output()->dtype()) return chain;
+      break;
+    }
+    const Value* x = affine_input(*at);
+    at = x ? private_producer(x) : nullptr;
+  }
+  return {};
+}
+
+Affine read_widened(const Node& cast, Builder& builder) {
+  const std::vector<const Node*> chain = widened_chain(cast);
+  Affine affine{chain.front()->input(0)};
+  for (const Node* link : std::span(chain).subspan(1)) affine = compose(affine, read_affine(*link, builder), builder);
+  return affine;
+}
+
 }  // namespace
+
+const Node& first_node_of(const Node& node) { return node.op == "Cast" ? *widened_chain(node).front() : node; }
 
 Value* affine_input(const Node& node) {
   if (node.outputs().empty() || !is_floating(node.output()->dtype()) || !node.output()->has_rank()) return nullptr;
   if (is_frozen_batch_norm(node))
     return node.input(0)->has_rank() && node.input(0)->rank() >= 2 ? node.input(0) : nullptr;
   if (node.op == "Neg") return node.input(0);
+  if (node.op == "Cast") return widened_chain(node).empty() ? nullptr : first_node_of(node).input(0);
   if (node.op != "Add" && node.op != "Sub" && node.op != "Mul" && node.op != "Div") return nullptr;
   const std::optional<WithConstant> operands = with_constant(node);
   if (!operands || (node.op == "Div" && operands->is_constant_first)) return nullptr;
@@ -45,6 +72,7 @@ Value* affine_input(const Node& node) {
 
 Affine read_affine(const Node& node, Builder& builder) {
   if (node.op == "BatchNormalization") return read_batch_norm(node, builder);
+  if (node.op == "Cast") return read_widened(node, builder);
   if (node.op == "Neg") return {node.input(0), builder.scalar(working_type(node.output()->dtype()), -1)};
   const auto [x, constant, is_constant_first] = *with_constant(node);
   Value* number = builder.cast(constant, working_type(x->dtype()));
@@ -74,6 +102,14 @@ bool has_magnitudes_within(const Value* constant, double least, double most) {
   return std::all_of(numbers.begin(), numbers.end(), [&](double number) {
     return number == 0 || (std::abs(number) >= least && std::abs(number) <= most);
   });
+}
+
+bool is_tame(const Affine& affine) {
+  // (x - b) * s is exact near b, where x * s - b * s errs by a rounding of b * s.
+  constexpr double kLargestShift = 64;
+  constexpr double kLargestScale = 1e6;
+  return has_magnitudes_within(affine.scale, 1 / kLargestScale, kLargestScale) &&
+         has_magnitudes_within(affine.shift, 0, kLargestShift);
 }
 
 std::optional<std::pair<int64_t, int64_t>> varying_axes(const Affine& affine, int64_t rank) {

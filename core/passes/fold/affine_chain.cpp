@@ -8,9 +8,6 @@ namespace {
 
 // The rule runs at each node, so a longer chain has been merged before it gets this long.
 constexpr size_t kLongestChain = 3;
-// (x - b) * s is exact near b, where x * s - b * s errs by a rounding of b * s.
-constexpr double kLargestShift = 64;
-constexpr double kLargestScale = 1e6;
 
 Outcome merge_chain(Node& node, Rewriter& rewriter) {
   std::vector<const Node*> chain;
@@ -20,18 +17,17 @@ Outcome merge_chain(Node& node, Rewriter& rewriter) {
   }
   if (chain.size() < 2 || byte_width(node.output()->dtype()) < 4) return no_match();
   std::optional<Affine> merged;
-  bool is_tame = true;
+
   for (const Node* link : chain) {
     const Affine step = read_affine(*link, rewriter);
     merged = merged ? compose(*merged, step, rewriter) : step;
     const auto axes = varying_axes(*merged, node.output()->rank());
     if (axes && axes->first != axes->second) return no_match();
-    is_tame = is_tame && has_magnitudes_within(merged->scale, 1 / kLargestScale, kLargestScale);
   }
   // Arithmetic with plain numbers is often meant to the last bit, as in floor(x / 255 * 255).
   if (!varying_axes(*merged, node.output()->rank())) return no_match();
   if (chain.size() <= (merged->scale && merged->shift ? 2 : 1)) return no_match();
-  if (!is_tame || !has_magnitudes_within(merged->shift, 0, kLargestShift)) {
+  if (!is_tame(*merged)) {
     return decline("merging constants of this size would lose digits");
   }
   Value* scaled = merged->scale ? rewriter.mul(merged->x, merged->scale) : merged->x;

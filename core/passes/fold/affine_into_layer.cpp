@@ -143,7 +143,8 @@ Outcome fold_affine(Node& node, Rewriter& rewriter) {
   if (is_product && !bias && (node.op == "Add" || !affine.scale) && !can_be_gemm(*layer->node, rewriter.target())) {
     return no_match();
   }
-  if (!only_feeds(x, node)) return decline(cat("other nodes use the result of the ", layer->node->op, " as it is"));
+  if (!only_feeds(x, first_node_of(node)))
+    return decline(cat("other nodes use the result of the ", layer->node->op, " as it is"));
   if (std::string reason = obstacle(*layer->node, affine); !reason.empty()) return decline(std::move(reason));
 
   rewriter.emit_before(*layer->node);
@@ -160,9 +161,7 @@ Outcome fold_affine(Node& node, Rewriter& rewriter) {
 }  // namespace
 
 Rule affine_into_layer_rule() {
-  return {{"fold_scale_and_bias", "Biases, scales and batch norms"},
-          {"Add", "Sub", "Mul", "Div", "Neg", "BatchNormalization"},
-          fold_affine};
+  return {kScaleAndBias, {"Add", "Sub", "Mul", "Div", "Neg", "BatchNormalization", "Cast"}, fold_affine};
 }
 
 }  // namespace pb2onnx::passes::fold

@@ -5,7 +5,10 @@
 
 namespace pb2onnx::passes::fold {
 
+inline constexpr Topic kScaleAndBias{"fold_scale_and_bias", "Biases, scales and batch norms"};
+
 Rule pad_rule();
+Rule affine_into_next_rule();
 Rule affine_into_layer_rule();
 Rule affine_chain_rule();
 Rule kept_axes_rule();

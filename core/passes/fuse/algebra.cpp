@@ -101,6 +101,16 @@ Product product_of(const Node& node) {
 
 std::optional<Cubic> cubic_in(const Value* x, const Value* value) { return cubic_within(x, value, kDepth); }
 
+std::optional<double> fill_value(const Value* value) {
+  const auto keeps_elements = [](const Node* node) {
+    return node && (node->op == "Expand" || node->op == "Reshape" || node->op == "Unsqueeze");
+  };
+  for (int depth = 0; depth < kDepth && keeps_elements(value->producer()); ++depth) value = value->producer()->input(0);
+  const Node* fill = value->producer_if("ConstantOfShape");
+  if (!fill) return value->uniform_value();
+  return fill->attributes.has("value") ? fill->attributes.get<Tensor>("value").uniform_value() : 0;
+}
+
 Value* squared_value(const Value* value) {
   const Node* node = value->producer();
   if (!node) return nullptr;

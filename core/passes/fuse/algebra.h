@@ -30,6 +30,9 @@ Product product_of(const Node& node);
 using Cubic = std::array<double, 4>;
 std::optional<Cubic> cubic_in(const Value* x, const Value* value);
 
+// The one number in a constant, or in a tensor that is filled at run time.
+std::optional<double> fill_value(const Value* value);
+
 // The value that this one is the square of.
 Value* squared_value(const Value* value);
 

@@ -8,6 +8,7 @@ namespace pb2onnx::passes {
 void fuse_spelled_out(Rewriter& rewriter) {
   fuse::Rules rules;
   fuse::add_normalisation_rules(rules);
+  fuse::add_mean_rules(rules);
   fuse::add_clip_rules(rules);
   fuse::add_gated_rules(rules);
   fuse::add_leaky_rules(rules);

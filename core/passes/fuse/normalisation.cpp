@@ -240,14 +240,6 @@ Outcome fuse_moments_form(Node& root, Rewriter& rewriter) {
   return applied(cat("Fused {ops} ({name}) into one ", op));
 }
 
-// Of a constant, or of a run-time fill.
-std::optional<double> fill_value(const Value* value) {
-  if (const Node* expand = value->producer_if("Expand")) return expand->input(0)->uniform_value();
-  const Node* fill = value->producer_if("ConstantOfShape");
-  if (!fill) return value->uniform_value();
-  return fill->attributes.has("value") ? fill->attributes.get<Tensor>("value").uniform_value() : 0;
-}
-
 // A batch norm on its input's own statistics. Keras 2 computes layer norms so, with each row as a channel.
 Outcome fuse_batch_norm_form(Node& norm, Rewriter& rewriter) {
   if (norm.outputs().size() != 1) return no_match();

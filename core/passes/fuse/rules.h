@@ -8,10 +8,12 @@
 namespace pb2onnx::passes::fuse {
 
 inline constexpr Topic kActivation{"fuse_activation", "Activations"};
+inline constexpr Topic kArithmetic{"fuse_arithmetic", "Arithmetic"};
 
 using Rules = std::vector<Rule>;
 
 void add_normalisation_rules(Rules& rules);
+void add_mean_rules(Rules& rules);
 void add_clip_rules(Rules& rules);
 void add_gated_rules(Rules& rules);
 void add_leaky_rules(Rules& rules);

@@ -6,8 +6,6 @@
 namespace pb2onnx::passes::fuse {
 namespace {
 
-constexpr Topic kArithmetic{"fuse_arithmetic", "Arithmetic"};
-
 const Node* private_op(const Value* value, std::string_view op) {
   const Node* node = private_producer(value);
   return node && node->op == op ? node : nullptr;

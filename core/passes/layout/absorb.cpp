@@ -75,7 +75,8 @@ Value* reorder_rows(Builder& builder, Value* constant, const Flattened& flattene
 }
 
 Outcome flatten_into_weights(Node& reshape, Rewriter& rewriter) {
-  const Node* transpose = reshape.input(0)->producer_if("Transpose");
+  const Node* unsqueeze = reshape.input(0)->producer_if("Unsqueeze");
+  const Node* transpose = (unsqueeze ? unsqueeze : &reshape)->input(0)->producer_if("Transpose");
   if (!transpose || !view_of(*transpose)) return no_match();
   const std::optional<Flattened> flattened = flattened_axes(*transpose, reshape.output());
   const auto constants = flattened ? constants_in_feature_order(reshape.output()) : std::nullopt;

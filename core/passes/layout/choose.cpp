@@ -105,7 +105,8 @@ void choose_moves(Plan& plan) {
       markets[step.first_family + i].producer = choice;
     for (const Want& want : step.wants) {
       if (reads_only_sizes(*step.node) || plan.families[want.family].root->constant()) continue;
-      add_demand(markets[want.family].views, choice, want.if_kept, want.if_moved);
+      // A Reshape merges with another change of shape before it.
+      if (step.node->op != "Reshape") add_demand(markets[want.family].views, choice, want.if_kept, want.if_moved);
       add_demand(markets[want.family].orders, choice, without_units(want.if_kept), without_units(want.if_moved));
     }
   }

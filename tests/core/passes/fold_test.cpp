@@ -93,6 +93,24 @@ TEST_CASE("attention's bias and scale pass the split into heads") {
         "p = MatMul(s, float32[2,4]{2,2,3,3,2,2,3,3})\n y = Reshape(p, [0,0,2,2])");
 }
 
+TEST_CASE("with mixed precision, a batch norm folds through its Casts") {
+  constexpr std::string_view kHalf = "h = Cast(x) to=10\n";
+  folds(cat(kHalf, R"(c = Conv(h, float16[2,2,1,1]{1})
+                      f = Cast(c) to=1
+                      a = Mul(f, float32[2,1,1]{2,3})
+                      b = Add(a, 1.0)
+                      y = Cast(b) to=10)"),
+        cat(kHalf, "y = Conv(h, float16[2,2,1,1]{2,2,3,3}, float16[2]{1})"));
+}
+
+TEST_CASE("a scale and a shift after an activation fold into the next layer") {
+  folds("a = Mul(m, float32[2]{1,10})\n b = Add(a, float32[2]{1,2})\n y = Gemm(b, float32[2,2]{1,2,3,4})",
+        "y = Gemm(m, float32[2,2]{1,2,30,40}, float32[2]{7,10})");
+  folds("a = Add(x, float32[2,1,1]{1,2})\n y = Conv(a, w)", "y = Conv(x, w, float32[2]{5,11})");
+  stays("a = Add(x, float32[2,1,1]{1,2})\n y = Conv(a, w) pads=[0,0,1,1]");
+  stays("a = Add(x, float32[2,1,1]{1000,2})\n y = Conv(a, w)");
+}
+
 TEST_CASE("a norm takes its scale and shift") {
   folds("l = LayerNormalization(s, float32[2]{1}) axis=-1\n a = Mul(l, float32[2]{2,3})\n y = Add(a, float32[2]{4,5})",
         "y = LayerNormalization(s, float32[2]{2,3}, float32[2]{4,5}) axis=-1");

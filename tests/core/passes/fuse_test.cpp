@@ -79,6 +79,22 @@ TEST_CASE("what only resembles a norm stays") {
                   13);
 }
 
+TEST_CASE("a sum over its count is a mean") {
+  fuses("s = ReduceSum(x, [2]) keepdims=1\n y = Div(s, 2.0)", "y = ReduceMean(x, [2]) keepdims=1");
+  stays("s = ReduceSum(x, [2]) keepdims=1\n y = Div(s, 3.0)");
+  const auto masked = [](std::string_view weight) {
+    return cat("z = Shape(x)\n k = Expand(", weight, R"(, z)
+               w = Mul(k, x)
+               s = ReduceSum(w, [1]) keepdims=1
+               n = ReduceSum(k, [1]) keepdims=1
+               q = Div(s, n)
+               e = Equal(n, 0.0)
+               y = Where(e, 0.0, q))");
+  };
+  fuses(masked("1.0"), "y = ReduceMean(x, [1]) keepdims=1");
+  stays(masked("0.0"));
+}
+
 TEST_CASE("bounds in a row are one Clip") {
   fuses("a = Relu(x)\n b = Min(a, 6.0)\n y = Max(b, 0.0)", "y = Clip(x, 0.0, 6.0)");
   fuses("a = Min(x, 1.0)\n y = Max(a, 2.0)", "y = Clip(x, 2.0, 2.0)");

@@ -68,6 +68,7 @@ rewritten("layer_norm", lambda x: normalised(x, [3]), 1)
 rewritten("layer_norm_of_image", lambda x: normalised(x, [1, 2, 3]), 1)
 rewritten("instance_norm", lambda x: conv(normalised(conv(x), [1, 2])), 5)
 rewritten("group_norm", lambda x: conv(tf.reshape(normalised(split_channels(conv(x)), [1, 2, 4]), [2, 4, 5, 4])), 9)
+rewritten("norm_into_next_layer", lambda x: conv(batch_norm(tf.nn.relu(conv(x))), padding="VALID"), 5)
 rewritten("prelu", lambda x: tf.nn.relu(x) - weights(3) * tf.nn.relu(-x), 1)
 rewritten("tensordot", lambda x: dense(x) * weights(3), 2)
 
