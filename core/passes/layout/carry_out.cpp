@@ -11,6 +11,17 @@ bool is_reshape(const Node* node) {
   return node && (node->op == "Reshape" || node->op == "Flatten" || node->op == "Squeeze" || node->op == "Unsqueeze");
 }
 
+Value* emit_list(Builder& builder, const Move::List& list, const Values& inputs) {
+  if (list.kind == Move::List::Kind::constant) return builder.ints(list.numbers);
+  if (list.kind == Move::List::Kind::picks) return builder.gather(inputs.at(list.index), list.numbers);
+  std::vector<Operand> sizes;
+  Value* shape = builder.shape(inputs[0]);
+  for (const int64_t size : list.numbers) {
+    sizes.push_back(size < 0 ? Operand(builder.gather(shape, Ints{-1 - size})) : Operand(size));
+  }
+  return builder.vector_of(sizes);
+}
+
 class Mover {
  public:
   Mover(const Plan& plan, Rewriter& rewriter) : plan_(plan), rewriter_(rewriter) {
@@ -132,10 +143,7 @@ class Mover {
     Node& node = *step.node;
     Values inputs = node.inputs();
     for (const Want& want : step.wants) inputs[want.index] = make(step, want, want.if_moved);
-    for (const Move::List& list : step.move->lists) {
-      Value*& input = inputs.at(list.index);
-      input = list.are_picks ? rewriter_.gather(input, list.numbers) : rewriter_.ints(list.numbers);
-    }
+    for (const Move::List& list : step.move->lists) inputs.at(list.index) = emit_list(rewriter_, list, inputs);
     const auto families = std::span(plan_.families).subspan(step.first_family, node.outputs().size());
     std::vector<Type> types;
     for (const Family& family : families) types.push_back({family.root->dtype(), family.dims});

@@ -37,6 +37,17 @@ std::vector<Run> find_runs(const Dims& from, const Dims& to) {
   return runs;
 }
 
+// Each size as a number, or as -1 - the axis of `from` that has it.
+std::optional<Ints> sizes_in_terms_of(const Dims& from, const Dims& to) {
+  Ints sizes;
+  for (const Dim& size : to) {
+    const auto axis = std::find(from.begin(), from.end(), size);
+    if (!size.is_fixed() && axis == from.end()) return std::nullopt;
+    sizes.push_back(size.fixed().value_or(-1 - (axis - from.begin())));
+  }
+  return sizes;
+}
+
 }  // namespace
 
 std::optional<Move> plan_reshape(const Node& node, const View& order) {
@@ -51,15 +62,21 @@ std::optional<Move> plan_reshape(const Node& node, const View& order) {
     move.inputs[0]->insert(move.inputs[0]->end(), run.from.begin(), run.from.end());
     move.output.insert(move.output.end(), run.to.begin(), run.to.end());
   }
-  if (auto target = reshape_target(dims_of(*move.inputs[0], from), dims_of(move.output, to), true)) {
+  const Dims moved_from = dims_of(*move.inputs[0], from);
+  const Dims moved_to = dims_of(move.output, to);
+  // A 0 that copies a size would now copy another.
+  const std::optional<Ints> listed = node.input(1)->ints();
+  const bool copies_sizes = listed && position_of(*listed, 0) != kUnit;
+  if (std::optional<Ints> target = reshape_target(moved_from, moved_to, true)) {
     move.attributes.erase("allowzero");
     move.lists.push_back({1, std::move(*target)});
-    return move;
+  } else if (!copies_sizes) {
+    move.lists.push_back({1, move.output, Move::List::Kind::picks});
+  } else if (std::optional<Ints> sizes = sizes_in_terms_of(moved_from, moved_to)) {
+    move.lists.push_back({1, std::move(*sizes), Move::List::Kind::sizes});
+  } else {
+    return std::nullopt;
   }
-  // A 0 that copies a size would now copy another.
-  const std::optional<Ints> sizes = node.input(1)->ints();
-  if (sizes && position_of(*sizes, 0) != kUnit) return std::nullopt;
-  move.lists.push_back({1, move.output, true});
   return move;
 }
 

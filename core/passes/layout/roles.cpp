@@ -9,6 +9,7 @@
 namespace pb2onnx::passes::layout {
 namespace {
 
+using Kind = Move::List::Kind;
 using MaybeMove = std::optional<Move>;
 
 struct Request {
@@ -126,7 +127,7 @@ MaybeMove with_list_per_axis(const Request& request, int64_t blocks, int64_t neu
   for (int64_t block = 0; block < blocks; ++block) {
     for (const int64_t axis : move.output) picks.push_back(block * rank + axis);
   }
-  move.lists.push_back({1, numbers ? permuted(*numbers, picks) : picks, !numbers});
+  move.lists.push_back({1, numbers ? permuted(*numbers, picks) : picks, numbers ? Kind::constant : Kind::picks});
   return move;
 }
 
@@ -149,7 +150,7 @@ MaybeMove resize(const Request& request) {
     for (int64_t& axis : axes) axis = normalise_axis(axis, request.rank());
     move.attributes.set("axes", positions_of(order, axes));
   } else {
-    move.lists.push_back({node.input(3) ? size_t{3} : size_t{2}, order, true});
+    move.lists.push_back({node.input(3) ? size_t{3} : size_t{2}, order, Kind::picks});
   }
   return move;
 }
@@ -204,7 +205,7 @@ MaybeMove arg_extreme(const Request& request) {
 MaybeMove reshape(const Request& request) { return plan_reshape(request.node, request.offer.order); }
 
 MaybeMove fill(const Request& request) {
-  return Move{{std::nullopt}, request.offer.order, request.node.attributes, {{0, request.offer.order, true}}};
+  return Move{{std::nullopt}, request.offer.order, request.node.attributes, {{0, request.offer.order, Kind::picks}}};
 }
 
 MaybeMove branches(const Request& request) {

@@ -11,11 +11,16 @@ namespace pb2onnx::passes::layout {
 
 // A node as it would be in another layout.
 struct Move {
-  // An input that becomes a constant list, or the picked elements of the run-time list that it is.
+  // An input that is a list of axes or sizes.
   struct List {
+    enum class Kind : uint8_t {
+      constant,  // the numbers themselves
+      picks,     // positions in the list as it was
+      sizes,     // sizes, where -1 - n stands for axis n of the moved first input
+    };
     size_t index;
     Ints numbers;
-    bool are_picks = false;
+    Kind kind = Kind::constant;
   };
 
   std::vector<std::optional<View>> inputs;  // the view that it takes of each; nothing: the input as it is

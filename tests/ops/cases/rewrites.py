@@ -72,7 +72,13 @@ rewritten("norm_into_next_layer", lambda x: conv(batch_norm(tf.nn.relu(conv(x)))
 rewritten("prelu", lambda x: tf.nn.relu(x) - weights(3) * tf.nn.relu(-x), 1)
 rewritten("tensordot", lambda x: dense(x) * weights(3), 2)
 
-EDGES = f32([-30, -3, -1, -1e-3, 0, 0.5, 3, 7, 30, NAN])
+case(
+    "group_norm_of_any_size",
+    lambda x: conv(tf.reshape(normalised(split_channels(y := conv(tf.ensure_shape(x, [None] * 3 + [3]))), [1, 2, 4]), tf.shape(y))),
+    floats(2, 4, 5, 3),
+).ranked().also(floats(1, 3, 2, 3))
+
+EDGES =  f32([-30, -3, -1, -1e-3, 0, 0.5, 3, 7, 30, NAN])
 for name, build in {
     "gelu": tf.nn.gelu,
     "gelu_by_tanh": lambda x: tf.nn.gelu(x, approximate=True),
