@@ -10,6 +10,7 @@ namespace {
 
 constexpr int kFirstDilatedMaxPool = 10;
 constexpr int kFirstDilatedAveragePool = 19;
+constexpr int64_t kMostSlicedTaps = 1024;
 
 // SAME pads max(span - 1 - r, 0) in all, where r = (size - 1) mod stride. Only the front moves the windows: a back
 // that is longer than needed, by less than a stride, adds none.
@@ -46,6 +47,10 @@ Value* max_of_taps(Builder& builder, Value* x, const Window& window) {
   for (size_t axis = 0; axis < window.rank(); ++axis) {
     const int64_t taps = window.kernel[axis].value();
     const int64_t step = window.dilations[axis];
+    if (taps > kMostSlicedTaps) {
+      refuse("opset", cat("a dilated maximum over ", taps, " taps needs MaxPool's dilations"),
+             cat("Try --opset ", kFirstDilatedMaxPool, " or later."));
+    }
     Values shifted;
     for (int64_t tap = 0; tap < taps; ++tap) {
       const int64_t end = tap + 1 == taps ? kToEnd : (tap + 1 - taps) * step;

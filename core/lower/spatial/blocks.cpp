@@ -72,6 +72,7 @@ Value* move_batch(OpContext& op, Value* x, Value* block, Value* margins) {
   margins = op.to_int64(op.with_rank(margins, 2));
   const auto blocks = block->dim(0).is_fixed() ? block->dim(0).fixed() : margins->dim(0).fixed();
   if (!blocks) op.unsupported("the number of axes in its block is known only at run time", "Give the inputs' shapes.");
+  if (*blocks >= kHighestRank) refuse_invalid(cat("the block has ", *blocks, " axes"));
   if (*blocks == 0) return x;
   if (const auto fixed = margins->ints(); fixed && !fixed->empty() && std::ranges::min(*fixed) < 0) {
     refuse_invalid(cat("the paddings or crops ", *fixed, " are negative"));

@@ -95,7 +95,8 @@ Outputs conv(OpContext& op) { return convolution(op, read_format(op), op.input(0
 Outputs conv_nd(OpContext& op) {
   const int64_t rank = std::ssize(op.attr<Ints>("strides"));
   const int64_t batch_axes = op.attr<int64_t>("batch_dims");
-  if (rank < 3 || batch_axes < 0) refuse_invalid("its strides or batch_dims are out of range");
+  if (rank < 3 || batch_axes < 0 || batch_axes > kHighestRank - rank)
+    refuse_invalid("its strides or batch_dims are out of range");
   op.ignore({"groups"});
   const ImageFormat format = read_format(op, rank);
   Value* x = op.with_rank(op.input(0), rank - 1 + batch_axes);

@@ -10,6 +10,9 @@
 
 namespace pb2onnx::lower {
 
+// TensorFlow's limit.
+inline constexpr int64_t kHighestRank = 254;
+
 struct ImageFormat {
   int64_t rank = 4;  // with the batch and the channels
   bool channels_last = true;
