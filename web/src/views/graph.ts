@@ -7,27 +7,40 @@ import { icon } from './icons.js';
 
 /** Past this a drawing says nothing, and its layout takes long. */
 const MOST_NODES = 40;
+/** Past this, the nodes that the entry's sentence does not speak of are drawn small. */
+const MOST_FULL_NODES = 7;
 const LONGEST_LABEL = 26;
 const CHARACTER_WIDTH = 6.7;
 
 /** Keeps the end, where TensorFlow's names differ. */
 const shortened = (text: string): string => (text.length > LONGEST_LABEL ? `…${text.slice(1 - LONGEST_LABEL)}` : text);
 
+interface DrawnNode extends LoggedNode {
+  isMinor: boolean;
+}
+
+function sizeOf({ op, name, isMinor }: DrawnNode): { width: number; height: number } {
+  if (isMinor) return { width: shortened(op).length * 6 + 12, height: 16 };
+  const characters = Math.max(shortened(op).length * 1.1, shortened(name).length * 0.92);
+  return { width: Math.max(72, characters * CHARACTER_WIDTH + 20), height: name ? 40 : 28 };
+}
+
 type Layout = Graph<GraphLabel, NodeLabel, EdgeLabel>;
 
 /** A node's id is its index. A tensor that crosses the drawing's border gets a dot, with the id `end <name>`. */
-function laidOut(nodes: LoggedNode[]): Layout {
+function laidOut(nodes: DrawnNode[]): Layout {
   const graph: Layout = new Graph();
-  graph.setGraph({ ranksep: 20, nodesep: 14, edgesep: 8, marginx: 2, marginy: 2 });
+  const gap = nodes.length > MOST_FULL_NODES ? 9 : 20;
+  graph.setGraph({ ranksep: gap, nodesep: gap, edgesep: 6, marginx: 2, marginy: 2 });
   const producers = new Map(nodes.flatMap(({ outputs }, id) => outputs.map((name) => [name, String(id)] as const)));
   const consumed = new Set(nodes.flatMap(({ inputs }) => inputs));
   const dot = (name: string): string => {
     graph.setNode(`end ${name}`, { width: 7, height: 7 });
     return `end ${name}`;
   };
-  nodes.forEach(({ op, name, inputs, outputs }, id) => {
-    const characters = Math.max(shortened(op).length * 1.1, shortened(name).length * 0.92);
-    graph.setNode(String(id), { width: Math.max(72, characters * CHARACTER_WIDTH + 20), height: name ? 40 : 28 });
+  nodes.forEach((node, id) => {
+    const { inputs, outputs } = node;
+    graph.setNode(String(id), sizeOf(node));
     for (const input of inputs) graph.setEdge(producers.get(input) ?? dot(input), String(id), {});
     for (const output of outputs) if (!consumed.has(output)) graph.setEdge(String(id), dot(output), {});
   });
@@ -35,25 +48,32 @@ function laidOut(nodes: LoggedNode[]): Layout {
   return graph;
 }
 
+/** Rounds each bend, from the middle of one segment to that of the next. */
 function edge({ points = [] }: EdgeLabel): TemplateResult {
-  const [first, ...rest] = points.map(({ x, y }) => `${x} ${y}`);
-  const path = rest.length === 2 ? `M${first}Q${rest.join(' ')}` : `M${first}L${rest.join(' ')}`;
-  return svg`<path class="edge" d=${path} />`;
+  const steps = points.map(({ x, y }, at) => {
+    const next = points[at + 1];
+    if (at === 0) return `M${x} ${y}`;
+    return next ? `Q${x} ${y} ${(x + next.x) / 2} ${(y + next.y) / 2}` : `L${x} ${y}`;
+  });
+  return svg`<path class="edge" d=${steps.join('')} />`;
 }
 
-function box(side: string, id: string, { x = 0, y = 0, width, height }: NodeLabel, node?: LoggedNode): TemplateResult {
+function box(side: string, id: string, { x = 0, y = 0, width, height }: NodeLabel, node?: DrawnNode): TemplateResult {
   if (!node) return svg`<circle class="dot" cx=${x} cy=${y} r="3.5"><title>${id.slice('end '.length)}</title></circle>`;
-  return svg`<g class="node ${side}" transform="translate(${x - width / 2} ${y - height / 2})">
+  const name = node.isMinor
+    ? nothing
+    : svg`<text class="node-name" x=${width / 2} y="32">${shortened(node.name)}</text>`;
+  return svg`<g class="node ${side} ${node.isMinor ? 'minor' : ''}" transform="translate(${x - width / 2} ${y - height / 2})">
     <title>${node.name}</title>
-    <rect width=${width} height=${height} rx="7" />
-    <text x=${width / 2} y="18">${shortened(node.op)}</text>
-    <text class="node-name" x=${width / 2} y="32">${shortened(node.name)}</text>
+    <rect width=${width} height=${height} rx=${node.isMinor ? 4 : 7} />
+    <text x=${width / 2} y=${node.isMinor ? 11.5 : 18}>${shortened(node.op)}</text>${name}
   </g>`;
 }
 
-function drawing(side: 'before' | 'after', all: LoggedNode[]): TemplateResult {
+function drawing(side: 'before' | 'after', all: LoggedNode[], message: string): TemplateResult {
   const title = side === 'before' ? 'Before' : 'After';
-  const nodes = all.slice(0, MOST_NODES);
+  const isCrowded = all.length > MOST_FULL_NODES;
+  const nodes = all.slice(0, MOST_NODES).map((node) => ({ ...node, isMinor: isCrowded && !message.includes(node.op) }));
   const caption = html`<figcaption>
     ${title}: ${plural(all.length, 'node')}${all.length > nodes.length ? `, ${nodes.length} drawn` : nothing}
   </figcaption>`;
@@ -71,5 +91,7 @@ function drawing(side: 'before' | 'after', all: LoggedNode[]): TemplateResult {
   </figure>`;
 }
 
-export const beforeAndAfter = ({ removed, added }: LogEntry): TemplateResult =>
-  html`<div class="drawings">${drawing('before', removed)}${icon('arrow')}${drawing('after', added)}</div>`;
+export const beforeAndAfter = ({ removed, added, message }: LogEntry): TemplateResult =>
+  html`<div class="drawings">
+    ${drawing('before', removed, message)}${icon('arrow')}${drawing('after', added, message)}
+  </div>`;
