@@ -1,0 +1,121 @@
+// The whole pipeline, on graphs in TensorFlow's text format.
+#include "convert.h"
+
+#include <algorithm>
+#include <map>
+
+#include "tf/reading.h"
+
+namespace pb2onnx::testing {
+namespace {
+
+class MemoryHost final : public Host {
+ public:
+  ByteSink& open(OutputKind kind, const std::string& /*name*/, uint64_t size) override {
+    promised[kind] = size;
+    return files[kind];
+  }
+
+  std::map<OutputKind, MemorySink> files;
+  std::map<OutputKind, uint64_t> promised;
+};
+
+// A node of float32.
+std::string step(std::string_view name, std::string_view op, const Strings& inputs, std::string_view attributes = "") {
+  return cat("node { name: '", name, "' op: '", op, "' input: ['", join(inputs, "', '"),
+             "'] attr { key: 'T' value { type: DT_FLOAT } } ", attributes, " }\n");
+}
+
+Files with_input(std::string_view nodes) {
+  return file(
+      cat("node { name: 'x' op: 'Placeholder' attr { key: 'dtype' value { type: DT_FLOAT } } "
+          "attr { key: 'shape' value { shape { dim { size: 1024 } } } } }\n",
+          nodes, "versions { producer: 27 }"));
+}
+
+Report report_of(const Files& files, const Options& options) {
+  MemoryHost host;
+  return convert(files, options, host);
+}
+
+std::vector<Problem> problems_of(const Files& files, const Options& options = {}) {
+  MemoryHost host;
+  try {
+    convert(files, options, host);
+  } catch (const Refusal& refusal) {
+    CHECK(host.files.empty());
+    return refusal.problems();
+  }
+  return {};
+}
+
+int64_t warning_count(const Report& report) {
+  return std::ranges::count(report.log.entries(), LogEntry::Kind::warning, &LogEntry::kind);
+}
+
+TEST_CASE("an attribute that no translator reads is a refusal") {
+  const auto problems = problems_of(with_input(step("y", "Relu", {"x"}, "attr { key: 'leak' value { f: 0.5 } }")));
+  REQUIRE(problems.size() == 1);
+  CHECK(problems[0].node == "y");
+  CHECK_THAT(problems[0].message, ContainsSubstring("leak = 0.5"));
+}
+
+TEST_CASE("all unsupported ops come in one refusal, each once with its count") {
+  const auto problems = problems_of(with_input(step("a", "BesselI0", {"x"}) + step("b", "BesselK1", {"a"}) +
+                                               step("c", "BesselI0", {"b"}) + step("y", "Relu", {"c"})));
+  REQUIRE(problems.size() == 2);
+  CHECK(cat(problems[0].op, problems[0].count, " ", problems[1].op, problems[1].count) == "BesselI02 BesselK11");
+}
+
+TEST_CASE("the cut that a refusal offers converts") {
+  const Files files = with_input(step("a", "Tanh", {"x"}) + step("b", "Relu", {"a"}) + step("y", "BesselI0", {"b"}));
+  const auto problems = problems_of(files);
+  REQUIRE(problems.size() == 1);
+  const Cut cut = problems[0].cut.value_or(Cut{});
+  CHECK(cut.outputs == Strings{"b:0"});
+  CHECK(report_of(files, {.outputs = cut.outputs}).after.nodes == 2);
+}
+
+TEST_CASE("an unsupported op is no matter where no output needs it") {
+  const Files files = with_input(step("unused", "BesselI0", {"x"}) + step("y", "Relu", {"x"}));
+  CHECK(problems_of(files, {.outputs = {"y:0"}}).empty());
+}
+
+TEST_CASE("an op can be kept as a custom one") {
+  const Files files = with_input(step("a", "BesselI0", {"x"}) + step("y", "Relu", {"a"}));
+  MemoryHost host;
+  CHECK(convert(files, {.custom_ops = {{"BesselI0", "com.example"}}}, host).after.nodes == 2);
+  CHECK_THAT(host.files[OutputKind::model].bytes(), ContainsSubstring("com.example"));
+  CHECK(warning_count(report_of(files, {.continue_on_error = true})) == 1);
+}
+
+TEST_CASE("a caveat that holds for several nodes is one warning") {
+  const Report report = report_of(with_input("node { name: 'a' op: 'FakeQuantWithMinMaxArgs' input: 'x' } "
+                                             "node { name: 'y' op: 'FakeQuantWithMinMaxArgs' input: 'a' } "),
+                                  {});
+  REQUIRE(warning_count(report) == 1);
+  CHECK(std::ranges::find(report.log.entries(), LogEntry::Kind::warning, &LogEntry::kind)->origins ==
+        Strings{"a", "y"});
+}
+
+TEST_CASE("weights go in the model or beside it, in files of the promised sizes") {
+  std::string weights;
+  for (int i = 0; i < 4096; ++i) weights += static_cast<char>('A' + i % 23);
+  const Files files = with_input(
+      cat("node { name: 'w' op: 'Const' attr { key: 'dtype' value { type: DT_FLOAT } } attr { key: 'value' value { "
+          "tensor { dtype: DT_FLOAT tensor_shape { dim { size: 1024 } } tensor_content: '",
+          weights, "' } } } }\n", step("y", "Mul", {"x", "w"})));
+  for (const bool is_large : {false, true}) {
+    MemoryHost host;
+    convert(files, {.large_model = is_large}, host);
+    REQUIRE(host.files.size() == (is_large ? 2 : 1));
+    for (const auto& [kind, sink] : host.files) {
+      CHECK(sink.bytes().size() == host.promised[kind]);
+      const bool has_weights = sink.bytes().find(weights) != std::string::npos;
+      CHECK(has_weights == (is_large == (kind == OutputKind::external_data)));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace pb2onnx::testing
