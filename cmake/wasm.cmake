@@ -7,6 +7,11 @@ set_target_properties(core PROPERTIES SUFFIX .mjs)
 target_compile_options(pb2onnx_onnx PRIVATE -Oz)
 target_compile_options(pb2onnx_messages PRIVATE -Os)
 target_compile_options(pb2onnx PRIVATE -Os)
+# So do the translators. The loops that every weight passes through are the other way round.
+file(GLOB_RECURSE translators CONFIGURE_DEPENDS core/lower/*.cpp)
+set_source_files_properties(${translators} PROPERTIES COMPILE_FLAGS -Oz)
+set_source_files_properties(core/ir/elements.cpp core/ir/fold/strided_copy.cpp core/tf/crc32c.cpp
+                            PROPERTIES COMPILE_FLAGS -O3 SKIP_PRECOMPILE_HEADERS ON)
 
 option(PB2ONNX_PROFILING "Keep function names in the WebAssembly" OFF)
 target_link_options(core PRIVATE
