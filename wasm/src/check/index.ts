@@ -1,0 +1,67 @@
+// `pb2onnx/check` in a browser. node.ts is the same in Node, and this file's types describe both.
+import { perform } from '../browser/perform.js';
+import { download } from '../download.js';
+import { refusal } from '../errors.js';
+import { convert } from '../index.js';
+import type { Conversion, Source } from '../types.js';
+import { checkOn, type Platform } from './check.js';
+import { missingRuntimes } from './missing.js';
+import type { Runtimes } from './runtimes.js';
+import type { CheckOptions, CheckResult } from './types.js';
+import type { Call, Reply } from './worker.js';
+
+export type * from './types.js';
+
+// Bundlers find a worker by this very form. A script from another origin may only be imported by one.
+function startWorker(): Worker {
+  if (new URL(import.meta.url).origin === self.origin) {
+    return new Worker(new URL('./pb2onnx-check-worker.js', import.meta.url), { type: 'module' });
+  }
+  const script = new URL('./pb2onnx-check-worker.js', import.meta.url);
+  const loader = new Blob([`import ${JSON.stringify(script.href)};`], { type: 'text/javascript' });
+  return new Worker(URL.createObjectURL(loader), { type: 'module' });
+}
+
+/** The runtimes cannot be interrupted, so cancelling ends their worker. */
+async function runtimesIn(worker: Worker, { signal, runtimeWasm }: CheckOptions): Promise<Runtimes> {
+  const ended = new Promise<never>((_, reject) => {
+    signal?.addEventListener('abort', () => reject(signal.reason as Error));
+    worker.addEventListener('error', ({ message }) => {
+      reject(message ? refusal('too-large', `The runtimes stopped: ${message}.`) : missingRuntimes('their script is not there'));
+    });
+  });
+  ended.catch(() => {}); // each call reports it
+  const call = (message: Call): Promise<unknown> =>
+    new Promise((resolve, reject) => {
+      worker.onmessage = ({ data }: MessageEvent<Reply>) => ('failure' in data ? reject(new Error(data.failure)) : resolve(data.result));
+      worker.postMessage(message);
+    });
+  const methods = ['configure', 'loadReference', 'runReference', 'loadOnnx', 'runOnnx'] as const;
+  const calls = methods.map((method) => [method, (...parameters: unknown[]) => Promise.race([ended, call({ method, parameters })])]);
+  const runtimes = Object.fromEntries(calls) as Runtimes;
+  await runtimes.configure(runtimeWasm && String(runtimeWasm));
+  return runtimes;
+}
+
+/**
+ * Runs TensorFlow's graph on TensorFlow.js and its conversion on ONNX Runtime Web, with the same inputs, and compares.
+ * `options` holds those that `conversion` was made with.
+ */
+export async function check(source: Source, conversion: Conversion, options: CheckOptions = {}): Promise<CheckResult> {
+  options.signal?.throwIfAborted();
+  const files = typeof source === 'string' || source instanceof URL ? await download(source, options) : source;
+  let worker: Worker | undefined;
+  const platform: Platform = {
+    convert: (chosen) => convert(files, chosen),
+    reference: async (chosen) => {
+      const { json, outputs } = await perform('reference', files, chosen);
+      return { json, weights: outputs[0]!.data };
+    },
+    runtimes: () => runtimesIn((worker = startWorker()), options),
+  };
+  try {
+    return await checkOn(platform, conversion, options);
+  } finally {
+    worker?.terminate();
+  }
+}

@@ -1,0 +1,135 @@
+// Convolutions, pools and resizing, with the groups, layouts and paddings that TensorFlow.js lacks.
+import * as tf from '@tensorflow/tfjs-core';
+
+import type { GraphNode } from '../graph.js';
+import { forEachPosition, type Inputs, insist, type Kernel, make, numbers, picked, stridesOf } from './kernel.js';
+
+const isChannelsFirst = ({ attributes }: GraphNode): boolean => String(attributes.data_format).startsWith('NC');
+const floats = (tensor: tf.Tensor): Float32Array => tensor.dataSync() as Float32Array;
+
+/** A list with an item for each axis, in channels-last order. */
+const lastOrder = <Item>(items: Item[], node: GraphNode): Item[] =>
+  isChannelsFirst(node) ? [items[0]!, ...items.slice(2), items[1]!] : items;
+
+/** Lets a kernel for channels last serve both layouts. */
+export const inAnyLayout =
+  (kernel: (...all: Parameters<Kernel>) => tf.Tensor, image = 0): Kernel =>
+  (inputs, node, context) => {
+    if (!isChannelsFirst(node)) return kernel(inputs, node, context);
+    const order = lastOrder([...inputs[image]!.shape.keys()], node);
+    const result = kernel(inputs.with(image, tf.transpose(inputs[image]!, order)) as Inputs, node, context);
+    return tf.transpose(result, order.map((_, axis) => order.indexOf(axis)));
+  };
+
+interface Window {
+  outputShape: number[];
+  /** Visits each pair of an output pixel and a pixel of the image under its window. Pixels are counted over the batch. */
+  forEachTap: (visit: (output: number, input: number, tap: number) => void) => void;
+}
+
+function windowOver(imageShape: number[], kernel: number[], node: GraphNode, givenStrides = node.attributes.strides): Window {
+  const spatial = (list: unknown): number[] => lastOrder((list as number[] | undefined) ?? imageShape.map(() => 1), node).slice(1, -1);
+  const [sizes, strides, rates] = [imageShape.slice(1, -1), spatial(givenStrides), spatial(node.attributes.dilations)];
+  const explicit = (node.attributes.explicit_paddings ?? []) as number[];
+  const sides = [0, 1].map((side) => spatial(imageShape.map((_, axis) => explicit[2 * axis + side] ?? 0)));
+  const axes = sizes.map((size, i) => {
+    const reach = (kernel[i]! - 1) * rates[i]! + 1;
+    const same = Math.max((Math.ceil(size / strides[i]!) - 1) * strides[i]! + reach - size, 0);
+    const [front, total] = node.attributes.padding === 'SAME' ? [same >> 1, same] : [sides[0]![i]!, sides[0]![i]! + sides[1]![i]!];
+    insist(size + total >= reach, `${node.op}'s window is larger than its input`);
+    return { front, count: Math.floor((size + total - reach) / strides[i]!) + 1 };
+  });
+  const outputShape = [imageShape[0]!, ...axes.map(({ count }) => count)];
+  const taps: number[][] = [];
+  forEachPosition(kernel, (tap) => taps.push(tap.map((at, i) => at * rates[i]! - axes[i]!.front)));
+  const forEachTap: Window['forEachTap'] = (visit) =>
+    forEachPosition(outputShape, (position, output) => {
+      for (let tap = 0; tap < taps.length; tap++) {
+        let input = position[0]!;
+        for (let i = 0; i < sizes.length && input >= 0; i++) {
+          const at = position[i + 1]! * strides[i]! + taps[tap]![i]!;
+          input = at < 0 || at >= sizes[i]! ? -1 : input * sizes[i]! + at;
+        }
+        if (input >= 0) visit(output, input, tap);
+      }
+    });
+  return { outputShape, forEachTap };
+}
+
+/** Backwards, `given` is the output and the result is the image. */
+function convolve(imageShape: number[], filter: tf.Tensor, given: tf.Tensor, node: GraphNode, isBackwards: boolean): tf.Tensor {
+  const channels = imageShape.at(-1)!;
+  // A depthwise filter lies in memory as a grouped one with a group for each channel.
+  const isDepthwise = node.op.startsWith('Depthwise');
+  const [rows, columns] = filter.shape.slice(-2) as [number, number];
+  const [groupIn, outputs] = isDepthwise ? [1, rows * columns] : [rows, columns];
+  const groupOut = outputs / (channels / groupIn);
+  insist(channels % groupIn === 0 && Number.isInteger(groupOut) && (!isDepthwise || rows === channels), `${node.op}'s channels do not fit`);
+  const { outputShape, forEachTap } = windowOver(imageShape, filter.shape.slice(0, -2), node);
+  const shape = [...outputShape, outputs];
+  insist(!isBackwards || shape.join() === given.shape.join(), `${node.op}'s sizes do not fit`);
+  const [weights, from] = [floats(filter), floats(given)];
+  const to = new Float64Array(tf.util.sizeFromShape(isBackwards ? imageShape : shape));
+  forEachTap((output, input, tap) => {
+    for (let c = 0; c < channels; c++) {
+      const first = ((c / groupIn) | 0) * groupOut;
+      const [x, y, w] = [input * channels + c, output * outputs + first, (tap * groupIn + (c % groupIn)) * outputs + first];
+      if (isBackwards) for (let o = 0; o < groupOut; o++) to[x]! += from[y + o]! * weights[w + o]!;
+      else for (let o = 0, value = from[x]!; o < groupOut; o++) to[y + o]! += value * weights[w + o]!;
+    }
+  });
+  return make(new Float32Array(to), isBackwards ? imageShape : shape, 'float32');
+}
+
+const forwards = inAnyLayout(([x, filter], node) => convolve(x.shape, filter, x, node, false));
+
+const backwards = inAnyLayout(([sizes, filter, y], node) => {
+  const given = numbers(sizes);
+  return convolve(given.length < y.rank ? [y.shape[0]!, ...given, filter.shape.at(-2)!] : lastOrder(given, node), filter, y, node, true);
+}, 2);
+
+const pool = inAnyLayout(([x, sizes, strides], node) => {
+  const isFed = node.op === 'MaxPoolV2';
+  const kernel = lastOrder(isFed ? numbers(sizes) : (node.attributes.ksize as number[]), node);
+  insist(kernel[0] === 1 && kernel.at(-1) === 1, `${node.op} pools over channels`);
+  const { outputShape, forEachTap } = windowOver(x.shape, kernel.slice(1, -1), node, isFed ? numbers(strides) : undefined);
+  const [from, channels, isMax] = [floats(x), x.shape.at(-1)!, node.op.startsWith('Max')];
+  const counts = new Int32Array(tf.util.sizeFromShape(outputShape));
+  const to = new Float64Array(counts.length * channels).fill(isMax ? -3.4028234663852886e38 : 0);
+  forEachTap((output, input) => {
+    counts[output]!++;
+    for (let c = 0, y = output * channels; c < channels; c++, y++) {
+      to[y] = isMax ? Math.max(to[y]!, from[input * channels + c]!) : to[y]! + from[input * channels + c]!;
+    }
+  });
+  const results = Float32Array.from(to, (value, i) => (isMax ? value : value / counts[(i / channels) | 0]!));
+  return tf.cast(make(results, [...outputShape, channels], 'float32'), x.dtype);
+});
+
+/** TensorFlow finds each pixel in float32, and that decides ties. */
+const resizeNearest: Kernel = ([x, sizeInput], { attributes: { align_corners: corners, half_pixel_centers: centres } }) => {
+  const [rows, columns] = numbers(sizeInput).map((count, i) => {
+    const size = x.shape[i + 1]!;
+    const scale = Math.fround(corners && count > 1 ? (size - 1) / (count - 1) : size / count);
+    const place = (at: number): number => Math.fround((at + (centres ? 0.5 : 0)) * scale);
+    return Array.from({ length: count }, (_, at) => Math.min((corners ? Math.round : Math.floor)(place(at)), size - 1));
+  }) as [number[], number[]];
+  const [batch, row, column] = stridesOf(x.shape) as [number, number, number];
+  const shape = [x.shape[0]!, rows.length, columns.length, x.shape[3]!];
+  return picked(x, shape, (at) => at[0]! * batch + rows[at[1]!]! * row + columns[at[2]!]! * column + at[3]!);
+};
+
+export const windowKernels: Record<string, Kernel> = {
+  AvgPool: pool,
+  AvgPool3D: pool,
+  Conv2D: forwards,
+  Conv2DBackpropInput: backwards,
+  Conv3D: forwards,
+  Conv3DBackpropInputV2: backwards,
+  DepthwiseConv2dNative: forwards,
+  DepthwiseConv2dNativeBackpropInput: backwards,
+  MaxPool: pool,
+  MaxPool3D: pool,
+  MaxPoolV2: pool,
+  ResizeNearestNeighbor: resizeNearest,
+};
