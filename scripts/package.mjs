@@ -22,12 +22,24 @@ export async function bundlePackage(wasmFolder) {
     format: 'esm',
     target: 'es2022',
     alias: { 'pb2onnx-core': path.join(wasmFolder, 'core.mjs') },
+    external: ['onnxruntime-web', '@tensorflow/*'],
     logLevel: 'warning',
   };
   /** @type {esbuild.BuildOptions} */
   const forNode = { ...common, platform: 'node', splitting: true, chunkNames: 'node-[name]-[hash]' };
   await Promise.all([
-    esbuild.build({ ...common, entryPoints: { index: 'wasm/src/index.ts' } }),
+    esbuild.build({
+      ...common,
+      entryPoints: { index: 'wasm/src/index.ts', check: 'wasm/src/check/index.ts' },
+      splitting: true,
+      chunkNames: 'browser-[hash]',
+    }),
+    // Only its WebAssembly backend is needed, which is half the size.
+    esbuild.build({
+      ...common,
+      entryPoints: { 'pb2onnx-check-worker': 'wasm/src/check/worker.ts' },
+      alias: { 'onnxruntime-web': 'onnxruntime-web/wasm' },
+    }),
     esbuild.build({
       ...common,
       entryPoints: { 'pb2onnx-worker': 'wasm/src/browser/worker.ts' },
@@ -37,7 +49,7 @@ export async function bundlePackage(wasmFolder) {
       // zip.js has an import() that is never reached, for which Vite would turn the script into a module.
       supported: { 'dynamic-import': false },
     }),
-    esbuild.build({ ...forNode, entryPoints: { node: 'wasm/src/node.ts', cli: 'wasm/src/cli/main.ts' } }),
+    esbuild.build({ ...forNode, entryPoints: { node: 'wasm/src/node.ts', cli: 'wasm/src/cli/main.ts', 'check-node': 'wasm/src/check/node.ts' } }),
   ]);
   fs.chmodSync(path.join(dist, 'cli.js'), 0o755);
 }

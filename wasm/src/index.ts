@@ -1,10 +1,7 @@
 // The package in a browser. node.ts is the same API in Node, and this file's types describe both.
-import { runInWorker, warmUp } from './browser/client.js';
-import type { Result, Task } from './browser/protocol.js';
-import { download } from './download.js';
+import { warmUp } from './browser/client.js';
+import { perform } from './browser/perform.js';
 import { refusal } from './errors.js';
-import { namedFiles } from './files.js';
-import { optionsForCore } from './options.js';
 import { outputFields } from './outputs.js';
 import type { Conversion, ConvertOptions, Inspection, ReadOptions, Report, Source } from './types.js';
 
@@ -13,18 +10,6 @@ export { ConversionError } from './errors.js';
 export { reportToText } from './text.js';
 export type * from './types.js';
 export { version } from './version.js';
-
-async function perform(action: Task['action'], source: Source, options: ConvertOptions): Promise<Result> {
-  const forCore = optionsForCore(options);
-  const isAddress = typeof source === 'string' || source instanceof URL;
-  // Starts the worker during the download. The task reports any failure.
-  if (isAddress) warmUp().catch(() => {});
-  const files = (isAddress ? await download(source, options) : namedFiles(source)).map(({ path, data }) => ({
-    path,
-    data: data instanceof Blob ? data : new Blob([data as BlobPart]),
-  }));
-  return runInWorker({ action, files, options: forCore }, options);
-}
 
 /** Converts a TensorFlow model to ONNX. Rejects with a `ConversionError` that lists every problem. */
 export async function convert(source: Source, options: ConvertOptions = {}): Promise<Conversion> {

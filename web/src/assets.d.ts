@@ -12,5 +12,11 @@ declare module 'sample:*' {
   export default address;
 }
 
+/** The address of a file, which is copied into the site. */
+declare module 'asset:*' {
+  const address: string;
+  export default address;
+}
+
 /** Whether this is the build for `file://`, which has no other file to load. */
 declare const SINGLE_FILE: boolean;

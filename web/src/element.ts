@@ -8,6 +8,7 @@ import { Job } from './job.js';
 import { modelOf, modelsAmong, withWeights, type Model } from './models.js';
 import { parseSettings, settingsFrom, type Settings } from './settings.js';
 import base from './styles/base.css';
+import check from './styles/check.css';
 import log from './styles/log.css';
 import panels from './styles/panels.css';
 import result from './styles/result.css';
@@ -22,7 +23,7 @@ import type { Actions } from './views/view.js';
 const ignore = (): void => {};
 
 export class ConverterElement extends LitElement {
-  static override styles = [base, start, result, panels, log].map(unsafeCSS);
+  static override styles = [base, start, result, panels, check, log].map(unsafeCSS);
   static override properties = {
     src: { reflect: true },
     name: { reflect: true },

@@ -12,6 +12,17 @@ const ASSET_REFERENCE = /new URL\(\s*["'](\.[^"']+)["'],\s*import\.meta\.url\s*\
 const MEDIA_TYPES = { '.js': 'text/javascript', '.mjs': 'text/javascript', '.wasm': 'application/wasm' };
 
 /**
+ * The check's worker imports the two runtimes, so it is bundled on its way into the site.
+ * @param {string} file
+ * @returns {Promise<Uint8Array>}
+ */
+async function assetContents(file) {
+  if (!file.endsWith('check-worker.js')) return readFile(file);
+  const { outputFiles } = await build({ entryPoints: [file], bundle: true, minify: true, format: 'esm', write: false });
+  return Buffer.concat(outputFiles.map(({ contents }) => contents));
+}
+
+/**
  * Follows the package's `new URL('./file', import.meta.url)` to its worker and WebAssembly, as users' bundlers do, and
  * `sample:` imports to examples/models. An import from `asset:PATH` is that file's address.
  * @param {boolean} isInline
@@ -36,9 +47,9 @@ const assets = (isInline) => ({
       return { path: path.relative(root, path.join(folder, specifier.replace(/^\w+:/, ''))), namespace: 'asset' };
     });
     plugin.onLoad({ filter: /./, namespace: 'asset' }, async ({ path: file }) => {
-      const contents = await readFile(path.join(root, file));
+      const contents = await assetContents(path.join(root, file));
       if (!isInline) return { contents, loader: 'file' };
-      const bytes = `Uint8Array.from(atob("${contents.toString('base64')}"), (c) => c.charCodeAt(0))`;
+      const bytes = `Uint8Array.from(atob("${Buffer.from(contents).toString('base64')}"), (c) => c.charCodeAt(0))`;
       const type = JSON.stringify(MEDIA_TYPES[path.extname(file)] ?? '');
       return { contents: `export default URL.createObjectURL(new Blob([${bytes}], { type: ${type} }));` };
     });

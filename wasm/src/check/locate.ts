@@ -2,7 +2,7 @@
 import type { Conversion, ConvertOptions } from '../types.js';
 import { difference } from './compare.js';
 import { isStep, toleranceFor } from './departures.js';
-import { ancestors, type GraphNode, isFloat } from './graph.js';
+import { ancestors, type GraphNode, isFloat, withRegions } from './graph.js';
 import type { Trial } from './inputs.js';
 import { type Bench, outcomeOf } from './trials.js';
 
@@ -19,6 +19,12 @@ export interface Culprit {
 interface Suspect {
   node: GraphNode;
   port: number;
+}
+
+interface Finding {
+  excess: number;
+  /** It holds integers that float32 would round, and TensorFlow.js passes some through that type. */
+  isWide: boolean;
 }
 
 export async function locate(
@@ -38,22 +44,24 @@ export async function locate(
   const valueOf = ({ node, port }: Suspect): number => node.outputs[port]!;
   const nameOf = ({ node, port }: Suspect): string => `${node.name}:${port}`;
 
-  const measure = async (suspect: Suspect): Promise<{ excess: number }> => {
+  const measure = async (suspect: Suspect): Promise<Finding> => {
     const conversion = await convert({ outputs: [nameOf(suspect)], renameOutputs: undefined, outputsAsNchw: undefined });
     const { outputs } = await bench.runOnnx(conversion, trial, []);
     const [expected] = await bench.runReference(trial, [valueOf(suspect)]);
     const isRounded = isFloat(suspect.node.types[suspect.port]!);
-    return difference(expected!, outputs[conversion.report.outputs[0]!.name]!, isRounded ? tolerance : 0);
+    const actual = outputs[conversion.report.outputs[0]!.name]!;
+    const isWide = !isRounded && Array.from<number | string>(actual.data).some((value) => Math.abs(Number(value)) >= 2 ** 24);
+    return { excess: difference(expected!, actual, isRounded ? tolerance : 0).excess, isWide };
   };
 
   // A suspect that differs clears all that it does not come from, and one that agrees all that it does.
-  let culprit: (Suspect & { excess: number }) | undefined;
+  let culprit: (Suspect & Finding) | undefined;
   for (let left = suspects, next = left.at(-1); next; next = left[left.length >> 1]) {
     const tried = next;
     const found = await outcomeOf(measure(tried), bench.options.signal);
     const before = new Set(typeof found === 'string' ? [] : ancestors(bench.reference.graph, valueOf(tried)));
     const differs = typeof found !== 'string' && found.excess > 1;
-    if (differs) culprit = { ...tried, excess: found.excess };
+    if (differs) culprit = { ...tried, ...found };
     left = left.filter((other) => other !== tried && (differs ? before.has(other.node) : !before.has(other.node) || other.node === tried.node));
   }
   if (!culprit) return undefined;
@@ -61,6 +69,9 @@ export async function locate(
   const found = { tensor: nameOf(culprit), op: culprit.node.op };
   if (isStep(culprit.node)) {
     return { ...found, excuse: `all agrees up to ${found.op} (${found.tensor}), where a difference in rounding can change the result` };
+  }
+  if (withRegions([culprit.node]).some(({ types }) => types.includes('float64')) || culprit.isWide) {
+    return { ...found, excuse: `${found.op} (${found.tensor}) is in float64 or holds large integers, and TensorFlow.js has only 32 bits` };
   }
   if (culprit.excess < MOST_EXCESS_OF_ROUNDING) {
     return { ...found, excuse: `differences of rounding grow past the tolerance at ${found.op} (${found.tensor})` };

@@ -15,6 +15,8 @@ export interface Command {
   quiet: boolean;
   json: boolean;
   options: ConvertOptions;
+  /** With --check: .npy files by the input's name, and values for unknown sizes. */
+  check?: { inputs: Record<string, string>; sizes: Record<string, number[]> };
   /** Sentences about flags that were given and change nothing. */
   notes: string[];
 }
@@ -51,6 +53,9 @@ const FLAGS = {
   'large-model': flag,
   'state-inputs': text,
   'skip-rewrites': texts,
+  check: flag,
+  'check-input': texts,
+  'check-size': texts,
   json: flag,
   verbose: { ...flag, short: 'v' },
   quiet: { ...flag, short: 'q' },
@@ -115,9 +120,9 @@ function inputWithShape(item: string): [string, GivenShape | null] {
   return [name.trim(), list([sizes!])!.map(size)];
 }
 
-function frozenInput(item: string): [string, string] {
+function assignment(item: string, usage: string): [string, string] {
   const at = item.indexOf('=');
-  if (at < 1) throw new UsageError(`--set needs NAME=VALUE, such as keep_prob=1.0, not "${item}".`);
+  if (at < 1) throw new UsageError(`${usage}, not "${item}".`);
   return [item.slice(0, at), item.slice(at + 1)];
 }
 
@@ -151,7 +156,7 @@ function optionsFrom(values: Values): ConvertOptions {
     signature: values['signature-def'],
     inputs: record(list(values.inputs), inputWithShape),
     outputs: list(values.outputs),
-    set: record(values.set, frozenInput),
+    set: record(values.set, (item) => assignment(item, '--set needs NAME=VALUE, such as keep_prob=1.0')),
     useDefault: list(values['use-default']),
     ignoreDefault: list(values['ignore-default']),
     useGraphNames: values['use-graph-names'],
@@ -168,6 +173,15 @@ function optionsFrom(values: Values): ConvertOptions {
     skipRewrites: list(values['skip-rewrites']),
     log: values.verbose === true || values.report !== undefined,
   };
+}
+
+function checkFrom(values: Values): Command['check'] {
+  const inputs = record(values['check-input'], (item) => assignment(item, '--check-input needs NAME=FILE.npy'));
+  const sizes = record(values['check-size'], (item) => {
+    const [name, numbers] = assignment(item, '--check-size needs NAME=N or NAME=N,M');
+    return [name, numbers.split(',').map((word) => wholeNumber(word, '--check-size'))];
+  });
+  return values.check || inputs || sizes ? { inputs: inputs ?? {}, sizes: sizes ?? {} } : undefined;
 }
 
 /** The model's name with `.onnx`, in the current folder. A SavedModel is named by its folder. */
@@ -210,5 +224,5 @@ export function parseCommand(words: string[]): Command | 'help' | 'version' {
     throw new UsageError('--report needs a file of its own.');
   }
   const notes = sentencesFor(values, IGNORED);
-  return { action, source, output, report, verbose, quiet, json, options: optionsFrom(values), notes };
+  return { action, source, output, report, verbose, quiet, json, options: optionsFrom(values), check: checkFrom(values), notes };
 }

@@ -39,5 +39,11 @@ Ops and rewrites
   --continue_on_error         pass every unsupported op through, with a warning
   --skip-rewrites RULES       leave out these optional rewrites, or all
 
-Exits with 0 when a model was written, 1 when it was refused, and 2 for wrong usage.
+Checking
+  --check                     compare the result with the original graph, run by TensorFlow.js
+  --check-input NAME=FILE     take this input from a .npy file (may be repeated)
+  --check-size NAME=N,M       the values of an unknown size in the two runs
+
+Exits with 0 when a model was written, 1 when it was refused, 2 for wrong usage, and 3 when
+--check finds a difference.
 `;

@@ -1,10 +1,11 @@
 #!/usr/bin/env node
 import fs from 'node:fs';
 
+import type { CheckResult } from '../check/types.js';
 import { unexpected } from '../errors.js';
 import { convertToFile, inspect } from '../node/convert.js';
 import { reportToText } from '../text.js';
-import type { ConvertOptions, Progress } from '../types.js';
+import type { ConvertOptions, Progress, Report } from '../types.js';
 import { version } from '../version.js';
 import { type Command, parseCommand, UsageError } from './flags.js';
 import { HELP } from './help.js';
@@ -19,13 +20,14 @@ import {
   write,
 } from './print.js';
 
-const EXIT = { done: 0, refused: 1, usage: 2 };
+const EXIT = { done: 0, refused: 1, usage: 2, differs: 3 };
 
+const SIGNALS = ['SIGINT', 'SIGTERM'];
 const interrupt = new AbortController();
 
 // Before any file is open, a signal may simply end the process. From then on it waits for the temporary files to go.
 function deferSignals(): void {
-  for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => interrupt.abort(signal));
+  for (const signal of SIGNALS) process.once(signal, () => interrupt.abort(signal));
 }
 
 /** Runs `work` with the command's options, and a line of progress on a terminal. */
@@ -45,7 +47,7 @@ async function watched<Result>(command: Command, work: (options: ConvertOptions)
   }
 }
 
-async function runConvert(command: Command): Promise<void> {
+async function runConvert(command: Command): Promise<number> {
   const { source, output, report: reportFile } = command;
   const report = await watched(command, (options) =>
     convertToFile(source, options, output, (made) => (reportFile ? { [reportFile]: `${JSON.stringify(made)}\n` } : {})),
@@ -58,6 +60,18 @@ async function runConvert(command: Command): Promise<void> {
       report.warnings.map(({ message }) => `warning: ${message}`),
     );
   if (!command.quiet) print(STDERR, describeConversion(report, output));
+  return command.check ? runCheck(command, report) : EXIT.done;
+}
+
+async function runCheck(command: Command, report: Report): Promise<number> {
+  for (const signal of SIGNALS) process.removeAllListeners(signal);
+  const { checkWritten, describeCheck } = await import('./check.js');
+  // The model is written by now, so whatever stops the check is no refusal.
+  const result = await checkWritten(command, report).catch(
+    (error: unknown): CheckResult => ({ verdict: 'unchecked', summary: unexpected(error).message, outputs: [], runs: [] }),
+  );
+  print(STDERR, describeCheck(result));
+  return result.verdict === 'differs' ? EXIT.differs : EXIT.done;
 }
 
 async function runInspect(command: Command): Promise<void> {
@@ -75,7 +89,8 @@ async function main(words: string[]): Promise<number> {
         STDERR,
         command.notes.map((note) => `note: ${note}`),
       );
-      await (command.action === 'inspect' ? runInspect(command) : runConvert(command));
+      if (command.action === 'convert') return await runConvert(command);
+      await runInspect(command);
     }
     return EXIT.done;
   } catch (error) {

@@ -103,3 +103,14 @@ export async function convert(source: Source, options: ConvertOptions = {}): Pro
 export function inspect(source: Source, options: ReadOptions = {}): Promise<Inspection> {
   return withJob(source, options, async (job) => JSON.parse(await loadEngine().inspect(job)) as Inspection);
 }
+
+/** TensorFlow's own graph, for the check. */
+export function reference(source: Source, options: ConvertOptions): Promise<{ json: string; weights: Blob }> {
+  return withJob(source, options, async (job) => {
+    const builder = new BlobBuilder();
+    const sink = new BufferedSink((piece) => builder.add(piece.slice()));
+    const json = await loadEngine().reference({ ...job, open: () => sink });
+    sink.flush();
+    return { json, weights: await builder.finish() };
+  });
+}

@@ -1,5 +1,7 @@
 // The row of panels at the foot of a model's card. A panel is rendered only once it has been opened.
 import { html, nothing, type TemplateResult } from 'lit';
+import { guard } from 'lit/directives/guard.js';
+import { until } from 'lit/directives/until.js';
 import { commandLine } from '../command-line.js';
 import type { Job, Outcome } from '../job.js';
 import { javaScriptSnippet, pythonSnippet } from '../snippets.js';
@@ -41,6 +43,17 @@ const PANELS: Panel[] = [
             codeBlock('Run it in JavaScript', javaScriptSnippet(fileName, outcome.conversion)),
           ]
         : undefined,
+  },
+  {
+    label: 'Check this model',
+    icon: 'check',
+    // The runtimes would make the single file many times larger.
+    content: (job, outcome) => {
+      if (SINGLE_FILE) return undefined;
+      if (outcome.kind !== 'converted') return undefined;
+      const load = () => import('../check/panel.js').then(({ checkPanel }) => checkPanel(job, outcome));
+      return () => guard([outcome], () => until(load().catch(() => 'The check needs a connection the first time.')));
+    },
   },
 ];
 

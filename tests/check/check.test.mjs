@@ -1,0 +1,133 @@
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import { test } from 'node:test';
+
+import { dump } from 'npyjs';
+import { convert } from 'pb2onnx';
+import { check } from 'pb2onnx/check';
+
+import { bytesOf, cli, cliScript, execute, frozenGraph, node, placeholder, problemsOf, savedModel, scratch } from '../node/support.mjs';
+
+const graphOf = (...nodes) => Buffer.from(nodes.join(''));
+const checked = async (source, options = {}) => check(source, await convert(source, options), options);
+const sound = await convert(frozenGraph);
+
+/** The sample's conversion, with each run of bytes replaced by another. */
+async function damaged(...changes) {
+  const bytes = await bytesOf(sound.model);
+  for (const [from, to] of changes) {
+    assert.ok(bytes.includes(from), 'the bytes to damage are there');
+    to.copy(bytes, bytes.indexOf(from));
+  }
+  return { ...sound, model: new Blob([bytes]) };
+}
+
+const attribute = (name, ...numbers) => Buffer.from([...Buffer.from(name), ...numbers.flatMap((n) => [0x40, n])]);
+
+test('a sound conversion agrees, at two sizes', async () => {
+  const { verdict, outputs, runs } = await check(frozenGraph, sound);
+  assert.equal(verdict, 'agrees');
+  assert.ok(outputs[0].absolute < 1e-4 && outputs[0].points.length > 100);
+  assert.deepEqual(runs.map(({ shapes }) => shapes['image:0']), [[1, 32, 32, 3], [1, 37, 37, 3]]);
+  assert.equal((await checked(savedModel)).verdict, 'agrees');
+  assert.equal((await checked(frozenGraph, { inputsAsNchw: ['image:0'], outputsAsNchw: ['probabilities:0'] })).verdict, 'agrees');
+});
+
+test('a damaged weight differs', async () => {
+  const bytes = await bytesOf(sound.model);
+  const last = bytes.subarray(bytes.length - 8);
+  const changed = Buffer.from(last);
+  changed.writeFloatLE(last.readFloatLE(0) + 0.25);
+  assert.equal((await check(frozenGraph, await damaged([last, changed]))).verdict, 'differs');
+});
+
+test('a damaged pad or dilation differs, whether or not the shapes still fit', async () => {
+  const [pads, dilations] = [attribute('pads', 6, 6, 6, 6), attribute('dilations', 6, 6)];
+  for (const changes of [
+    [[pads, attribute('pads', 5, 6, 7, 6)]],
+    [[pads, attribute('pads', 5, 6, 6, 6)]],
+    [[dilations, attribute('dilations', 5, 5)]],
+    [[dilations, attribute('dilations', 5, 5)], [pads, attribute('pads', 5, 5, 5, 5)]],
+  ]) {
+    assert.equal((await check(frozenGraph, await damaged(...changes))).verdict, 'differs');
+  }
+});
+
+test('swapped outputs differ', async () => {
+  const graph = graphOf(placeholder('x', 8), node('a', 'Tanh', 'x'), node('b', 'Sigmoid', 'x'));
+  const options = { outputs: ['a:0', 'b:0'] };
+  const { model } = await convert(graph, { ...options, renameOutputs: ['b:0', 'a:0'] });
+  const { verdict, outputs } = await check(graph, { ...(await convert(graph, options)), model }, options);
+  assert.deepEqual([verdict, ...outputs.map((output) => output.verdict)], ['differs', 'differs', 'differs']);
+});
+
+test('the first tensor that differs is named', async () => {
+  const chain = (op) =>
+    graphOf(placeholder('x', 8), node('a', 'Exp', 'x'), node('b', op, 'a'), node('c', 'Neg', 'b'), node('d', 'Tanh', 'c'));
+  // The reference is read first, and sees Sin. Every conversion sees Cos, as if the converter mistook one for the other.
+  const versions = [chain('Sin')];
+  const source = { [Symbol.iterator]: () => [{ path: 'model.pbtxt', data: versions.pop() ?? chain('Cos') }].values() };
+  const result = await check(source, await convert(chain('Cos')));
+  assert.deepEqual([result.verdict, result.firstDifference], ['differs', { tensor: 'b:0', op: 'Sin' }]);
+});
+
+test('constant and random outputs are no comfort', async () => {
+  const constant = await checked(graphOf(placeholder('x', 8), node('y', 'Sub', 'x', 'x')));
+  assert.equal(constant.verdict, 'unchecked');
+  assert.match(constant.summary, /constant value.*proves nothing/);
+
+  const shape = 'node { name: "s" op: "Shape" input: "x" }';
+  const noise = 'node { name: "r" op: "RandomUniform" input: "s" attr { key: "dtype" value { type: DT_FLOAT } } }';
+  const random = await checked(graphOf(placeholder('x', 8), shape, noise, node('y', 'Add', 'x', 'r')));
+  assert.equal(random.verdict, 'unchecked');
+  assert.match(random.summary, /RandomUniform.*loads and runs/);
+});
+
+test("the user's sizes and values are taken, and must fit", async () => {
+  const [, height, width] = sound.report.inputs[0].shape;
+  const { runs } = await check(frozenGraph, sound, { sizes: { [height]: [9, 20], [width]: [11] } });
+  assert.deepEqual(runs.map(({ shapes }) => shapes['image:0']), [[1, 9, 11, 3], [1, 20, 11, 3]]);
+
+  const file = (...shape) => dump(Float32Array.from({ length: 48 }, (_, i) => Math.sin(i)), shape);
+  const own = await check(frozenGraph, sound, { values: { image: file(1, 4, 4, 3) } });
+  assert.deepEqual([own.verdict, own.runs.length, own.runs[0].shapes], ['agrees', 1, { 'image:0': [1, 4, 4, 3] }]);
+  const [problem] = await problemsOf(check(frozenGraph, sound, { values: { image: file(4, 12) } }));
+  assert.match(problem.message, /needs the shape/);
+});
+
+test('a model too large for the runtimes gets a message', async () => {
+  const model = { size: 3e9 };
+  const { verdict, summary } = await check(frozenGraph, { ...sound, model });
+  assert.equal(verdict, 'unchecked');
+  assert.match(summary, /over 600 MB/);
+});
+
+test('--check prints its verdict, and exits with 0 where it cannot tell', async () => {
+  const folder = scratch();
+  const agreed = await cli(folder, frozenGraph, '--check');
+  assert.equal(agreed.status, 0);
+  assert.match(agreed.stderr, /check: agrees/);
+
+  // TensorFlow.js computes in float32, where adding 1e9 loses x altogether.
+  const double = (text) => text.replaceAll('DT_FLOAT', 'DT_DOUBLE');
+  const mine = 'attr { key: "dtype" value { type: DT_FLOAT } } attr { key: "value" value { tensor { dtype: DT_FLOAT double_val: 1e9 } } }';
+  const far = [placeholder('x', 64), `node { name: "c" op: "Const" ${mine} }`, node('a', 'Add', 'x', 'c'), node('y', 'Sub', 'a', 'c')];
+  fs.writeFileSync(`${folder}/far.pbtxt`, double(far.join('')));
+  const precise = await cli(folder, 'far.pbtxt', '--check');
+  assert.equal(precise.status, 0);
+  assert.match(precise.stderr, /check: could not be checked.*float64/);
+});
+
+test('--check exits with 3 for a difference', async () => {
+  const graph = (op) => placeholder('x', 8) + node('y', op, 'x');
+  const folder = scratch({
+    'model.pbtxt': graph('Sin'),
+    // Changes the graph once the model has been written, so that the check meets another.
+    'meddle.cjs': `const fs = require('node:fs'), rename = fs.renameSync;
+      fs.renameSync = (...paths) => (rename(...paths), fs.writeFileSync('model.pbtxt', ${JSON.stringify(graph('Cos'))}));`,
+  });
+  const words = ['--require', './meddle.cjs', cliScript, 'model.pbtxt', '--check'];
+  const { status, stderr } = await execute(process.execPath, words, { cwd: folder });
+  assert.equal(status, 3);
+  assert.match(stderr, /check: differs/);
+});
