@@ -49,7 +49,10 @@ export async function bundlePackage(wasmFolder) {
       // zip.js has an import() that is never reached, for which Vite would turn the script into a module.
       supported: { 'dynamic-import': false },
     }),
-    esbuild.build({ ...forNode, entryPoints: { node: 'wasm/src/node.ts', cli: 'wasm/src/cli/main.ts', 'check-node': 'wasm/src/check/node.ts' } }),
+    esbuild.build({
+      ...forNode,
+      entryPoints: { node: 'wasm/src/node.ts', cli: 'wasm/src/cli/main.ts', 'check-node': 'wasm/src/check/node.ts' },
+    }),
   ]);
   fs.chmodSync(path.join(dist, 'cli.js'), 0o755);
 }

@@ -6,7 +6,18 @@ import { dump } from 'npyjs';
 import { convert } from 'pb2onnx';
 import { check } from 'pb2onnx/check';
 
-import { bytesOf, cli, cliScript, execute, frozenGraph, node, placeholder, problemsOf, savedModel, scratch } from '../node/support.mjs';
+import {
+  bytesOf,
+  cli,
+  cliScript,
+  execute,
+  frozenGraph,
+  node,
+  placeholder,
+  problemsOf,
+  savedModel,
+  scratch,
+} from '../node/support.mjs';
 
 const graphOf = (...nodes) => Buffer.from(nodes.join(''));
 const checked = async (source, options = {}) => check(source, await convert(source, options), options);
@@ -28,9 +39,18 @@ test('a sound conversion agrees, at two sizes', async () => {
   const { verdict, outputs, runs } = await check(frozenGraph, sound);
   assert.equal(verdict, 'agrees');
   assert.ok(outputs[0].absolute < 1e-4 && outputs[0].points.length > 100);
-  assert.deepEqual(runs.map(({ shapes }) => shapes['image:0']), [[1, 32, 32, 3], [1, 37, 37, 3]]);
+  assert.deepEqual(
+    runs.map(({ shapes }) => shapes['image:0']),
+    [
+      [1, 32, 32, 3],
+      [1, 37, 37, 3],
+    ],
+  );
   assert.equal((await checked(savedModel)).verdict, 'agrees');
-  assert.equal((await checked(frozenGraph, { inputsAsNchw: ['image:0'], outputsAsNchw: ['probabilities:0'] })).verdict, 'agrees');
+  assert.equal(
+    (await checked(frozenGraph, { inputsAsNchw: ['image:0'], outputsAsNchw: ['probabilities:0'] })).verdict,
+    'agrees',
+  );
 });
 
 test('a damaged weight differs', async () => {
@@ -47,7 +67,10 @@ test('a damaged pad or dilation differs, whether or not the shapes still fit', a
     [[pads, attribute('pads', 5, 6, 7, 6)]],
     [[pads, attribute('pads', 5, 6, 6, 6)]],
     [[dilations, attribute('dilations', 5, 5)]],
-    [[dilations, attribute('dilations', 5, 5)], [pads, attribute('pads', 5, 5, 5, 5)]],
+    [
+      [dilations, attribute('dilations', 5, 5)],
+      [pads, attribute('pads', 5, 5, 5, 5)],
+    ],
   ]) {
     assert.equal((await check(frozenGraph, await damaged(...changes))).verdict, 'differs');
   }
@@ -63,7 +86,13 @@ test('swapped outputs differ', async () => {
 
 test('the first tensor that differs is named', async () => {
   const chain = (op) =>
-    graphOf(placeholder('x', 8), node('a', 'Exp', 'x'), node('b', op, 'a'), node('c', 'Neg', 'b'), node('d', 'Tanh', 'c'));
+    graphOf(
+      placeholder('x', 8),
+      node('a', 'Exp', 'x'),
+      node('b', op, 'a'),
+      node('c', 'Neg', 'b'),
+      node('d', 'Tanh', 'c'),
+    );
   // The reference is read first, and sees Sin. Every conversion sees Cos, as if the converter mistook one for the other.
   const versions = [chain('Sin')];
   const source = { [Symbol.iterator]: () => [{ path: 'model.pbtxt', data: versions.pop() ?? chain('Cos') }].values() };
@@ -86,9 +115,19 @@ test('constant and random outputs are no comfort', async () => {
 test("the user's sizes and values are taken, and must fit", async () => {
   const [, height, width] = sound.report.inputs[0].shape;
   const { runs } = await check(frozenGraph, sound, { sizes: { [height]: [9, 20], [width]: [11] } });
-  assert.deepEqual(runs.map(({ shapes }) => shapes['image:0']), [[1, 9, 11, 3], [1, 20, 11, 3]]);
+  assert.deepEqual(
+    runs.map(({ shapes }) => shapes['image:0']),
+    [
+      [1, 9, 11, 3],
+      [1, 20, 11, 3],
+    ],
+  );
 
-  const file = (...shape) => dump(Float32Array.from({ length: 48 }, (_, i) => Math.sin(i)), shape);
+  const file = (...shape) =>
+    dump(
+      Float32Array.from({ length: 48 }, (_, i) => Math.sin(i)),
+      shape,
+    );
   const own = await check(frozenGraph, sound, { values: { image: file(1, 4, 4, 3) } });
   assert.deepEqual([own.verdict, own.runs.length, own.runs[0].shapes], ['agrees', 1, { 'image:0': [1, 4, 4, 3] }]);
   const [problem] = await problemsOf(check(frozenGraph, sound, { values: { image: file(4, 12) } }));
@@ -110,8 +149,14 @@ test('--check prints its verdict, and exits with 0 where it cannot tell', async 
 
   // TensorFlow.js computes in float32, where adding 1e9 loses x altogether.
   const double = (text) => text.replaceAll('DT_FLOAT', 'DT_DOUBLE');
-  const mine = 'attr { key: "dtype" value { type: DT_FLOAT } } attr { key: "value" value { tensor { dtype: DT_FLOAT double_val: 1e9 } } }';
-  const far = [placeholder('x', 64), `node { name: "c" op: "Const" ${mine} }`, node('a', 'Add', 'x', 'c'), node('y', 'Sub', 'a', 'c')];
+  const mine =
+    'attr { key: "dtype" value { type: DT_FLOAT } } attr { key: "value" value { tensor { dtype: DT_FLOAT double_val: 1e9 } } }';
+  const far = [
+    placeholder('x', 64),
+    `node { name: "c" op: "Const" ${mine} }`,
+    node('a', 'Add', 'x', 'c'),
+    node('y', 'Sub', 'a', 'c'),
+  ];
   fs.writeFileSync(`${folder}/far.pbtxt`, double(far.join('')));
   const precise = await cli(folder, 'far.pbtxt', '--check');
   assert.equal(precise.status, 0);

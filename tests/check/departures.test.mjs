@@ -17,7 +17,9 @@ function checkCase(testCase) {
     { shape: input.shape, data: Array.from(elementsOf(input), input.type === 'string' ? String : Number) },
   ]);
   const options = { ...ends, opset: 21, log: false };
-  return convert(files, options).then((conversion) => check(files, conversion, { ...options, values: Object.fromEntries(values) }));
+  return convert(files, options).then((conversion) =>
+    check(files, conversion, { ...options, values: Object.fromEntries(values) }),
+  );
 }
 
 test('no recorded case raises a false alarm, and many are confirmed', async () => {

@@ -57,7 +57,12 @@ class Checker {
       return typeof actual === 'string' ? [] : [{ shapes, sizes, milliseconds: actual.milliseconds }];
     });
     const { firstDifference } = this;
-    return { ...conclude(outputs, finished.length, firstDifference), outputs, runs: finished, ...(firstDifference && { firstDifference }) };
+    return {
+      ...conclude(outputs, finished.length, firstDifference),
+      outputs,
+      runs: finished,
+      ...(firstDifference && { firstDifference }),
+    };
   }
 
   private async run(trial: Trial): Promise<Run & { failure?: string }> {
@@ -84,8 +89,12 @@ class Checker {
       if (!run.failure && typeof run.actual !== 'string' && !isEmpty) good.push(run);
     }
     if (good.length) return good;
-    const best = tried.find(({ actual }) => typeof actual !== 'string') ?? tried.find(({ failure }) => !failure) ?? tried[0]!;
-    if (best.failure) this.obstacles.forEach((_, index) => (this.obstacles[index] ??= `TensorFlow.js could not run it: ${best.failure}`));
+    const best =
+      tried.find(({ actual }) => typeof actual !== 'string') ?? tried.find(({ failure }) => !failure) ?? tried[0]!;
+    if (best.failure)
+      this.obstacles.forEach(
+        (_, index) => (this.obstacles[index] ??= `TensorFlow.js could not run it: ${best.failure}`),
+      );
     return [best];
   }
 
@@ -96,7 +105,12 @@ class Checker {
 
   private async checkOutput(index: number, runs: Run[]): Promise<OutputCheck> {
     const { name, type } = this.bench.report.outputs[index]!;
-    const without = (verdict: OutputCheck['verdict'], reason: string): OutputCheck => ({ name, verdict, reason, points: [] });
+    const without = (verdict: OutputCheck['verdict'], reason: string): OutputCheck => ({
+      name,
+      verdict,
+      reason,
+      points: [],
+    });
     const actual = runs.flatMap((run) => (typeof run.actual === 'string' ? [] : (run.actual.outputs[name] ?? [])));
     if (actual.length < runs.length) {
       const failure = typeof runs[0]!.actual === 'string' ? runs[0]!.actual : 'the model lacks this output';
@@ -124,17 +138,28 @@ class Checker {
   }
 }
 
-function conclude(outputs: OutputCheck[], runs: number, first: CheckResult['firstDifference']): Pick<CheckResult, 'verdict' | 'summary'> {
+function conclude(
+  outputs: OutputCheck[],
+  runs: number,
+  first: CheckResult['firstDifference'],
+): Pick<CheckResult, 'verdict' | 'summary'> {
   const wrong = outputs.find(({ verdict }) => verdict === 'differs');
   if (wrong) {
     const place = first ? ` The first tensor that differs is ${first.tensor} (${first.op}).` : '';
     return { verdict: 'differs', summary: `${wrong.name} differs: ${wrong.reason}.${place}` };
   }
   const open = outputs.filter(({ verdict }) => verdict === 'unchecked');
-  const unproved = open.find(({ reason }) => !reason?.endsWith('proves nothing')) ?? (open.length === outputs.length ? open[0] : undefined);
+  const unproved =
+    open.find(({ reason }) => !reason?.endsWith('proves nothing')) ??
+    (open.length === outputs.length ? open[0] : undefined);
   if (!unproved) {
-    const subject = open.length ? `${outputs.length - open.length} of ${outputs.length} outputs agree` : 'Every output agrees';
-    return { verdict: 'agrees', summary: `${subject} with TensorFlow.js in ${runs === 1 ? 'one run' : `${runs} runs`}.` };
+    const subject = open.length
+      ? `${outputs.length - open.length} of ${outputs.length} outputs agree`
+      : 'Every output agrees';
+    return {
+      verdict: 'agrees',
+      summary: `${subject} with TensorFlow.js in ${runs === 1 ? 'one run' : `${runs} runs`}.`,
+    };
   }
   const comfort = runs ? ' The ONNX model loads and runs.' : '';
   return { verdict: 'unchecked', summary: `${unproved.name} could not be checked: ${unproved.reason}.${comfort}` };
@@ -158,7 +183,9 @@ export async function checkOn(platform: Platform, conversion: Conversion, option
     await runtimes.loadReference(reference.graph, weights);
 
     const words = withRegions(reference.graph.nodes).flatMap(({ value }) => value?.strings?.slice(0, 100) ?? []);
-    const fed = report.inputs.filter(({ name }) => given.has(name) || !report.state.some(({ input }) => input === name));
+    const fed = report.inputs.filter(
+      ({ name }) => given.has(name) || !report.state.some(({ input }) => input === name),
+    );
     const checker = new Checker(bench, conversion, (changes) => platform.convert({ ...forCore, ...changes }));
     return await checker.check(new InputMaker(fed, given, words, options));
   } catch (error) {

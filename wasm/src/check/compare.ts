@@ -18,7 +18,11 @@ export interface Difference {
 export function difference(expected: Values, actual: Values, tolerance: number): Difference {
   const found: Difference = { excess: 0, absolute: 0, relative: 0, points: [] };
   if (expected.shape.join() !== actual.shape.join()) {
-    return { ...found, excess: Infinity, mismatch: `its shape is [${actual.shape.join()}] and not [${expected.shape.join()}]` };
+    return {
+      ...found,
+      excess: Infinity,
+      mismatch: `its shape is [${actual.shape.join()}] and not [${expected.shape.join()}]`,
+    };
   }
   const count = expected.data.length;
   let scale = 0;
@@ -70,7 +74,12 @@ export function compareOutput(name: string, expected: Values[], actual: Values[]
     points: found.flatMap(({ points }) => points),
   };
   const wrong = found.find(({ excess }) => excess > 1);
-  if (wrong) return { ...figures, verdict: 'differs', reason: wrong.mismatch ?? 'its values are further apart than rounding explains' };
+  if (wrong)
+    return {
+      ...figures,
+      verdict: 'differs',
+      reason: wrong.mismatch ?? 'its values are further apart than rounding explains',
+    };
   const reason = emptiness(expected);
   return reason ? { ...figures, verdict: 'unchecked', reason } : { ...figures, verdict: 'agrees' };
 }

@@ -27,17 +27,25 @@ async function runtimesIn(worker: Worker, { signal, runtimeWasm }: CheckOptions)
   const ended = new Promise<never>((_, reject) => {
     signal?.addEventListener('abort', () => reject(signal.reason as Error));
     worker.addEventListener('error', ({ message }) => {
-      reject(message ? refusal('too-large', `The runtimes stopped: ${message}.`) : missingRuntimes('their script is not there'));
+      reject(
+        message
+          ? refusal('too-large', `The runtimes stopped: ${message}.`)
+          : missingRuntimes('their script is not there'),
+      );
     });
   });
   ended.catch(() => {}); // each call reports it
   const call = (message: Call): Promise<unknown> =>
     new Promise((resolve, reject) => {
-      worker.onmessage = ({ data }: MessageEvent<Reply>) => ('failure' in data ? reject(new Error(data.failure)) : resolve(data.result));
+      worker.onmessage = ({ data }: MessageEvent<Reply>) =>
+        'failure' in data ? reject(new Error(data.failure)) : resolve(data.result);
       worker.postMessage(message);
     });
   const methods = ['configure', 'loadReference', 'runReference', 'loadOnnx', 'runOnnx'] as const;
-  const calls = methods.map((method) => [method, (...parameters: unknown[]) => Promise.race([ended, call({ method, parameters })])]);
+  const calls = methods.map((method) => [
+    method,
+    (...parameters: unknown[]) => Promise.race([ended, call({ method, parameters })]),
+  ]);
   const runtimes = Object.fromEntries(calls) as Runtimes;
   await runtimes.configure(runtimeWasm && String(runtimeWasm));
   return runtimes;

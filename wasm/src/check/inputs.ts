@@ -40,22 +40,33 @@ async function readNpy(name: string, file: Blob | ArrayBuffer | Uint8Array): Pro
     const { data, shape, dtype, fortranOrder } = parse(await new Blob([file as BlobPart]).arrayBuffer());
     const elements = data as unknown as ArrayLike<number | bigint | string>;
     if (dtype.startsWith('c') || elements.length !== sizeOf(shape)) throw new Error('it is complex, or cut short');
-    const values = { shape, data: dtype.startsWith('U') ? Array.from(elements, String) : Float64Array.from(elements, Number) };
+    const values = {
+      shape,
+      data: dtype.startsWith('U') ? Array.from(elements, String) : Float64Array.from(elements, Number),
+    };
     return fortranOrder ? transposed({ ...values, shape: shape.toReversed() }, [...shape.keys()].reverse()) : values;
   } catch (error) {
     throw refusal('invalid-option', `The values for ${name} cannot be read as a .npy file: ${messageOf(error)}.`);
   }
 }
 
-export async function givenValues(inputs: TensorInfo[], given: CheckOptions['values'] = {}): Promise<Map<string, Values>> {
+export async function givenValues(
+  inputs: TensorInfo[],
+  given: CheckOptions['values'] = {},
+): Promise<Map<string, Values>> {
   const read = new Map<string, Values>();
   for (const [name, source] of Object.entries(given)) {
     const input = inputs.find((info) => info.name === name || info.name === `${name}:0`);
     if (!input) {
-      throw refusal('invalid-option', `The model has no input ${name}.`, `It has ${inputs.map((info) => info.name).join(', ')}.`);
+      throw refusal(
+        'invalid-option',
+        `The model has no input ${name}.`,
+        `It has ${inputs.map((info) => info.name).join(', ')}.`,
+      );
     }
     const values = 'shape' in source ? source : await readNpy(name, source);
-    const fits = (size: number | string, axis: number): boolean => typeof size === 'string' || size === values.shape[axis];
+    const fits = (size: number | string, axis: number): boolean =>
+      typeof size === 'string' || size === values.shape[axis];
     if (input.shape && (input.shape.length !== values.shape.length || !input.shape.every(fits))) {
       throw refusal('invalid-option', `${name} needs the shape [${input.shape.join()}], not [${values.shape.join()}].`);
     }
@@ -115,7 +126,8 @@ export class InputMaker {
       const plausible = rank > 4 ? Math.ceil(length / 2) : length;
       const isBatch = axis === 0 && (rank > 1 || guess < 2);
       const isColour = axis === 3 && rank === 4;
-      return (sizes[size] ??= chosen?.[run] ?? chosen?.at(-1) ?? (isBatch ? batch : isColour ? Math.min(3, length) : plausible));
+      return (sizes[size] ??=
+        chosen?.[run] ?? chosen?.at(-1) ?? (isBatch ? batch : isColour ? Math.min(3, length) : plausible));
     });
     if (!result.every((size) => Number.isInteger(size) && size >= 0) || sizeOf(result) > MOST_ELEMENTS) {
       throw refusal('too-large', `${name} would have the shape [${result.join()}], which the check cannot hold.`);
@@ -132,7 +144,10 @@ export class InputMaker {
     }
     const next = (): number => {
       // Multiples of 1/256 are exact in every floating type. The first run suits logarithms, the second has both signs.
-      if (isFloat(type)) return type === 'float32' ? Math.fround(run ? 2 * random() - 1 : random()) : (pick(256) - (run ? 128 : 0)) / 256;
+      if (isFloat(type))
+        return type === 'float32'
+          ? Math.fround(run ? 2 * random() - 1 : random())
+          : (pick(256) - (run ? 128 : 0)) / 256;
       if (type === 'bool' || type === 'uint8') return pick(type === 'bool' ? 2 : 256);
       // A few integers are mostly sizes; many are indices or masks.
       return length <= 4 ? 1 + pick(7) : pick(run ? 2 : 8);

@@ -39,18 +39,25 @@ export async function locate(
   const suspects = nodes.flatMap((node) =>
     node.op === 'Const'
       ? []
-      : node.outputs.flatMap((value, port) => (used.has(value) && !/variant|resource/.test(node.types[port]!) ? [{ node, port }] : [])),
+      : node.outputs.flatMap((value, port) =>
+          used.has(value) && !/variant|resource/.test(node.types[port]!) ? [{ node, port }] : [],
+        ),
   );
   const valueOf = ({ node, port }: Suspect): number => node.outputs[port]!;
   const nameOf = ({ node, port }: Suspect): string => `${node.name}:${port}`;
 
   const measure = async (suspect: Suspect): Promise<Finding> => {
-    const conversion = await convert({ outputs: [nameOf(suspect)], renameOutputs: undefined, outputsAsNchw: undefined });
+    const conversion = await convert({
+      outputs: [nameOf(suspect)],
+      renameOutputs: undefined,
+      outputsAsNchw: undefined,
+    });
     const { outputs } = await bench.runOnnx(conversion, trial, []);
     const [expected] = await bench.runReference(trial, [valueOf(suspect)]);
     const isRounded = isFloat(suspect.node.types[suspect.port]!);
     const actual = outputs[conversion.report.outputs[0]!.name]!;
-    const isWide = !isRounded && Array.from<number | string>(actual.data).some((value) => Math.abs(Number(value)) >= 2 ** 24);
+    const isWide =
+      !isRounded && Array.from<number | string>(actual.data).some((value) => Math.abs(Number(value)) >= 2 ** 24);
     return { excess: difference(expected!, actual, isRounded ? tolerance : 0).excess, isWide };
   };
 
@@ -62,16 +69,25 @@ export async function locate(
     const before = new Set(typeof found === 'string' ? [] : ancestors(bench.reference.graph, valueOf(tried)));
     const differs = typeof found !== 'string' && found.excess > 1;
     if (differs) culprit = { ...tried, ...found };
-    left = left.filter((other) => other !== tried && (differs ? before.has(other.node) : !before.has(other.node) || other.node === tried.node));
+    left = left.filter(
+      (other) =>
+        other !== tried && (differs ? before.has(other.node) : !before.has(other.node) || other.node === tried.node),
+    );
   }
   if (!culprit) return undefined;
 
   const found = { tensor: nameOf(culprit), op: culprit.node.op };
   if (isStep(culprit.node)) {
-    return { ...found, excuse: `all agrees up to ${found.op} (${found.tensor}), where a difference in rounding can change the result` };
+    return {
+      ...found,
+      excuse: `all agrees up to ${found.op} (${found.tensor}), where a difference in rounding can change the result`,
+    };
   }
   if (withRegions([culprit.node]).some(({ types }) => types.includes('float64')) || culprit.isWide) {
-    return { ...found, excuse: `${found.op} (${found.tensor}) is in float64 or holds large integers, and TensorFlow.js has only 32 bits` };
+    return {
+      ...found,
+      excuse: `${found.op} (${found.tensor}) is in float64 or holds large integers, and TensorFlow.js has only 32 bits`,
+    };
   }
   if (culprit.excess < MOST_EXCESS_OF_ROUNDING) {
     return { ...found, excuse: `differences of rounding grow past the tolerance at ${found.op} (${found.tensor})` };

@@ -22,7 +22,12 @@ function dtypeOf(type: string): tf.DataType {
   return isFloat(type) ? 'float32' : 'int32';
 }
 
-const PROTO_TYPES: Partial<Record<tf.DataType, string>> = { float32: 'DT_FLOAT', int32: 'DT_INT32', bool: 'DT_BOOL', string: 'DT_STRING' };
+const PROTO_TYPES: Partial<Record<tf.DataType, string>> = {
+  float32: 'DT_FLOAT',
+  int32: 'DT_INT32',
+  bool: 'DT_BOOL',
+  string: 'DT_STRING',
+};
 
 /** TensorFlow.js reads the field that it expects of each attribute, so every field that could hold the value does. */
 function attributeJson(value: Attribute): object {
@@ -35,7 +40,9 @@ function attributeJson(value: Attribute): object {
 function encoded(elements: Float32Array | Int32Array | string[], type: string): ArrayBuffer {
   if (!Array.isArray(elements)) return (type === 'bool' ? Uint8Array.from(elements) : elements.slice()).buffer;
   const pieces = elements.map((text) => new TextEncoder().encode(text));
-  return tf.io.CompositeArrayBuffer.join(pieces.flatMap(({ length, buffer }) => [Uint32Array.of(length).buffer, buffer]));
+  return tf.io.CompositeArrayBuffer.join(
+    pieces.flatMap(({ length, buffer }) => [Uint32Array.of(length).buffer, buffer]),
+  );
 }
 
 export class ReferenceModel {
@@ -54,7 +61,10 @@ export class ReferenceModel {
   ) {}
 
   run(feeds: Feed[], values: number[]): Values[] {
-    const context: KernelContext = { objects: [], runRegion: (graph, inputs) => this.execute(graph, inputs, graph.outputs) };
+    const context: KernelContext = {
+      objects: [],
+      runRegion: (graph, inputs) => this.execute(graph, inputs, graph.outputs),
+    };
     registerOp(DIRECT_OP, ({ inputs, attrs }) => {
       const node = this.direct[attrs.node as number]!;
       return KERNELS[node.op]!(inputs as Inputs, node, context);
@@ -62,8 +72,13 @@ export class ReferenceModel {
     let results: Values[] = [];
     try {
       tf.tidy(() => {
-        const inputs = feeds.map(({ data, shape, type }) => tf.tensor(Array.from<number | string>(data) as number[], shape, dtypeOf(type)));
-        results = this.execute(this.main, inputs, values).map((tensor) => ({ shape: tensor.shape, data: read(tensor).slice() as Values['data'] }));
+        const inputs = feeds.map(({ data, shape, type }) =>
+          tf.tensor(Array.from<number | string>(data) as number[], shape, dtypeOf(type)),
+        );
+        results = this.execute(this.main, inputs, values).map((tensor) => ({
+          shape: tensor.shape,
+          data: read(tensor).slice() as Values['data'],
+        }));
       });
     } finally {
       deregisterOp(DIRECT_OP);
@@ -78,12 +93,18 @@ export class ReferenceModel {
   private execute(graph: Graph, inputs: tf.Tensor[], values: number[]): tf.Tensor[] {
     const model = this.models.get(graph) ?? this.load(graph);
     const feeds = Object.fromEntries(inputs.map((tensor, i) => [`v${graph.inputs[i]}`, tensor]));
-    return [model.execute(feeds, values.map((value) => `out${value}`))].flat();
+    return [
+      model.execute(
+        feeds,
+        values.map((value) => `out${value}`),
+      ),
+    ].flat();
   }
 
   private nodeJson(node: GraphNode, name: string): object {
     const input = node.inputs.map((value) => this.edges.get(value));
-    if (Object.hasOwn(KERNELS, node.op)) return { name, op: DIRECT_OP, input, attr: { node: { i: this.direct.push(node) - 1 } } };
+    if (Object.hasOwn(KERNELS, node.op))
+      return { name, op: DIRECT_OP, input, attr: { node: { i: this.direct.push(node) - 1 } } };
     const attr = Object.entries(node.attributes).map(([key, value]) => [key, attributeJson(value)] as const);
     return { name, op: node.op, input, attr: Object.fromEntries(attr) };
   }

@@ -36,7 +36,8 @@ function toOnnx({ type, shape, data }: Feed): ort.Tensor {
 function fromOnnx({ type, dims, data }: ort.Tensor): Values {
   if (type === 'string') return { shape: [...dims], data: data as string[] };
   const { buffer, byteOffset, length } = data as Uint16Array;
-  const numbers = type === 'float16' ? new Float16Array(buffer, byteOffset, length) : (data as ArrayLike<number | bigint>);
+  const numbers =
+    type === 'float16' ? new Float16Array(buffer, byteOffset, length) : (data as ArrayLike<number | bigint>);
   return { shape: [...dims], data: Float64Array.from(numbers, Number) };
 }
 
@@ -72,7 +73,10 @@ export class Runtimes {
     const start = performance.now();
     const results = await this.session!.run(Object.fromEntries(tensors));
     const milliseconds = performance.now() - start;
-    return { milliseconds, outputs: Object.fromEntries(Object.entries(results).map(([name, tensor]) => [name, fromOnnx(tensor)])) };
+    return {
+      milliseconds,
+      outputs: Object.fromEntries(Object.entries(results).map(([name, tensor]) => [name, fromOnnx(tensor)])),
+    };
   }
 
   async release(): Promise<void> {

@@ -19,7 +19,10 @@ function channelsLast(values: Values): Values {
 }
 
 /** The result, or the error's message. */
-export async function outcomeOf<Result extends object>(work: Promise<Result>, signal?: AbortSignal): Promise<Result | string> {
+export async function outcomeOf<Result extends object>(
+  work: Promise<Result>,
+  signal?: AbortSignal,
+): Promise<Result | string> {
   const result = await work.catch((error: unknown) => messageOf(error).split('\n')[0]!.slice(0, 300));
   signal?.throwIfAborted();
   return result;
@@ -59,7 +62,9 @@ export class Bench {
       this.loaded = conversion;
     }
     const { inputs, outputs } = conversion.report;
-    const feeds = inputs.map(({ name, type }) => [name, { ...(trial.feeds[name] ?? this.state[name]!), type }] as const);
+    const feeds = inputs.map(
+      ({ name, type }) => [name, { ...(trial.feeds[name] ?? this.state[name]!), type }] as const,
+    );
     const run = await this.runtimes.runOnnx(Object.fromEntries(feeds));
     for (const { name } of outputs.filter((output) => isAmong(output, outputsAsNchw))) {
       run.outputs[name] &&= channelsLast(run.outputs[name]);

@@ -19,7 +19,10 @@ function open(file: string): Promise<Blob> {
 }
 
 function describeOutput({ name, verdict, reason, absolute, relative }: OutputCheck): string {
-  const figures = absolute === undefined ? '' : `; largest difference ${absolute.toPrecision(2)}, relative ${relative!.toPrecision(2)}`;
+  const figures =
+    absolute === undefined
+      ? ''
+      : `; largest difference ${absolute.toPrecision(2)}, relative ${relative!.toPrecision(2)}`;
   return `  ${name}: ${VERDICTS[verdict]}${reason ? ` (${reason})` : ''}${figures}`;
 }
 
@@ -34,7 +37,12 @@ export function describeCheck({ verdict, summary, outputs, runs }: CheckResult):
 export async function checkWritten(command: Command, report: Report): Promise<CheckResult> {
   const { source, output, options, check: { inputs, sizes } = { inputs: {}, sizes: {} } } = command;
   const model = await open(output);
-  const externalData = report.after.bytes > model.size ? { name: `${path.basename(output)}.data`, data: await open(`${output}.data`) } : undefined;
-  const values = await Promise.all(Object.entries(inputs).map(async ([name, file]) => [name, await open(file)] as const));
+  const externalData =
+    report.after.bytes > model.size
+      ? { name: `${path.basename(output)}.data`, data: await open(`${output}.data`) }
+      : undefined;
+  const values = await Promise.all(
+    Object.entries(inputs).map(async ([name, file]) => [name, await open(file)] as const),
+  );
   return check(source, { model, externalData, report }, { ...options, sizes, values: Object.fromEntries(values) });
 }

@@ -224,5 +224,16 @@ export function parseCommand(words: string[]): Command | 'help' | 'version' {
     throw new UsageError('--report needs a file of its own.');
   }
   const notes = sentencesFor(values, IGNORED);
-  return { action, source, output, report, verbose, quiet, json, options: optionsFrom(values), check: checkFrom(values), notes };
+  return {
+    action,
+    source,
+    output,
+    report,
+    verbose,
+    quiet,
+    json,
+    options: optionsFrom(values),
+    check: checkFrom(values),
+    notes,
+  };
 }

@@ -67,9 +67,12 @@ async function runCheck(command: Command, report: Report): Promise<number> {
   for (const signal of SIGNALS) process.removeAllListeners(signal);
   const { checkWritten, describeCheck } = await import('./check.js');
   // The model is written by now, so whatever stops the check is no refusal.
-  const result = await checkWritten(command, report).catch(
-    (error: unknown): CheckResult => ({ verdict: 'unchecked', summary: unexpected(error).message, outputs: [], runs: [] }),
-  );
+  const result = await checkWritten(command, report).catch((error: unknown): CheckResult => ({
+    verdict: 'unchecked',
+    summary: unexpected(error).message,
+    outputs: [],
+    runs: [],
+  }));
   print(STDERR, describeCheck(result));
   return result.verdict === 'differs' ? EXIT.differs : EXIT.done;
 }

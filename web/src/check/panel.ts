@@ -50,10 +50,14 @@ class CheckPanel extends Part {
 
   async #choices(): Promise<Pick<CheckOptions, 'sizes' | 'values'>> {
     const form = new FormData(this.querySelector('form')!);
-    const sizes = this.#sizeNames.map((name, i) => [name, (form.get(`size${i}`) as string).match(/\d+/g)?.map(Number) ?? []] as const);
+    const sizes = this.#sizeNames.map(
+      (name, i) => [name, (form.get(`size${i}`) as string).match(/\d+/g)?.map(Number) ?? []] as const,
+    );
     const values = this.#inputs.flatMap((input, i) => {
       const file = form.get(`file${i}`) as File;
-      const read = file.type.startsWith('image/') ? pictureValues(file, input, Number(form.get('range'))) : Promise.resolve(file);
+      const read = file.type.startsWith('image/')
+        ? pictureValues(file, input, Number(form.get('range')))
+        : Promise.resolve(file);
       return file.name ? [read.then((given) => [input.name, given] as const)] : [];
     });
     return { sizes: Object.fromEntries(sizes), values: Object.fromEntries(await Promise.all(values)) };
@@ -68,7 +72,11 @@ class CheckPanel extends Part {
     const options = { ...this.job.settings, runtimeWasm: new URL(runtimeWasm, import.meta.url), onStage, signal };
     const result = await this.#choices()
       .then((choices) => check(this.job.source, this.outcome.conversion, { ...options, ...choices }))
-      .catch((error: unknown) => problemsOf(error).map(({ message }) => message).join(' '));
+      .catch((error: unknown) =>
+        problemsOf(error)
+          .map(({ message }) => message)
+          .join(' '),
+      );
     if (!signal.aborted) [this.result, this.stage] = [result, undefined];
   }
 
@@ -81,13 +89,16 @@ class CheckPanel extends Part {
     };
     return html`<div class="check">
       <p class="muted">
-        TensorFlow.js runs the original graph and ONNX Runtime Web the converted one, with the same inputs, on this machine.
+        TensorFlow.js runs the original graph and ONNX Runtime Web the converted one, with the same inputs, on this
+        machine.
       </p>
       <div role="status">
         ${stage ? html`<p class="verdict">${icon('spinner')}${STAGES[stage]}</p>` : nothing}
         ${typeof result === 'string' ? html`<p class="verdict unchecked">${icon('warning')}${result}</p>` : result && resultView(result)}
       </div>
-      <form @submit=${submit}>${this.#fields()}<button class="button">${stage ? 'Cancel' : 'Check again'}</button></form>
+      <form @submit=${submit}>
+        ${this.#fields()}<button class="button">${stage ? 'Cancel' : 'Check again'}</button>
+      </form>
     </div>`;
   }
 
@@ -96,16 +107,25 @@ class CheckPanel extends Part {
     const size = (name: string, i: number): TemplateResult =>
       html`<label class="field">
         <span>Size <span class="mono">${name}</span></span>
-        <input type="text" name="size${i}" pattern="[\\d, ]*" placeholder=${runs.map(({ sizes }) => sizes[name]).join(', ')} />
+        <input
+          type="text"
+          name="size${i}"
+          pattern="[\\d, ]*"
+          placeholder=${runs.map(({ sizes }) => sizes[name]).join(', ')}
+        />
       </label>`;
     const file = (input: TensorInfo, i: number): TemplateResult =>
       html`<label class="field wide">
-        <span>Your own <span class="mono">${input.name}</span>: a .npy file${isImage(input) ? ' or a picture' : ''}</span>
+        <span
+          >Your own <span class="mono">${input.name}</span>: a .npy file${isImage(input) ? ' or a picture' : ''}</span
+        >
         <input type="file" name="file${i}" accept=${isImage(input) ? '.npy,image/*' : '.npy'} />
       </label>`;
     const range = html`<label class="field">
       <span>A picture's values</span>
-      <select name="range">${PIXEL_RANGES.map(([low, high], i) => html`<option value=${i}>${low} to ${high}</option>`)}</select>
+      <select name="range">
+        ${PIXEL_RANGES.map(([low, high], i) => html`<option value=${i}>${low} to ${high}</option>`)}
+      </select>
     </label>`;
     return [this.#sizeNames.map(size), this.#inputs.map(file), this.#inputs.some(isImage) ? range : nothing];
   }

@@ -2,7 +2,11 @@
 import type { TensorInfo } from 'pb2onnx';
 import type { Values } from 'pb2onnx/check';
 
-export const PIXEL_RANGES = [[0, 1], [-1, 1], [0, 255]] as const;
+export const PIXEL_RANGES = [
+  [0, 1],
+  [-1, 1],
+  [0, 255],
+] as const;
 
 /** The reference runs in plain JavaScript, and would take minutes on a photograph. */
 const LONGEST_SIDE = 256;
@@ -10,7 +14,9 @@ const LONGEST_SIDE = 256;
 const isColour = (size: unknown): boolean => size === 1 || size === 3 || size === 4;
 
 export const isImage = ({ shape, type }: TensorInfo): boolean =>
-  type !== 'string' && (shape?.length === 3 || shape?.length === 4) && (isColour(shape.at(-1)) || isColour(shape.at(-3)) && shape.length === 4);
+  type !== 'string' &&
+  (shape?.length === 3 || shape?.length === 4) &&
+  (isColour(shape.at(-1)) || (isColour(shape.at(-3)) && shape.length === 4));
 
 export async function pictureValues(file: Blob, input: TensorInfo, range: number): Promise<Values> {
   if (!isImage(input)) throw new Error(`${input.name} does not have the shape of an image.`);
@@ -21,7 +27,11 @@ export async function pictureValues(file: Blob, input: TensorInfo, range: number
   const [rows, columns] = [picture.height, picture.width].map((side) => Math.ceil(side * shrink));
   const own = [1, ...(isPlanar ? [3, rows!, columns!] : [rows!, columns!, 3])].slice(-declared.length);
   const shape = declared.map((size, axis) => (typeof size === 'number' ? size : own[axis]!));
-  const [height, width, channels] = (isPlanar ? [shape[2], shape[3], shape[1]] : shape.slice(-3)) as [number, number, number];
+  const [height, width, channels] = (isPlanar ? [shape[2], shape[3], shape[1]] : shape.slice(-3)) as [
+    number,
+    number,
+    number,
+  ];
 
   const canvas = new OffscreenCanvas(width, height).getContext('2d')!;
   canvas.drawImage(picture, 0, 0, width, height);

@@ -37,9 +37,17 @@ function outputView(output: OutputCheck): TemplateResult {
 }
 
 const runText = ({ shapes, milliseconds }: CheckRun): string =>
-  `${milliseconds.toFixed(1)} ms for ${Object.values(shapes).map((shape) => shape.join('×') || 'a scalar').join(', ') || 'no inputs'}`;
+  `${milliseconds.toFixed(1)} ms for ${
+    Object.values(shapes)
+      .map((shape) => shape.join('×') || 'a scalar')
+      .join(', ') || 'no inputs'
+  }`;
 
 export const resultView = ({ verdict, summary, outputs, runs }: CheckResult): TemplateResult =>
-  html`<p class="verdict ${verdict}">${icon(VERDICTS[verdict][1])}<span><strong>${VERDICTS[verdict][0]}.</strong> ${summary}</span></p>
-    <ul>${outputs.map(outputView)}</ul>
+  html`<p class="verdict ${verdict}">
+      ${icon(VERDICTS[verdict][1])}<span><strong>${VERDICTS[verdict][0]}.</strong> ${summary}</span>
+    </p>
+    <ul>
+      ${outputs.map(outputView)}
+    </ul>
     ${runs.length ? html`<p class="muted">ONNX Runtime Web took ${runs.map(runText).join(', and ')}.</p>` : nothing}`;

@@ -18,7 +18,10 @@ const CONVERSIONS: Record<string, (value: number) => number> = {
 const cast: Kernel = ([x], { types: [type = ''] }) => {
   const values = numbers(x).map(CONVERSIONS[type] ?? (isFloat(type) ? Number : Math.trunc));
   const lowest = type.startsWith('uint') ? 0 : -(2 ** 31);
-  insist(isFloat(type) || values.every((value) => value >= lowest && value < 2 ** 31), `it has no ${type} beyond 31 bits`);
+  insist(
+    isFloat(type) || values.every((value) => value >= lowest && value < 2 ** 31),
+    `it has no ${type} beyond 31 bits`,
+  );
   return make(values, x.shape, isFloat(type) ? 'float32' : type === 'bool' ? 'bool' : 'int32');
 };
 
@@ -39,7 +42,11 @@ const nonMaxSuppression: Kernel = ([boxes, scores, most, overlap, lowest]) => {
 const range: Kernel = ([startInput, limit, stepInput]) => {
   const [start, step] = [number(startInput), number(stepInput)];
   const length = Math.max(0, Math.ceil(Math.fround(Math.fround(number(limit) - start) / step)));
-  return make(Array.from({ length }, (_, i) => start + i * step), [length], startInput.dtype);
+  return make(
+    Array.from({ length }, (_, i) => start + i * step),
+    [length],
+    startInput.dtype,
+  );
 };
 
 const mean: Kernel = ([x, axes], { attributes }) =>

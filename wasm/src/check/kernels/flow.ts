@@ -17,7 +17,8 @@ type List = (Item | undefined)[];
 const toItem = (tensor: tf.Tensor): Item => ({ elements: read(tensor), shape: tensor.shape, dtype: tensor.dtype });
 const toTensor = ({ elements, shape, dtype }: Item): tf.Tensor => make(elements, shape, dtype);
 const rowsOf = (tensor: tf.Tensor): Item[] => (tensor.shape[0] ? tf.unstack(tensor).map(toItem) : []);
-const handleOf = (object: unknown, { objects }: KernelContext): tf.Tensor => tf.scalar(objects.push(object) - 1, 'int32');
+const handleOf = (object: unknown, { objects }: KernelContext): tf.Tensor =>
+  tf.scalar(objects.push(object) - 1, 'int32');
 const listAt = (handle: tf.Tensor, { objects }: KernelContext): List => objects[number(handle)] as List;
 
 /** An element that was never written is zeros, of the shape of the others. */
@@ -56,7 +57,11 @@ const branch: Kernel = ([choice, ...inputs], { op, regions }, { runRegion }) => 
 const lookUp: Kernel = ([table, keys, fallback], _, { objects }) => {
   const entries = objects[number(table)] as Map<number | string, number | string>;
   const [otherwise] = read(fallback);
-  return make(Array.from<number | string>(read(keys)).map((key) => entries.get(key) ?? otherwise!), keys.shape, fallback.dtype);
+  return make(
+    Array.from<number | string>(read(keys)).map((key) => entries.get(key) ?? otherwise!),
+    keys.shape,
+    fallback.dtype,
+  );
 };
 
 const flow = (): tf.Tensor => tf.scalar(0);
@@ -73,7 +78,8 @@ export const flowKernels: Record<string, Kernel> = {
     return handleOf(new Map(Array.from<number | string>(read(keys)).map((key, i) => [key, elements[i]])), context);
   },
   LookupTableFindV2: lookUp,
-  LookupTableSizeV2: ([table], _, { objects }) => tf.scalar((objects[number(table)] as Map<unknown, unknown>).size, 'int32'),
+  LookupTableSizeV2: ([table], _, { objects }) =>
+    tf.scalar((objects[number(table)] as Map<unknown, unknown>).size, 'int32'),
 
   EmptyTensorList: (_, __, context) => handleOf([], context),
   TensorListFromTensor: ([tensor], _, context) => handleOf(rowsOf(tensor), context),
@@ -81,14 +87,22 @@ export const flowKernels: Record<string, Kernel> = {
   TensorListLength: length,
   TensorListPushBack: ([list, item], _, context) => handleOf([...listAt(list, context), toItem(item)], context),
   TensorListReserve: ([, size], _, context) => handleOf(reserved(size), context),
-  TensorListSetItem: ([list, index, item], _, context) => handleOf(written([...listAt(list, context)], [number(index)], [toItem(item)]), context),
-  TensorListStack: ([list, shape], node, context) => stacked(listAt(list, context), listAt(list, context).keys(), node, shape),
+  TensorListSetItem: ([list, index, item], _, context) =>
+    handleOf(written([...listAt(list, context)], [number(index)], [toItem(item)]), context),
+  TensorListStack: ([list, shape], node, context) =>
+    stacked(listAt(list, context), listAt(list, context).keys(), node, shape),
 
   // An array changes in place, and its flow only orders the ops.
   TensorArrayV3: ([size], _, context) => [handleOf(reserved(size), context), flow()],
   TensorArrayGatherV3: ([array, indices], node, context) => stacked(listAt(array, context), numbers(indices), node),
   TensorArrayReadV3: ([array, index], node, context) => itemAt(listAt(array, context), number(index), node),
-  TensorArrayScatterV3: ([array, indices, rows], _, context) => (written(listAt(array, context), numbers(indices), rowsOf(rows)), flow()),
+  TensorArrayScatterV3: ([array, indices, rows], _, context) => (
+    written(listAt(array, context), numbers(indices), rowsOf(rows)),
+    flow()
+  ),
   TensorArraySizeV3: length,
-  TensorArrayWriteV3: ([array, index, item], _, context) => (written(listAt(array, context), [number(index)], [toItem(item)]), flow()),
+  TensorArrayWriteV3: ([array, index, item], _, context) => (
+    written(listAt(array, context), [number(index)], [toItem(item)]),
+    flow()
+  ),
 };

@@ -36,7 +36,12 @@ export function forEachPosition(shape: number[], visit: (position: number[], ind
 }
 
 /** A tensor whose each element is one of `x`; or `fill`, where `source` gives no index. */
-export function picked(x: tf.Tensor, shape: number[], source: (position: number[]) => number | undefined, fill: number | string = 0): tf.Tensor {
+export function picked(
+  x: tf.Tensor,
+  shape: number[],
+  source: (position: number[]) => number | undefined,
+  fill: number | string = 0,
+): tf.Tensor {
   const from = read(x);
   const to = new Array<number | string>(tf.util.sizeFromShape(shape));
   forEachPosition(shape, (position, index) => {

@@ -45,7 +45,10 @@ const gather: Kernel = ([x, indices, axisInput], { attributes }) => {
   const batch = counted((attributes.batch_dims as number | undefined) ?? 0, indices.rank);
   const end = axis + indices.rank - batch;
   const [chosen, indexStrides, strides] = [numbers(indices), stridesOf(indices.shape), stridesOf(x.shape)];
-  insist(chosen.every((index) => index >= 0 && index < x.shape[axis]!), 'an index is out of range');
+  insist(
+    chosen.every((index) => index >= 0 && index < x.shape[axis]!),
+    'an index is out of range',
+  );
   return picked(x, [...x.shape.slice(0, axis), ...indices.shape.slice(batch), ...x.shape.slice(axis + 1)], (at) => {
     const index = chosen[dot([...at.slice(0, batch), ...at.slice(axis, end)], indexStrides)]!;
     return dot([...at.slice(0, axis), index, ...at.slice(end)], strides);
@@ -56,7 +59,10 @@ const gatherNd: Kernel = ([x, indices]) => {
   const depth = indices.shape.at(-1)!;
   const outer = indices.shape.slice(0, -1);
   const [chosen, outerStrides, strides] = [numbers(indices), stridesOf(outer), stridesOf(x.shape)];
-  insist(chosen.every((index, i) => index >= 0 && index < x.shape[i % depth]!), 'an index is out of range');
+  insist(
+    chosen.every((index, i) => index >= 0 && index < x.shape[i % depth]!),
+    'an index is out of range',
+  );
   return picked(x, [...outer, ...x.shape.slice(depth)], (at) => {
     const row = depth * dot(at.slice(0, outer.length), outerStrides);
     return dot([...chosen.slice(row, row + depth), ...at.slice(outer.length)], strides);
@@ -81,7 +87,10 @@ const pad: Kernel = ([x, paddings, fill]) => {
 const reverseSequence: Kernel = ([x, lengthsInput], { attributes }) => {
   const [lengths, strides] = [numbers(lengthsInput), stridesOf(x.shape)];
   const [time, batch] = [attributes.seq_dim as number, attributes.batch_dim as number];
-  insist(lengths.every((length) => length <= x.shape[time]!), 'a sequence is longer than its axis');
+  insist(
+    lengths.every((length) => length <= x.shape[time]!),
+    'a sequence is longer than its axis',
+  );
   return picked(x, x.shape, (at) => {
     const length = lengths[at[batch]!]!;
     return dot(at[time]! < length ? at.with(time, length - 1 - at[time]!) : at, strides);
@@ -100,23 +109,42 @@ const oneHot: Kernel = ([indices, depth, on, off], { attributes }) => {
   const axis = counted(attributes.axis as number, indices.rank + 1);
   const [chosen, strides] = [numbers(indices), stridesOf(indices.shape)];
   const shape = indices.shape.toSpliced(axis, 0, number(depth));
-  return picked(on, shape, (at) => (chosen[dot(at.toSpliced(axis, 1), strides)] === at[axis] ? 0 : undefined), read(off)[0]);
+  return picked(
+    on,
+    shape,
+    (at) => (chosen[dot(at.toSpliced(axis, 1), strides)] === at[axis] ? 0 : undefined),
+    read(off)[0],
+  );
 };
 
 const where: Kernel = ([condition]) => {
   const strides = stridesOf(condition.shape);
   const found = numbers(condition).flatMap((flag, index) => (flag ? [index] : []));
-  const rows = found.flatMap((index) => strides.map((stride, axis) => Math.floor(index / stride) % condition.shape[axis]!));
+  const rows = found.flatMap((index) =>
+    strides.map((stride, axis) => Math.floor(index / stride) % condition.shape[axis]!),
+  );
   return make(rows, [found.length, condition.rank], 'int32');
 };
 
 /** The old Select takes a vector as one flag for each row. */
 const select: Kernel = ([condition, a, b], { op }) => {
   const isByRow = op === 'Select' && condition.rank === 1 && a.rank > 1;
-  const flags = isByRow ? tf.reshape(condition, a.shape.map((size, axis) => (axis ? 1 : size))) : condition;
-  const shape = [a, b].reduce((all, next) => tf.broadcast_util.assertAndGetBroadcastShape(all, next.shape), flags.shape);
+  const flags = isByRow
+    ? tf.reshape(
+        condition,
+        a.shape.map((size, axis) => (axis ? 1 : size)),
+      )
+    : condition;
+  const shape = [a, b].reduce(
+    (all, next) => tf.broadcast_util.assertAndGetBroadcastShape(all, next.shape),
+    flags.shape,
+  );
   const [mask, first, second] = [flags, a, b].map((tensor) => read(tf.broadcastTo(tensor, shape)));
-  return make(Array.from(mask as Uint8Array, (flag, i) => (flag ? first : second)![i]!), shape, a.dtype);
+  return make(
+    Array.from(mask as Uint8Array, (flag, i) => (flag ? first : second)![i]!),
+    shape,
+    a.dtype,
+  );
 };
 
 const same: Kernel = ([x]) => tf.clone(x);

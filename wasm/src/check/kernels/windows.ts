@@ -18,7 +18,10 @@ export const inAnyLayout =
     if (!isChannelsFirst(node)) return kernel(inputs, node, context);
     const order = lastOrder([...inputs[image]!.shape.keys()], node);
     const result = kernel(inputs.with(image, tf.transpose(inputs[image]!, order)) as Inputs, node, context);
-    return tf.transpose(result, order.map((_, axis) => order.indexOf(axis)));
+    return tf.transpose(
+      result,
+      order.map((_, axis) => order.indexOf(axis)),
+    );
   };
 
 interface Window {
@@ -27,15 +30,22 @@ interface Window {
   forEachTap: (visit: (output: number, input: number, tap: number) => void) => void;
 }
 
-function windowOver(imageShape: number[], kernel: number[], node: GraphNode, givenStrides = node.attributes.strides): Window {
-  const spatial = (list: unknown): number[] => lastOrder((list as number[] | undefined) ?? imageShape.map(() => 1), node).slice(1, -1);
+function windowOver(
+  imageShape: number[],
+  kernel: number[],
+  node: GraphNode,
+  givenStrides = node.attributes.strides,
+): Window {
+  const spatial = (list: unknown): number[] =>
+    lastOrder((list as number[] | undefined) ?? imageShape.map(() => 1), node).slice(1, -1);
   const [sizes, strides, rates] = [imageShape.slice(1, -1), spatial(givenStrides), spatial(node.attributes.dilations)];
   const explicit = (node.attributes.explicit_paddings ?? []) as number[];
   const sides = [0, 1].map((side) => spatial(imageShape.map((_, axis) => explicit[2 * axis + side] ?? 0)));
   const axes = sizes.map((size, i) => {
     const reach = (kernel[i]! - 1) * rates[i]! + 1;
     const same = Math.max((Math.ceil(size / strides[i]!) - 1) * strides[i]! + reach - size, 0);
-    const [front, total] = node.attributes.padding === 'SAME' ? [same >> 1, same] : [sides[0]![i]!, sides[0]![i]! + sides[1]![i]!];
+    const [front, total] =
+      node.attributes.padding === 'SAME' ? [same >> 1, same] : [sides[0]![i]!, sides[0]![i]! + sides[1]![i]!];
     insist(size + total >= reach, `${node.op}'s window is larger than its input`);
     return { front, count: Math.floor((size + total - reach) / strides[i]!) + 1 };
   });
@@ -57,14 +67,23 @@ function windowOver(imageShape: number[], kernel: number[], node: GraphNode, giv
 }
 
 /** Backwards, `given` is the output and the result is the image. */
-function convolve(imageShape: number[], filter: tf.Tensor, given: tf.Tensor, node: GraphNode, isBackwards: boolean): tf.Tensor {
+function convolve(
+  imageShape: number[],
+  filter: tf.Tensor,
+  given: tf.Tensor,
+  node: GraphNode,
+  isBackwards: boolean,
+): tf.Tensor {
   const channels = imageShape.at(-1)!;
   // A depthwise filter lies in memory as a grouped one with a group for each channel.
   const isDepthwise = node.op.startsWith('Depthwise');
   const [rows, columns] = filter.shape.slice(-2) as [number, number];
   const [groupIn, outputs] = isDepthwise ? [1, rows * columns] : [rows, columns];
   const groupOut = outputs / (channels / groupIn);
-  insist(channels % groupIn === 0 && Number.isInteger(groupOut) && (!isDepthwise || rows === channels), `${node.op}'s channels do not fit`);
+  insist(
+    channels % groupIn === 0 && Number.isInteger(groupOut) && (!isDepthwise || rows === channels),
+    `${node.op}'s channels do not fit`,
+  );
   const { outputShape, forEachTap } = windowOver(imageShape, filter.shape.slice(0, -2), node);
   const shape = [...outputShape, outputs];
   insist(!isBackwards || shape.join() === given.shape.join(), `${node.op}'s sizes do not fit`);
@@ -73,7 +92,11 @@ function convolve(imageShape: number[], filter: tf.Tensor, given: tf.Tensor, nod
   forEachTap((output, input, tap) => {
     for (let c = 0; c < channels; c++) {
       const first = ((c / groupIn) | 0) * groupOut;
-      const [x, y, w] = [input * channels + c, output * outputs + first, (tap * groupIn + (c % groupIn)) * outputs + first];
+      const [x, y, w] = [
+        input * channels + c,
+        output * outputs + first,
+        (tap * groupIn + (c % groupIn)) * outputs + first,
+      ];
       if (isBackwards) for (let o = 0; o < groupOut; o++) to[x]! += from[y + o]! * weights[w + o]!;
       else for (let o = 0, value = from[x]!; o < groupOut; o++) to[y + o]! += value * weights[w + o]!;
     }
@@ -85,14 +108,25 @@ const forwards = inAnyLayout(([x, filter], node) => convolve(x.shape, filter, x,
 
 const backwards = inAnyLayout(([sizes, filter, y], node) => {
   const given = numbers(sizes);
-  return convolve(given.length < y.rank ? [y.shape[0]!, ...given, filter.shape.at(-2)!] : lastOrder(given, node), filter, y, node, true);
+  return convolve(
+    given.length < y.rank ? [y.shape[0]!, ...given, filter.shape.at(-2)!] : lastOrder(given, node),
+    filter,
+    y,
+    node,
+    true,
+  );
 }, 2);
 
 const pool = inAnyLayout(([x, sizes, strides], node) => {
   const isFed = node.op === 'MaxPoolV2';
   const kernel = lastOrder(isFed ? numbers(sizes) : (node.attributes.ksize as number[]), node);
   insist(kernel[0] === 1 && kernel.at(-1) === 1, `${node.op} pools over channels`);
-  const { outputShape, forEachTap } = windowOver(x.shape, kernel.slice(1, -1), node, isFed ? numbers(strides) : undefined);
+  const { outputShape, forEachTap } = windowOver(
+    x.shape,
+    kernel.slice(1, -1),
+    node,
+    isFed ? numbers(strides) : undefined,
+  );
   const [from, channels, isMax] = [floats(x), x.shape.at(-1)!, node.op.startsWith('Max')];
   const counts = new Int32Array(tf.util.sizeFromShape(outputShape));
   const to = new Float64Array(counts.length * channels).fill(isMax ? -3.4028234663852886e38 : 0);
@@ -107,7 +141,10 @@ const pool = inAnyLayout(([x, sizes, strides], node) => {
 });
 
 /** TensorFlow finds each pixel in float32, and that decides ties. */
-const resizeNearest: Kernel = ([x, sizeInput], { attributes: { align_corners: corners, half_pixel_centers: centres } }) => {
+const resizeNearest: Kernel = (
+  [x, sizeInput],
+  { attributes: { align_corners: corners, half_pixel_centers: centres } },
+) => {
   const [rows, columns] = numbers(sizeInput).map((count, i) => {
     const size = x.shape[i + 1]!;
     const scale = Math.fround(corners && count > 1 ? (size - 1) / (count - 1) : size / count);
