@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <array>
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <random>
 
@@ -68,6 +70,24 @@ TEST_CASE("a channel shuffle keeps only its own Transpose") {
     b = Reshape(x, [-1,2,3,4,5])
     c = Transpose(b) perm=[0,2,1,3,4]
     y = Reshape(c, [-1,6,4,5])
+    output y)");
+}
+
+TEST_CASE("a Reshape that splits the channels reads the other sizes at run time") {
+  expect_rewrite(sweep_layout, R"(
+    input x: float32[N,4,H,W]
+    a = Transpose(x) perm=[0,2,3,1]
+    b = Reshape(a, [0,0,0,2,2])
+    y = Transpose(b) perm=[0,3,4,1,2]
+    output y)",
+                 R"(
+    input x: float32[N,4,H,W]
+    s = Shape(x)
+    n = Gather(s, [0]) axis=0
+    h = Gather(s, [2]) axis=0
+    w = Gather(s, [3]) axis=0
+    c = Concat(n, [2], [2], h, w) axis=0
+    y = Reshape(x, c)
     output y)");
 }
 
@@ -225,6 +245,47 @@ TEST_CASE("Gemm reads a transposed matrix") {
   constexpr std::string_view kHead = "input a: float32[2,3]\n input b: float32[4,3]\n";
   expect_rewrite(sweep_layout, cat(kHead, "t = Transpose(b) perm=[1,0]\n y = MatMul(a, t)\n output y"),
                  cat(kHead, "y = Gemm(a, b) transB=1\n output y"));
+}
+
+// Cubes, so that any two values can be added whatever their order of axes.
+std::string random_graph(std::mt19937& random) {
+  constexpr int kValues = 14;
+  constexpr std::array kOrders{"[0,2,1]", "[1,0,2]", "[1,2,0]", "[2,0,1]"};
+  std::string text = "input v0: float32[3,3,3]\n input v1: float32[3,3,3]\n";
+  for (int i = 2; i < kValues; ++i) {
+    const std::string a = cat("v", i - 1 - random() % std::min(i, 3));
+    const std::string b = cat("v", random() % i);
+    const std::string transpose = cat("Transpose(", a, ") perm=", kOrders.at(random() % kOrders.size()));
+    const std::array choices{transpose,
+                             transpose,
+                             cat("Relu(", a, ")"),
+                             cat("Add(", a, ", ", b, ")"),
+                             cat("Softmax(", a, ") axis=1"),
+                             cat("MaxPool(", a, ") kernel_shape=[1]")};
+    text += cat("v", i, " = ", choices.at(random() % choices.size()), "\n");
+  }
+  return cat(text, "output v", kValues - 1, ", v", random() % kValues);
+}
+
+TEST_CASE("the sweep never adds to the Transposes") {
+  std::mt19937 random(1);
+  int64_t removed = 0;
+  for (int trial = 0; trial < 300; ++trial) {
+    const std::string text = random_graph(random);
+    CAPTURE(text);
+    rewrite(
+        [&](Rewriter& rewriter) {
+          Graph& graph = rewriter.main_graph();
+          const auto count = [&] { return std::ranges::count(graph.nodes(), "Transpose", &Node::op); };
+          graph.erase_dead_nodes();
+          const int64_t before = count();
+          sweep_layout(rewriter);
+          REQUIRE(count() <= before);
+          removed += before - count();
+        },
+        text);
+  }
+  CHECK(removed > 100);
 }
 
 Pass channels_first(const Strings& inputs, const Strings& outputs) {

@@ -74,11 +74,13 @@ rewritten("tensordot", lambda x: dense(x) * weights(3), 2)
 
 case(
     "group_norm_of_any_size",
-    lambda x: conv(tf.reshape(normalised(split_channels(y := conv(tf.ensure_shape(x, [None] * 3 + [3]))), [1, 2, 4]), tf.shape(y))),
+    lambda x: conv(
+        tf.reshape(normalised(split_channels(y := conv(tf.ensure_shape(x, [None] * 3 + [3]))), [1, 2, 4]), tf.shape(y))
+    ),
     floats(2, 4, 5, 3),
 ).ranked().also(floats(1, 3, 2, 3))
 
-EDGES =  f32([-30, -3, -1, -1e-3, 0, 0.5, 3, 7, 30, NAN])
+EDGES = f32([-30, -3, -1, -1e-3, 0, 0.5, 3, 7, 30, NAN])
 for name, build in {
     "gelu": tf.nn.gelu,
     "gelu_by_tanh": lambda x: tf.nn.gelu(x, approximate=True),
