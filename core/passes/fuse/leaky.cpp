@@ -8,7 +8,7 @@
 namespace pb2onnx::passes::fuse {
 namespace {
 
-constexpr int kDepth = 5;
+constexpr int kMostSteps = 5;
 
 bool is_zero(const Value* value) { return value->constant() && value->uniform_value() == 0; }
 
@@ -72,7 +72,7 @@ Value* evaluate(Builder& builder, Value* value, const Value* x, double point) {
 
 Outcome fuse_leaky(Node& node, Rewriter& rewriter) {
   Value* x = nullptr;
-  if (!is_floating(node.output()->dtype()) || !find_argument(node, kDepth, x) || !x) return no_match();
+  if (!is_floating(node.output()->dtype()) || !find_argument(node, kMostSteps, x) || !x) return no_match();
   if (!same_dims(x, node.output()) || (node.op != "Where" && with_constant(node))) return no_match();
   if (evaluate(rewriter, node.output(), x, 1)->uniform_value() != 1) return no_match();
   Value* slope = rewriter.neg(evaluate(rewriter, node.output(), x, -1));
