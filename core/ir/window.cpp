@@ -26,11 +26,12 @@ std::optional<std::pair<int64_t, int64_t>> same_pads(Dim size, Dim span, int64_t
   return std::pair(most / 2, most - (most / 2));
 }
 
-// ONNX Runtime rejects auto_pad with dilations, and shifts the windows where SAME's total would be -2 or less.
-bool auto_pad_is_right(const Window& window) {
+// ONNX Runtime rejects auto_pad with dilations, and does not clamp SAME's total at 0. At -1 a pool fails, in 1.30, and
+// at -2 a Conv shifts its windows.
+bool auto_pad_is_right(const Window& window, bool is_pool) {
   if (window.is_dilated()) return false;
   for (size_t axis = 0; axis < window.rank(); ++axis) {
-    if (window.strides[axis] > window.kernel[axis].fixed().value_or(1) + 1) return false;
+    if (window.strides[axis] > window.kernel[axis].fixed().value_or(1) + (is_pool ? 0 : 1)) return false;
   }
   return true;
 }
@@ -173,7 +174,7 @@ Window without_padding(Window window) {
 
 std::optional<Window> as_attributes(const Window& window, const Dims& sizes, bool is_pool) {
   const auto pads = fixed_pads(window, sizes);
-  if (!pads) return auto_pad_is_right(window) ? std::optional(window) : std::nullopt;
+  if (!pads) return auto_pad_is_right(window, is_pool) ? std::optional(window) : std::nullopt;
   Window resolved = without_padding(window);
   resolved.pads = *pads;
   if (is_pool && !pads_are_smaller_than_kernel(resolved)) return std::nullopt;

@@ -11,7 +11,7 @@ def window(kernel, strides, padding):
     return {"ksize": steps(*kernel), "strides": steps(*strides), "padding": padding}
 
 
-# The last has strides at which ONNX Runtime's own SAME goes wrong.
+# The last two have strides at which ONNX Runtime's own SAME goes wrong.
 WINDOWS = [
     window((2, 3), (1, 1), "SAME"),
     window((2, 2), (2, 2), "SAME"),
