@@ -82,6 +82,7 @@ std::vector<Lowered> Lowering::lower_node(const Node& node, const std::vector<Lo
   } catch (const Refusal& refusal) {
     Problem problem = refusal.problems().front();
     if (problem.code != "unsupported-op") problem.message = cat("Cannot convert ", node.op, ": ", problem.message);
+    if (!problem.message.ends_with('.')) problem.message += '.';
     fail(node, std::move(problem));
   } catch (const std::logic_error& error) {
     fail(node, {"invalid-graph",
