@@ -133,7 +133,8 @@ class TripCounter {
     Value* fewest = nullptr;
     for (Values pending{op_->lower_region(test, arguments).at(0).tensor()}; !pending.empty();) {
       const Node* term = pending.back()->producer();
-      if (term == nullptr || term->output()->type.shape != Dims{}) return nullptr;
+      // A test of unknown rank is a scalar, or TensorFlow could not run the loop.
+      if (term == nullptr || term->output()->type.shape.value_or(Dims{}) != Dims{}) return nullptr;
       pending.pop_back();
       if (term->op == "And") {
         pending.insert(pending.end(), term->inputs().begin(), term->inputs().end());
@@ -163,7 +164,7 @@ class TripCounter {
     const auto i = static_cast<size_t>(found - stand_ins_.begin());
     const int64_t step = (*variables_)[i].step;
     if (step <= 0) return nullptr;
-    Value* span = op_->to_int64(limit);
+    Value* span = op_->to_int64(op_->with_rank(limit, 0));
     if (known_int(op_->input(i)) != 0) span = op_->sub(span, op_->to_int64(op_->input(i)));
     const int64_t slack = comparison.op.ends_with("OrEqual") ? step : step - 1;
     if (slack != 0) span = op_->add(span, slack);

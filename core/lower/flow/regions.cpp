@@ -1,6 +1,7 @@
 #include "lower/flow/regions.h"
 
 #include "lower/flow/list.h"
+#include "lower/idioms.h"
 
 namespace pb2onnx::lower {
 namespace {
@@ -29,10 +30,17 @@ std::optional<size_t> argument_behind(const Value* value) {
 }
 
 Value* truth_of(Builder& build, Value* condition) {
-  if (!condition->has_rank()) condition = build.with_rank(condition, 0);
-  if (condition->rank() > 0) return build.greater(build.element_count(condition), 0);
-  if (condition->dtype() != DType::string) return build.cast(condition, DType::boolean);
-  return build.logical_not(build.equal(condition, build.constant(Tensor::from_strings({}, {""}))));
+  // Switch and LoopCond take only scalars, and tf.cond and tf.while_loop squeeze what has an unknown rank.
+  if (!condition->has_rank() && condition->dtype() == DType::boolean) return build.with_rank(condition, 0);
+  const auto is_set = [&](Value* x) {
+    if (x->dtype() != DType::string) return build.cast(x, DType::boolean);
+    return build.logical_not(build.equal(x, zero_of(build, DType::string)));
+  };
+  if (condition->has_rank())
+    return condition->rank() == 0 ? is_set(condition) : build.greater(build.element_count(condition), 0);
+  Value* set_count = build.reduce_all("ReduceSum", build.to_int64(is_set(condition)));
+  return build.greater(build.where(build.equal(build.rank_of(condition), 0), set_count, build.element_count(condition)),
+                       0);
 }
 
 void pack(OpContext& op, const Lowered& item, Values& parts) {

@@ -306,7 +306,12 @@ Outcome fuse_loop(Node& loop, Rewriter& rewriter) {
     if (!is_counted(loop)) throw Unfusable{"how many turns it takes depends on what it computes"};
     return LoopFuser(loop, body, rewriter).fuse();
   } catch (const Unfusable& unfusable) {
-    return is_recurrent ? decline(unfusable.reason) : no_match();
+    if (!is_recurrent) return no_match();
+    const auto is_unranked = [](const Node* node) {
+      return !node->output()->has_rank() && !node->output()->type.is_sequence;
+    };
+    if (std::ranges::none_of(body.graph().nodes(), is_unranked)) return decline(unfusable.reason);
+    return decline("it works on a value of unknown rank, which giving each of the model's inputs a shape may settle");
   }
 }
 

@@ -11,6 +11,7 @@ constexpr std::string_view kInputs = R"(input x: float32[5,N,1]
                                         input first: float32[N,2]
                                         input lengths: int64[N]
                                         input mask: bool[5,N,1]
+                                        input keep: float32[*]
                                         w = float32[1,2]{1,2}
                                         r = float32[2,2]{3,4,5,6}
                                         )";
@@ -58,6 +59,7 @@ TEST_CASE("a loop that ONNX's cells cannot express stays, and the log says why")
   expect_declined(fuse_recurrent, loop("s = Sin(h)\n t = Add(sum, s)\n next = Tanh(t)"), "uses its state");
   expect_declined(fuse_recurrent, loop("s = Softmax(a) axis=0\n t = Add(s, b)\n next = Tanh(t)"), "Softmax");
   expect_declined(fuse_recurrent, loop("next = Tanh(b)"), "no input");
+  expect_declined(fuse_recurrent, loop("t = Div(sum, keep)\n next: float32[N,2] = Tanh(t)"), "unknown rank");
   expect_declined(fuse_recurrent, loop("next = Tanh(sum)\n m = ReduceMax(next) keepdims=0\n on = Less(m, 0.5)", "on"),
                   "how many turns");
   expect_declined(fuse_recurrent, loop(R"(t = Tanh(sum)
