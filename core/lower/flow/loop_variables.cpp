@@ -134,7 +134,7 @@ class TripCounter {
     for (Values pending{op_->lower_region(test, arguments).at(0).tensor()}; !pending.empty();) {
       const Node* term = pending.back()->producer();
       // A test of unknown rank is a scalar, or TensorFlow could not run the loop.
-      if (term == nullptr || term->output()->type.shape.value_or(Dims{}) != Dims{}) return nullptr;
+      if (term == nullptr || !term->output()->type.shape.value_or(Dims{}).empty()) return nullptr;
       pending.pop_back();
       if (term->op == "And") {
         pending.insert(pending.end(), term->inputs().begin(), term->inputs().end());

@@ -100,7 +100,7 @@ Body::Body(const Node& loop) : graph_(loop.regions().at(0)) {
 
 std::optional<Columns> Body::one_step_back(Columns columns) const {
   const Node* node = columns.value->producer();
-  if (node == nullptr || !varies(columns.value)) return std::nullopt;
+  if (node == nullptr || !varies(columns.value) || !all_columns(columns.value)) return std::nullopt;
   if (node->op == "Identity") return part_of(node->input(0), columns.begin, columns.width);
   if (node->op == "Slice") {
     const auto first = first_column(*node);
@@ -143,7 +143,8 @@ std::vector<Columns> Body::pieces(Columns columns) const {
 
 std::optional<std::array<Columns, 2>> Body::operands(Columns columns, std::string_view op) const {
   const Node* node = columns.value->producer_if(op);
-  if (node == nullptr || node->inputs().size() != 2 || !varies(columns.value)) return std::nullopt;
+  if (node == nullptr || node->inputs().size() != 2 || !varies(columns.value) || !all_columns(columns.value))
+    return std::nullopt;
   std::array<Columns, 2> both;
   for (size_t side = 0; side < 2; ++side) {
     Value* operand = node->input(side);
