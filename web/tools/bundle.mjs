@@ -31,8 +31,8 @@ async function assetContents(file) {
 const assets = (isInline) => ({
   name: 'assets',
   setup(plugin) {
-    plugin.onLoad({ filter: /[/\\]dist[/\\].*\.js$/ }, async ({ path: file }) => {
-      if (!file.startsWith(path.join(root, 'dist'))) return undefined;
+    plugin.onLoad({ filter: /[/\\]dist[/\\].*\.js$/ }, async ({ path: file, with: attributes }) => {
+      if (attributes.type || !file.startsWith(path.join(root, 'dist'))) return undefined;
       /** @type {string[]} */
       const imports = [];
       const code = (await readFile(file, 'utf8')).replace(ASSET_REFERENCE, (_, /** @type {string} */ name) => {
@@ -47,11 +47,13 @@ const assets = (isInline) => ({
       return { path: path.relative(root, path.join(folder, specifier.replace(/^\w+:/, ''))), namespace: 'asset' };
     });
     plugin.onLoad({ filter: /./, namespace: 'asset' }, async ({ path: file }) => {
-      const contents = await assetContents(path.join(root, file));
-      if (!isInline) return { contents, loader: 'file' };
-      const bytes = `Uint8Array.from(atob("${Buffer.from(contents).toString('base64')}"), (c) => c.charCodeAt(0))`;
+      if (!isInline) return { contents: await assetContents(path.join(root, file)), loader: 'file' };
       const type = JSON.stringify(MEDIA_TYPES[path.extname(file)] ?? '');
-      return { contents: `export default URL.createObjectURL(new Blob([${bytes}], { type: ${type} }));` };
+      return {
+        contents: `import bytes from ${JSON.stringify(`./${file}`)} with { type: 'bytes' };
+          export default URL.createObjectURL(new Blob([bytes], { type: ${type} }));`,
+        resolveDir: root,
+      };
     });
   },
 });

@@ -13,7 +13,7 @@ function bars(side: 'before' | 'after', title: string, { ops }: GraphSummary, lo
       ([op, count]) =>
         html`<li>
           <span class="mono" title=${op}>${op}</span>
-          <svg aria-hidden="true"><rect width="${Math.max(1, (100 * count) / longest)}%" height="100%" rx="4" /></svg>
+          <svg aria-hidden="true"><rect width="${Math.max(1, (100 * count) / longest)}%" height="100%" rx="2" /></svg>
           <span class="count">${formatCount(count)}</span>
         </li>`,
     );

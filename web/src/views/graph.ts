@@ -70,10 +70,10 @@ function box(side: string, id: string, { x = 0, y = 0, width, height }: NodeLabe
   </g>`;
 }
 
-function drawing(side: 'before' | 'after', all: LoggedNode[], message: string): TemplateResult {
+function drawing(side: 'before' | 'after', all: LoggedNode[], isMinor: (node: LoggedNode) => boolean): TemplateResult {
   const title = side === 'before' ? 'Before' : 'After';
-  const isCrowded = all.length > MOST_FULL_NODES;
-  const nodes = all.slice(0, MOST_NODES).map((node) => ({ ...node, isMinor: isCrowded && !message.includes(node.op) }));
+  const isAllMinor = all.length <= MOST_FULL_NODES && all.every(isMinor);
+  const nodes = all.slice(0, MOST_NODES).map((node) => ({ ...node, isMinor: !isAllMinor && isMinor(node) }));
   const caption = html`<figcaption>
     ${title}: ${plural(all.length, 'node')}${all.length > nodes.length ? `, ${nodes.length} drawn` : nothing}
   </figcaption>`;
@@ -91,7 +91,9 @@ function drawing(side: 'before' | 'after', all: LoggedNode[], message: string): 
   </figure>`;
 }
 
-export const beforeAndAfter = ({ removed, added, message }: LogEntry): TemplateResult =>
-  html`<div class="drawings">
-    ${drawing('before', removed, message)}${icon('arrow')}${drawing('after', added, message)}
-  </div>`;
+export function beforeAndAfter({ removed, added, message }: LogEntry): TemplateResult {
+  const isCrowded = Math.max(removed.length, added.length) > MOST_FULL_NODES;
+  const isMinor = ({ op }: LoggedNode): boolean => isCrowded && !message.includes(op);
+  const [before, after] = [drawing('before', removed, isMinor), drawing('after', added, isMinor)];
+  return html`<div class="drawings">${before}${icon('arrow')}${after}</div>`;
+}

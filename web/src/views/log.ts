@@ -16,10 +16,23 @@ const SHOWN_ORIGINS = 12;
 /** A search that leaves no more groups than this opens them. */
 const OPENED_MATCHES = 6;
 const KIND_ORDER = ['warning', 'declined', 'applied'];
+/** Rules that tidy almost every graph. They come after those that tell of this model. */
+const ROUTINE_RULES = new Set([
+  'find_ends',
+  'prune',
+  'inline_call',
+  'bind_variable',
+  'constant_folding',
+  'no_ops',
+  'chains',
+  'shape_arithmetic',
+  'duplicates',
+]);
 const KIND_LABELS = { warning: 'Warning', declined: 'Declined' };
 
 interface Group {
   key: string;
+  rule: string;
   title: string;
   kind: LogEntry['kind'];
   entries: LogEntry[];
@@ -29,11 +42,12 @@ function groupsOf({ warnings, rewrites }: Report): Group[] {
   const groups = new Map<string, Group>();
   for (const entry of warnings.concat(rewrites)) {
     const key = `${entry.kind} ${entry.rule}`;
-    const group = groups.get(key) ?? { key, title: entry.title, kind: entry.kind, entries: [] };
+    const group = groups.get(key) ?? { key, rule: entry.rule, title: entry.title, kind: entry.kind, entries: [] };
     group.entries.push(entry);
     groups.set(key, group);
   }
-  return [...groups.values()].sort((a, b) => KIND_ORDER.indexOf(a.kind) - KIND_ORDER.indexOf(b.kind));
+  const rank = ({ kind, rule }: Group): number => 2 * KIND_ORDER.indexOf(kind) + Number(ROUTINE_RULES.has(rule));
+  return [...groups.values()].sort((a, b) => rank(a) - rank(b));
 }
 
 /** Matches the text itself, in any case; `split` keeps the matches. */
