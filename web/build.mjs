@@ -64,7 +64,12 @@ async function buildHosted() {
 /** @param {string} notices */
 async function buildSingleFile(notices) {
   const entryPoints = { page: 'src/page/main.ts', style: 'page.css' };
-  const { outputFiles = [] } = await bundle({ entryPoints, outdir: site, format: 'esm', write: false }, 'inline');
+  // The check is not offered here, and its runtimes would make the file five times larger.
+  const external = ['*/check/panel.js'];
+  const { outputFiles = [] } = await bundle(
+    { entryPoints, external, outdir: site, format: 'esm', write: false },
+    'inline',
+  );
   /** @param {string} name */
   const output = (name) => outputFiles.find((file) => path.basename(file.path) === name)?.text ?? '';
   // An HTML parser gives "<!--" a meaning even inside a script.
