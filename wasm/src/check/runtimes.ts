@@ -71,7 +71,7 @@ export class Runtimes {
     // An input with a default is not among the names, and cannot be fed.
     const tensors = this.session!.inputNames.map((name) => [name, toOnnx(feeds[name]!)] as const);
     const start = performance.now();
-    const results = await this.session!.run(Object.fromEntries(tensors));
+    const results = await this.session!.run(Object.fromEntries(tensors), { logSeverityLevel: 4 });
     const milliseconds = performance.now() - start;
     return {
       milliseconds,
