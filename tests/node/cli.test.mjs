@@ -44,7 +44,7 @@ test('with only a model, it finds the ends and names the output', async () => {
 });
 
 test("tf2onnx's flags choose, shape and rename the ends", async () => {
-  const flags = ['--inputs', 'x:0[3,2],scale:0', '--outputs', 'scaled:0,y:0', '--opset', '13'];
+  const flags = ['--inputs', 'x:0[3,2],scale:0[]', '--outputs', 'scaled:0,y:0', '--opset', '13'];
   const report = await reportOf(
     '--graphdef=graph.pbtxt',
     ...flags,
@@ -101,6 +101,14 @@ test('an unknown op passes only with --custom-ops or --continue_on_error', async
     assert.match(stderr, /warning: .*AcmeWarp/);
     assert.equal(read(folder, 'graph.onnx').includes('com.acme'), flags.length > 1);
   }
+});
+
+test('a refusal lists every unsupported op, with its count and a node', async () => {
+  const graph =
+    placeholder('x', 1) + node('a', 'AcmeWarp', 'x') + node('b', 'AcmeWarp', 'a') + node('c', 'AcmeBend', 'b');
+  const { stderr } = await cli(scratch({ 'graph.pbtxt': graph }), 'graph.pbtxt');
+  assert.match(stderr, /AcmeWarp.*2 nodes, such as a/);
+  assert.match(stderr, /AcmeBend.*node c/);
 });
 
 test('a refusal prints flags that convert the rest, and leaves the output whole', async () => {

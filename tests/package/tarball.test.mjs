@@ -79,6 +79,17 @@ test('through npx', async () => {
   await assertComputesSample(fs.readFileSync(path.join(project, 'npx.onnx')), frozenGraph);
 });
 
+test('without the optional runtimes, the check says what to install', async () => {
+  const script = `import { convert } from 'pb2onnx';
+    import { check } from 'pb2onnx/check';
+    const model = process.argv[1];
+    await check(model, await convert(model)).catch((error) => console.log(error.problems[0].code, error.message));`;
+  const said = await succeed(process.execPath, ['--input-type=module', '--eval', script, frozenGraph], {
+    cwd: project,
+  });
+  assert.match(said, /^missing-runtimes .*npm install .*onnxruntime-web/);
+});
+
 test('its types check a program', async () => {
   const source = `import { convert, ConversionError, type Report } from 'pb2onnx';
     export const report: Report = (await convert('model.pb', { inputs: { x: [1, null] } })).report;

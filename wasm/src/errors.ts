@@ -1,12 +1,18 @@
 import type { Problem } from './types.js';
 
+/** A problem's message, with its node and their number where the message does not name them. */
+export function locatedMessage({ message, node, count = 1 }: Problem): string {
+  if (count > 1) return `${message} (${count} nodes${node ? `, such as ${node}` : ''})`;
+  return node && !message.split(/[\s"(),]|[.:](?=\s|$)/).includes(node) ? `${message} (node ${node})` : message;
+}
+
 /** A refusal. `problems` lists everything that stands in the way, not only the first thing. */
 export class ConversionError extends Error {
   override readonly name = 'ConversionError';
   readonly problems: Problem[];
 
   constructor(problems: Problem[], options?: ErrorOptions) {
-    super(problems.map(({ message, hint }) => (hint ? `${message} ${hint}` : message)).join('\n'), options);
+    super(problems.map((problem) => `${locatedMessage(problem)} ${problem.hint ?? ''}`.trimEnd()).join('\n'), options);
     this.problems = problems;
   }
 }

@@ -1,6 +1,7 @@
 // What the command line says. Every line passes through `printable`, since names come from the model.
 import fs from 'node:fs';
 
+import { locatedMessage } from '../errors.js';
 import { describeEnds, describeOps, formatBytes, printable } from '../text.js';
 import type { Cut, Inspection, Problem, Progress, Report, Stage } from '../types.js';
 
@@ -67,10 +68,10 @@ function cutFlags({ inputs, outputs }: Cut): string {
 }
 
 export function describeProblems(problems: Problem[], label = 'error'): string[] {
-  return problems.flatMap(({ message, hint, cut }) => [
-    `${label}: ${message}`,
-    ...(hint ? [`  ${hint}`] : []),
-    ...(cut ? [`  To convert the rest of the graph: ${cutFlags(cut)}`] : []),
+  return problems.flatMap((problem) => [
+    `${label}: ${locatedMessage(problem)}`,
+    ...(problem.hint ? [`  ${problem.hint}`] : []),
+    ...(problem.cut ? [`  To convert the rest of the graph: ${cutFlags(problem.cut)}`] : []),
   ]);
 }
 
