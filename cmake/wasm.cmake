@@ -1,4 +1,4 @@
-add_executable(core wasm/binding.cpp)
+add_executable(core wasm/binding.cpp wasm/small_blocks.cpp)
 target_link_libraries(core PRIVATE pb2onnx)
 pb2onnx_own_code(core)
 set_target_properties(core PROPERTIES SUFFIX .mjs)

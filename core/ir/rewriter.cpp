@@ -23,6 +23,15 @@ struct Edit {
   Nodes removed;
   std::vector<LoggedNode> before;
   std::vector<Graph*> unsorted;
+
+  // Keeps the lists' memory, since most attempts end at once.
+  void begin(uint32_t node_count) {
+    first_new_node = node_count;
+    changed_graph = false;
+    for (Nodes* nodes : {&added, &altered, &maybe_dead, &removed}) nodes->clear();
+    before.clear();
+    unsorted.clear();
+  }
 };
 
 void add_origins(Origins& to, const Origins& from) {
@@ -175,7 +184,7 @@ void Rewriter::set_input(Node& node, size_t index, Value* value) {
 bool Rewriter::attempt(const Topic& topic, Node& node, const std::function<Outcome()>& edit_graph) {
   if (!node.graph()) return false;
   Edit& edit = state_->edit;
-  edit = {.first_new_node = static_cast<uint32_t>(node.graph()->module().node_count())};
+  edit.begin(static_cast<uint32_t>(node.graph()->module().node_count()));
   if (!state_->is_running) state_->touched.clear();
   emit_before(node);
   origins_ = node.origins;
@@ -238,10 +247,11 @@ bool Rewriter::run(std::span<const Rule> rules) {
   };
 
   Nodes waiting = main_graph().all_nodes();
+  const size_t most_edits = (100 * waiting.size()) + 10'000;
+  std::erase_if(waiting, [&](const Node* node) { return rules_for(node->op).empty(); });
   std::ranges::reverse(waiting);
   std::vector<bool> is_waiting(main_graph().module().node_count());
   for (const Node* node : waiting) is_waiting[node->id()] = true;
-  const size_t most_edits = (100 * waiting.size()) + 10'000;
   size_t edits = 0;
   state_->is_running = true;
   while (!waiting.empty()) {

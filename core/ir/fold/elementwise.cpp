@@ -13,7 +13,7 @@
 namespace pb2onnx {
 namespace {
 
-constexpr size_t kChunk = 4096;
+constexpr size_t kChunk = 8192;
 
 // Each leaves its result in the first operand.
 template <typename Number>
@@ -38,6 +38,22 @@ void map(Number* a, const Number* b, const Number* c, size_t count) {
   }
 }
 
+// Every weight of a layer with a batch norm passes through here, so it takes four at a time.
+template <auto Function>
+void map_singles(float* a, const float* b, const float* /*c*/, size_t count) {
+  using Four = float __attribute__((vector_size(16)));
+  size_t i = 0;
+  for (; i + 4 <= count; i += 4) {
+    Four left;
+    Four right;
+    std::memcpy(&left, a + i, sizeof left);
+    std::memcpy(&right, b + i, sizeof right);
+    left = Function(left, right);
+    std::memcpy(a + i, &left, sizeof left);
+  }
+  for (; i < count; ++i) a[i] = Function(a[i], b[i]);
+}
+
 template <auto Function>
 constexpr Kernels kReal{map<double, Function>};
 template <auto Function>
@@ -45,7 +61,7 @@ constexpr Kernels kInteger{nullptr, map<int64_t, Function>};
 template <auto Function, auto OnIntegers = Function>
 constexpr Kernels kAny{map<double, Function>, map<int64_t, OnIntegers>};
 template <auto Function, auto OnIntegers>
-constexpr Kernels kArithmetic{map<double, Function>, map<int64_t, OnIntegers>, map<float, Function>};
+constexpr Kernels kArithmetic{map<double, Function>, map<int64_t, OnIntegers>, map_singles<Function>};
 
 using Bits = uint64_t;  // integers wrap
 
@@ -165,32 +181,27 @@ class Mapped final : public Recipe {
       readers.emplace_back(operand, shape_, offset / width, count, operand.dtype() == dtype_ ? spare : nullptr);
       if (readers.back().took_spare()) spare = nullptr;
     }
-    const size_t chunk = std::min(count, kChunk);
-    std::vector<Number> numbers(3 * chunk);
-    for (size_t start = 0; start < count; start += chunk) {
-      const size_t size = std::min(chunk, count - start);
-      for (size_t i = 0; i < readers.size(); ++i) {
-        load(operands_[i].dtype(), readers[i].chunk(start, size), std::span(numbers).subspan(i * chunk, size));
-      }
-      kernel_(numbers.data(), numbers.data() + chunk, numbers.data() + (2 * chunk), size);
-      store(std::span(numbers).first(size), out.data() + (start * width));
+    std::vector<Number> numbers;
+    for (size_t start = 0; start < count; start += kChunk) {
+      compute(readers, start, std::min(kChunk, count - start), numbers, out.data() + (start * width));
     }
   }
   int cost() const override { return cost_; }
 
  private:
-  static void load(DType dtype, const std::byte* from, std::span<Number> to) {
+  void compute(const std::vector<OperandReader>& readers, size_t start, size_t size, std::vector<Number>& numbers,
+               std::byte* out) const {
     if constexpr (std::is_same_v<Number, float>) {
-      std::memcpy(to.data(), from, to.size_bytes());
+      std::byte* first = readers[0].chunk(start, size);
+      kernel_(reinterpret_cast<float*>(first), reinterpret_cast<float*>(readers[1].chunk(start, size)), nullptr, size);
+      if (first != out) std::memcpy(out, first, size * sizeof(float));
     } else {
-      load_elements(dtype, from, to);
-    }
-  }
-  void store(std::span<const Number> from, std::byte* to) const {
-    if constexpr (std::is_same_v<Number, float>) {
-      std::memcpy(to, from.data(), from.size_bytes());
-    } else {
-      store_elements(from, dtype_, to);
+      numbers.resize(3 * size);
+      for (size_t i = 0; i < readers.size(); ++i) {
+        load_elements(operands_[i].dtype(), readers[i].chunk(start, size), std::span(numbers).subspan(i * size, size));
+      }
+      kernel_(numbers.data(), numbers.data() + size, numbers.data() + (2 * size), size);
+      store_elements(std::span<const Number>(numbers).first(size), dtype_, out);
     }
   }
 

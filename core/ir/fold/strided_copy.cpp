@@ -44,6 +44,10 @@ void copy_rows(const CopyAxes& axes, const std::byte* from, std::byte* to) {
     std::byte* target = to + (row.to * Width);
     if (from_step == Width && to_step == Width) {
       std::memcpy(target, source, size * Width);
+    } else if (from_step == 0 && to_step == Width) {
+      std::array<std::byte, Width> element{};
+      std::memcpy(element.data(), source, Width);
+      for (ptrdiff_t i = 0; i < size; ++i) std::memcpy(target + (i * Width), element.data(), Width);
     } else {
       for (ptrdiff_t i = 0; i < size; ++i) std::memcpy(target + (i * to_step), source + (i * from_step), Width);
     }

@@ -48,7 +48,10 @@ bool merge_duplicates(Rewriter& rewriter) {
   for (Node* node : nodes) {
     if (!node->graph() || !node->regions().empty() || is_random(node->op) || node->op.find("::") != std::string::npos)
       continue;
-    const Node* twin = find_twin(*node, hash_of(*node), is_same_call);
+    // A twin would be a second user of each input.
+    const auto has_one_use = [](const Value* input) { return input && input->uses().size() == 1; };
+    const bool may_repeat = std::ranges::none_of(node->inputs(), has_one_use);
+    const Node* twin = may_repeat ? find_twin(*node, hash_of(*node), is_same_call) : nullptr;
     if (!twin && holds_sizes(*node)) {
       const Value& sizes = *node->output();
       twin = find_twin(*node,
