@@ -46,7 +46,13 @@ def row(schema: OpSchema, kernels: list[Any]) -> str:
     is_function = bool(schema.has_function or schema.has_context_dependent_function)  # type: ignore[attr-defined]
     bits = [runnable(type_bits(constraints.get(g, [g])), g, own, is_function) for g in groups]
     inputs, outputs = ("".join(str(groups.index(f.type_str)) for f in side) for side in (schema.inputs, schema.outputs))
-    words = ["OnnxML" if schema.domain else "Onnx", schema.name, str(schema.since_version), f'"{inputs}"', f'"{outputs}"']
+    words = [
+        "OnnxML" if schema.domain else "Onnx",
+        schema.name,
+        str(schema.since_version),
+        f'"{inputs}"',
+        f'"{outputs}"',
+    ]
     return f"OP_VERSION({', '.join([*words, str(bool(own) or is_function).lower(), *map(hex, bits)])})"
 
 

@@ -28,8 +28,8 @@ using DeclaredShapes = std::vector<DeclaredShape>;
 // A bool is an integer. An empty list of any kind may be read as any other.
 class Attribute {
  public:
-  using Variant =
-      std::variant<int64_t, float, std::string, DType, Tensor, DeclaredShape, Ints, Floats, Strings, DTypes, DeclaredShapes>;
+  using Variant = std::variant<int64_t, float, std::string, DType, Tensor, DeclaredShape, Ints, Floats, Strings, DTypes,
+                               DeclaredShapes>;
 
   // NOLINTBEGIN(google-explicit-constructor): attributes are written as literals
   template <std::integral Integer>

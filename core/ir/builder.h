@@ -46,7 +46,7 @@ class Operand {
 // What one turn of a loop gives.
 struct Turn {
   Values carried;
-  Values scanned{};         // stacked along a new first axis
+  Values scanned{};        // stacked along a new first axis
   Value* go_on = nullptr;  // a bool scalar; null goes on until the trip count
 };
 
@@ -79,7 +79,8 @@ class Builder {
   Value* resolve(const Operand& operand, DType dtype);
 
   // What the caller knows better than inference does. Each returns the value to go on with.
-  // The op at hand works only at this rank: an unranked value gets it, and so do the model's inputs that it follows from.
+  // The op at hand works only at this rank: an unranked value gets it, and so do the model's inputs that it follows
+  // from.
   Value* with_rank(Value* x, int64_t rank);
   // Replaces the sizes that are not fixed, and an unknown rank.
   Value* with_dims(Value* x, const Dims& dims);
@@ -146,7 +147,8 @@ class Builder {
   Values branch(Value* condition, const std::function<Values()>& then_branch,
                 const std::function<Values()>& else_branch);
   // Returns the carried values, then the scanned ones. `trip_count` (int64) or `condition` may be null.
-  // `body` gets the turn's number and the carried values. It is called again, with vaguer shapes, while a turn changes one.
+  // `body` gets the turn's number and the carried values. It is called again, with vaguer shapes, while a turn changes
+  // one.
   Values loop(Value* trip_count, Value* condition, const Values& initial,
               const std::function<Turn(Value* index, const Values& carried)>& body);
 

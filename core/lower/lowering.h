@@ -34,7 +34,8 @@ class Lowering {
   std::vector<Lowered> lower_node(const Node& node, const std::vector<Lowered>& inputs, Graph& into);
   std::vector<Lowered> translate(const Node& node, const std::vector<Lowered>& inputs, Graph& into);
   std::vector<Lowered> run(Translator translator, const Node& node, std::vector<Lowered> inputs, Graph& into);
-  std::vector<Lowered> run_on_each_part(Translator translator, const Node& node, const std::vector<Lowered>& inputs, Graph& into);
+  std::vector<Lowered> run_on_each_part(Translator translator, const Node& node, const std::vector<Lowered>& inputs,
+                                        Graph& into);
   void fail(const Node& node, Problem problem);
   void log_if_vanished(const Node& node, const std::vector<Lowered>& inputs, const std::vector<Lowered>& outputs);
 

@@ -112,7 +112,8 @@ void add_strings(Table& table) {
   table.add("StringSplitV2", string_split, "A constant separator; `maxsplit` only if that is not empty.");
   table.add("StaticRegexFullMatch", static_regex_full_match);
   table.add("StringJoin", string_join);
-  table.add({"StringLower", "StringUpper"}, change_case, "Beyond ASCII, the result depends on the runtime (a warning).");
+  table.add({"StringLower", "StringUpper"}, change_case,
+            "Beyond ASCII, the result depends on the runtime (a warning).");
   table.add("StringToNumber", string_to_number);
 }
 
