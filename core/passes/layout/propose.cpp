@@ -15,7 +15,7 @@ bool permutes(const View& view) {
 View completed(View order, int64_t rank) {
   order = without_units(std::move(order));
   for (int64_t axis = 0; axis < rank; ++axis) {
-    if (position_of(order, axis) == kUnit) order.insert(order.begin() + position_of(order, axis - 1) + 1, axis);
+    if (position_of(order, axis) == kUnit) order.insert(order.begin() + (position_of(order, axis - 1) + 1), axis);
   }
   return order;
 }
