@@ -2,6 +2,7 @@
 #include <onnx/defs/schema.h>
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_map>
 
 #include "export/legalise.h"

@@ -1,5 +1,6 @@
 // The builder's If and Loop.
 #include <algorithm>
+#include <utility>
 
 #include "ir/builder.h"
 
