@@ -5,6 +5,9 @@ set_target_properties(core PROPERTIES SUFFIX .mjs)
 
 # Schemas and messages run once for each node at most, so their size matters more than their speed.
 target_compile_options(pb2onnx_onnx PRIVATE -Oz)
+file(GLOB op_definitions ${PB2ONNX_ONNX_SOURCE}/onnx/defs/*/*.cc)
+set_source_files_properties(${op_definitions}
+                            PROPERTIES COMPILE_OPTIONS "-include;${PROJECT_SOURCE_DIR}/cmake/onnx_without_prose.h")
 target_compile_options(pb2onnx_messages PRIVATE -Os)
 target_compile_options(pb2onnx PRIVATE -Os)
 # So do the translators. The loops that every weight passes through are the other way round.
@@ -22,4 +25,6 @@ target_link_options(core PRIVATE
   -sENVIRONMENT=web -sINCOMING_MODULE_JS_API=instantiateWasm,printErr -sFILESYSTEM=0
   -sDYNAMIC_EXECUTION=0
   -sWASM_BIGINT
+  # Linking with -Oz itself would bring a slower C library.
+  -sBINARYEN_EXTRA_PASSES=-Oz
   -sSTACK_SIZE=8MB -sINITIAL_MEMORY=32MB -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB)
