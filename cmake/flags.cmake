@@ -11,7 +11,6 @@ if(EMSCRIPTEN)
   add_link_options(${wasm_features})
 else()
   set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-  add_link_options($<IF:$<PLATFORM_ID:Darwin>,LINKER:-dead_strip,LINKER:--gc-sections>)
 endif()
 
 set(sanitizers -fsanitize=address,undefined -fno-sanitize=vptr,function -fno-sanitize-recover=all)

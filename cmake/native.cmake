@@ -1,5 +1,7 @@
 target_sources(pb2onnx PRIVATE native/files.cpp)
 target_include_directories(pb2onnx PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/native>)
+# Parts of ONNX that nothing calls refer to parts that are not built.
+target_link_options(pb2onnx INTERFACE $<IF:$<PLATFORM_ID:Darwin>,LINKER:-dead_strip,LINKER:--gc-sections>)
 
 add_executable(pb2onnx-native native/main.cpp)
 target_link_libraries(pb2onnx-native PRIVATE pb2onnx)
