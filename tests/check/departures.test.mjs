@@ -22,14 +22,18 @@ function checkCase(testCase) {
   );
 }
 
-test('no recorded case raises a false alarm, and many are confirmed', async () => {
-  const alarms = [];
-  let agreed = 0;
-  for (const testCase of families.flatMap(casesOf).filter(({ refusal }) => !refusal)) {
-    const { verdict, summary } = await checkCase(testCase);
-    if (verdict === 'differs') alarms.push(`${testCase.name}: ${summary}`);
-    if (verdict === 'agrees') agreed++;
-  }
-  assert.deepEqual(alarms, []);
-  assert.ok(agreed > 300, `only ${agreed} agree`);
-});
+let agreed = 0;
+
+for (const family of families) {
+  test(`${family}: no recorded case raises a false alarm`, async () => {
+    const alarms = [];
+    for (const testCase of casesOf(family).filter(({ refusal }) => !refusal)) {
+      const { verdict, summary } = await checkCase(testCase);
+      if (verdict === 'differs') alarms.push(`${testCase.name}: ${summary}`);
+      if (verdict === 'agrees') agreed++;
+    }
+    assert.deepEqual(alarms, []);
+  });
+}
+
+test('many recorded cases are confirmed', () => assert.ok(agreed > 300, `only ${agreed} agree`));

@@ -14,7 +14,7 @@ const MOVING = words(`
   SplitV Squeeze StopGradient StridedSlice Tile Transpose Unpack While ZerosLike Equal NotEqual CheckNumerics
   EmptyTensorList TensorListFromTensor TensorListGetItem TensorListLength TensorListPushBack TensorListReserve
   TensorListSetItem TensorListStack TensorArrayV3 TensorArrayGatherV3 TensorArrayReadV3 TensorArrayScatterV3
-  TensorArraySizeV3 TensorArrayWriteV3`);
+  TensorArraySizeV3 TensorArrayWriteV3 TensorArrayConcatV3`);
 
 const COMPUTING = words(`
   Abs Acos Acosh Add AddN AddV2 All Any ArgMax ArgMin Asin Asinh Atan Atan2 Atanh AvgPool AvgPool3D BatchMatMul
@@ -31,6 +31,15 @@ const STEPS = words(`
   ArgMax ArgMin Ceil Equal Floor FloorDiv FloorMod Greater GreaterEqual Less LessEqual NonMaxSuppressionV2
   NonMaxSuppressionV3 NotEqual Round Sign TopKV2`);
 
+/** Forms in which an op that is otherwise right departs. */
+const CASES: Record<string, (attributes: GraphNode['attributes']) => boolean> = {
+  CropAndResize: ({ method }) => method === 'nearest',
+  // A label that is summed over within one operand.
+  Einsum: ({ equation }) =>
+    (String(equation).match(/\w/g) ?? []).some((label, _, all) => all.indexOf(label) === all.lastIndexOf(label)),
+  SquaredDifference: ({ T }) => String(T).includes('int'),
+};
+
 function departure({ op, types, attributes }: GraphNode): string | undefined {
   if (RANDOM.test(op)) return `${op} gives other random numbers in each runtime`;
   if (types.some((type) => type.startsWith('complex'))) return `${op} gives complex numbers, which are not compared`;
@@ -40,7 +49,7 @@ function departure({ op, types, attributes }: GraphNode): string | undefined {
   if (/^(uint|int8|int16)/.test(type) && !/Resize|Max|Min|Less|Greater|OneHot/.test(op)) {
     return `TensorFlow.js has no ${type} arithmetic, which ${op} needs`;
   }
-  return undefined;
+  return CASES[op]?.(attributes) ? `TensorFlow.js does not compute this form of ${op} as TensorFlow does` : undefined;
 }
 
 /** Why the reference cannot be trusted with these nodes, if it cannot. */

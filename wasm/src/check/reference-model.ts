@@ -6,7 +6,7 @@ import * as tf from '@tensorflow/tfjs-core';
 
 import { type Attribute, elementsOf, type Graph, type GraphNode, isFloat } from './graph.js';
 import { arithmeticKernels } from './kernels/arithmetic.js';
-import { type Inputs, type Kernel, type KernelContext, read } from './kernels/kernel.js';
+import { type Inputs, insist, type Kernel, type KernelContext, read } from './kernels/kernel.js';
 import { flowKernels } from './kernels/flow.js';
 import { movementKernels } from './kernels/movement.js';
 import { windowKernels } from './kernels/windows.js';
@@ -45,6 +45,13 @@ function encoded(elements: Float32Array | Int32Array | string[], type: string): 
   );
 }
 
+function tensorOf({ data, shape, type }: Feed): tf.Tensor {
+  const elements = Array.from<number | string>(data) as number[];
+  const dtype = dtypeOf(type);
+  insist(dtype !== 'int32' || elements.every((value) => value === (value | 0)), `it has no ${type} beyond 31 bits`);
+  return tf.tensor(elements, shape, dtype);
+}
+
 export class ReferenceModel {
   private readonly models = new Map<Graph, GraphModel<tf.io.IOHandlerSync>>();
   private readonly edges = new Map<number, string>();
@@ -72,9 +79,7 @@ export class ReferenceModel {
     let results: Values[] = [];
     try {
       tf.tidy(() => {
-        const inputs = feeds.map(({ data, shape, type }) =>
-          tf.tensor(Array.from<number | string>(data) as number[], shape, dtypeOf(type)),
-        );
+        const inputs = feeds.map(tensorOf);
         results = this.execute(this.main, inputs, values).map((tensor) => ({
           shape: tensor.shape,
           data: read(tensor).slice() as Values['data'],

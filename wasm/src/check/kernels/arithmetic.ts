@@ -49,19 +49,43 @@ const range: Kernel = ([startInput, limit, stepInput]) => {
   );
 };
 
-const mean: Kernel = ([x, axes], { attributes }) =>
-  tf.cast(tf.mean(x, numbers(axes), attributes.keep_dims !== 0), x.dtype);
+/** `ofNothing` is TensorFlow's result for floats where an axis is empty. */
+const reduction =
+  (reduce: typeof tf.mean, ofNothing: number): Kernel =>
+  ([x, axes], { attributes }) => {
+    const result = reduce(x, numbers(axes), attributes.keep_dims !== 0);
+    insist(x.size > 0 || x.dtype === 'float32', 'it cannot reduce an empty tensor of integers');
+    return x.size ? tf.cast(result, x.dtype) : tf.fill(result.shape, ofNothing);
+  };
+
+/** TensorFlow.js cannot count this axis from the end. */
+const cumulative =
+  (scan: typeof tf.cumsum): Kernel =>
+  ([x, axis], { attributes }) =>
+    scan(x, (number(axis) + x.rank) % x.rank, Boolean(attributes.exclusive), Boolean(attributes.reverse));
+
+/** TensorFlow.js pairs the wrong matrices where only some batch axes are broadcast. */
+const batchMatMul: Kernel = ([a, b], { attributes }) => {
+  const batch = tf.broadcast_util.assertAndGetBroadcastShape(a.shape.slice(0, -2), b.shape.slice(0, -2));
+  const whole = (x: tf.Tensor): tf.Tensor => tf.broadcastTo(x, [...batch, ...x.shape.slice(-2)]);
+  return tf.matMul(whole(a), whole(b), Boolean(attributes.adj_x), Boolean(attributes.adj_y));
+};
 
 export const arithmeticKernels: Record<string, Kernel> = {
+  BatchMatMulV2: batchMatMul,
   BiasAdd: inAnyLayout(([x, bias]) => tf.add(x, bias)),
   Cast: cast,
   ClipByValue: ([x, low, high]) => tf.maximum(tf.minimum(x, high), low),
+  Cumprod: cumulative(tf.cumprod),
+  Cumsum: cumulative(tf.cumsum),
   Erfc: ([x]) => tf.sub(1, tf.erf(x)),
   FloorMod: ([a, b]) => tf.mod(a, b),
   FusedBatchNorm: batchNorm,
   FusedBatchNormV2: batchNorm,
   FusedBatchNormV3: batchNorm,
-  Mean: mean,
+  Max: reduction(tf.max, -Infinity),
+  Mean: reduction(tf.mean, NaN),
+  Min: reduction(tf.min, Infinity),
   NonMaxSuppressionV2: nonMaxSuppression,
   NonMaxSuppressionV3: nonMaxSuppression,
   Range: range,

@@ -38,9 +38,12 @@ function written(list: List, indices: number[], items: Item[]): List {
   return list;
 }
 
+/** Only a scalar's value counts: any other tensor is true unless it is empty. */
+const isTrue = (tensor: tf.Tensor): boolean => (tensor.rank ? tensor.size > 0 : ![0, ''].includes(read(tensor)[0]!));
+
 const loop: Kernel = (inputs, { regions: [test, body] }, { runRegion }) => {
   let values = inputs.map((input) => tf.clone(input));
-  for (let turns = 0; tf.tidy(() => number(runRegion(test!, values)[0]!)); turns++) {
+  for (let turns = 0; tf.tidy(() => isTrue(runRegion(test!, values)[0]!)); turns++) {
     insist(turns < MOST_TURNS, `a loop runs more than ${MOST_TURNS} turns`);
     const before = values;
     values = tf.tidy(() => runRegion(body!, before).map((value) => tf.clone(value)));
@@ -50,7 +53,7 @@ const loop: Kernel = (inputs, { regions: [test, body] }, { runRegion }) => {
 };
 
 const branch: Kernel = ([choice, ...inputs], { op, regions }, { runRegion }) => {
-  const index = op === 'If' ? Number(!number(choice)) : number(choice);
+  const index = op === 'If' ? Number(!isTrue(choice)) : number(choice);
   return runRegion(regions[index] ?? regions.at(-1)!, inputs);
 };
 
@@ -94,6 +97,17 @@ export const flowKernels: Record<string, Kernel> = {
 
   // An array changes in place, and its flow only orders the ops.
   TensorArrayV3: ([size], _, context) => [handleOf(reserved(size), context), flow()],
+  TensorArrayConcatV3: ([array], node, context) => {
+    const list = listAt(array, context);
+    const items = list.map((_, index) => itemAt(list, index, node));
+    return [
+      tf.concat(items),
+      tf.tensor1d(
+        items.map(({ shape }) => shape[0]!),
+        'int32',
+      ),
+    ];
+  },
   TensorArrayGatherV3: ([array, indices], node, context) => stacked(listAt(array, context), numbers(indices), node),
   TensorArrayReadV3: ([array, index], node, context) => itemAt(listAt(array, context), number(index), node),
   TensorArrayScatterV3: ([array, indices, rows], _, context) => (

@@ -119,7 +119,7 @@ const oneHot: Kernel = ([indices, depth, on, off], { attributes }) => {
 
 const where: Kernel = ([condition]) => {
   const strides = stridesOf(condition.shape);
-  const found = numbers(condition).flatMap((flag, index) => (flag ? [index] : []));
+  const found = numbers(condition).flatMap((flag, index) => (flag === 0 ? [] : [index]));
   const rows = found.flatMap((index) =>
     strides.map((stride, axis) => Math.floor(index / stride) % condition.shape[axis]!),
   );
@@ -147,6 +147,14 @@ const select: Kernel = ([condition, a, b], { op }) => {
   );
 };
 
+const bandPart: Kernel = ([x, lower, upper]) => {
+  const [below, above, strides] = [number(lower), number(upper), stridesOf(x.shape)];
+  return picked(x, x.shape, (at) => {
+    const offset = at.at(-1)! - at.at(-2)!;
+    return (below < 0 || -offset <= below) && (above < 0 || offset <= above) ? dot(at, strides) : undefined;
+  });
+};
+
 const same: Kernel = ([x]) => tf.clone(x);
 
 export const movementKernels: Record<string, Kernel> = {
@@ -157,6 +165,7 @@ export const movementKernels: Record<string, Kernel> = {
   Gather: gather,
   GatherNd: gatherNd,
   GatherV2: gather,
+  MatrixBandPart: bandPart,
   OneHot: oneHot,
   Pack: (parts, { attributes }) => tf.stack(parts, counted(attributes.axis as number, parts[0].rank + 1)),
   Pad: pad,

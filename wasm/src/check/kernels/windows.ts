@@ -66,6 +66,45 @@ function windowOver(
   return { outputShape, forEachTap };
 }
 
+/** Adds a matrix times a vector. A check spends its time here, hence plain numbers and four sums at once. */
+function addProduct(
+  to: Float64Array,
+  toAt: number,
+  toCount: number,
+  from: Float32Array,
+  fromAt: number,
+  fromCount: number,
+  matrix: Float32Array,
+  matrixAt: number,
+  toStride: number,
+  fromStride: number,
+): void {
+  let i = 0;
+  for (; i + 4 <= toCount; i += 4) {
+    let a = 0,
+      b = 0,
+      c = 0,
+      d = 0;
+    for (let j = 0, at = matrixAt + i * toStride; j < fromCount; j++, at += fromStride) {
+      const value = from[fromAt + j]!;
+      a += value * matrix[at]!;
+      b += value * matrix[at + toStride]!;
+      c += value * matrix[at + 2 * toStride]!;
+      d += value * matrix[at + 3 * toStride]!;
+    }
+    to[toAt + i]! += a;
+    to[toAt + i + 1]! += b;
+    to[toAt + i + 2]! += c;
+    to[toAt + i + 3]! += d;
+  }
+  for (; i < toCount; i++) {
+    let sum = 0;
+    for (let j = 0, at = matrixAt + i * toStride; j < fromCount; j++, at += fromStride)
+      sum += from[fromAt + j]! * matrix[at]!;
+    to[toAt + i]! += sum;
+  }
+}
+
 /** Backwards, `given` is the output and the result is the image. */
 function convolve(
   imageShape: number[],
@@ -89,16 +128,18 @@ function convolve(
   insist(!isBackwards || shape.join() === given.shape.join(), `${node.op}'s sizes do not fit`);
   const [weights, from] = [floats(filter), floats(given)];
   const to = new Float64Array(tf.util.sizeFromShape(isBackwards ? imageShape : shape));
+  const groups = channels / groupIn;
   forEachTap((output, input, tap) => {
-    for (let c = 0; c < channels; c++) {
-      const first = ((c / groupIn) | 0) * groupOut;
-      const [x, y, w] = [
-        input * channels + c,
-        output * outputs + first,
-        (tap * groupIn + (c % groupIn)) * outputs + first,
-      ];
-      if (isBackwards) for (let o = 0; o < groupOut; o++) to[x]! += from[y + o]! * weights[w + o]!;
-      else for (let o = 0, value = from[x]!; o < groupOut; o++) to[y + o]! += value * weights[w + o]!;
+    let x = input * channels;
+    let y = output * outputs;
+    let w = tap * groupIn * outputs;
+    if (groupIn === 1 && groupOut === 1 && !isBackwards) {
+      for (let c = 0; c < channels; c++) to[y + c]! += from[x + c]! * weights[w + c]!;
+      return;
+    }
+    for (let group = 0; group < groups; group++, x += groupIn, y += groupOut, w += groupOut) {
+      if (isBackwards) addProduct(to, x, groupIn, from, y, groupOut, weights, w, outputs, 1);
+      else addProduct(to, y, groupOut, from, x, groupIn, weights, w, 1, outputs);
     }
   });
   return make(new Float32Array(to), isBackwards ? imageShape : shape, 'float32');
