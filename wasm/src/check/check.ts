@@ -3,7 +3,7 @@ import { ConversionError, refusal } from '../errors.js';
 import type { Conversion, ConvertOptions } from '../types.js';
 import { compareOutput, difference } from './compare.js';
 import { firstDeparture, toleranceFor } from './departures.js';
-import { ancestors, isFloat, type Reference, withRegions } from './graph.js';
+import { ancestors, isFloat, neededChannels, type Reference, withRegions } from './graph.js';
 import { givenValues, GUESS_COUNT, InputMaker, type Trial } from './inputs.js';
 import { locate } from './locate.js';
 import type { Runtimes } from './runtimes.js';
@@ -186,8 +186,11 @@ export async function checkOn(platform: Platform, conversion: Conversion, option
     const fed = report.inputs.filter(
       ({ name }) => given.has(name) || !report.state.some(({ input }) => input === name),
     );
+    const channels = new Map(
+      report.inputs.map(({ name }, i) => [name, neededChannels(reference.graph, reference.graph.inputs[i]!)]),
+    );
     const checker = new Checker(bench, conversion, (changes) => platform.convert({ ...forCore, ...changes }));
-    return await checker.check(new InputMaker(fed, given, words, options));
+    return await checker.check(new InputMaker(fed, given, words, channels, options));
   } catch (error) {
     if (!(error instanceof ConversionError) || error.problems[0]?.code !== 'too-large') throw error;
     return { verdict: 'unchecked', summary: `The model could not be checked. ${error.message}`, outputs: [], runs: [] };

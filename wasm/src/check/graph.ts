@@ -57,3 +57,21 @@ export function elementsOf(constant: Constant, weights: ArrayBuffer): Float32Arr
   const Elements = isFloat(constant.type) ? Float32Array : Int32Array;
   return constant.strings ?? new Elements(weights, constant.offset, sizeOf(constant.shape));
 }
+
+const KEEPS_LAST_AXIS = /^(Identity|Cast|ExpandDims|Pad|MirrorPad|SpaceToBatchND|Add|AddV2|Sub|Mul|RealDiv)$/;
+
+/** The size that the first convolution or product after a value needs its last axis to have, if that is plain to see. */
+export function neededChannels(graph: Graph, value: number): number | undefined {
+  const following = new Set([value]);
+  const weights = new Map<number | undefined, number[] | undefined>();
+  for (const { op, inputs, outputs, attributes, value: constant } of graph.nodes) {
+    if (constant) weights.set(outputs[0], constant.shape);
+    if (op === 'Identity' || op === 'ExpandDims') weights.set(outputs[0], weights.get(inputs[0]));
+    if (!following.has(inputs[0]!)) continue;
+    if (KEEPS_LAST_AXIS.test(op)) following.add(outputs[0]!);
+    if (/^(Conv[23]D|DepthwiseConv2dNative|MatMul)$/.test(op) && !String(attributes.data_format).startsWith('NC')) {
+      return attributes.transpose_a ? undefined : weights.get(inputs[1])?.at(attributes.transpose_b ? -1 : -2);
+    }
+  }
+  return undefined;
+}

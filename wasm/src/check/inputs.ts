@@ -14,6 +14,7 @@ const GUESSES = [
   { batch: 2, length: 37 },
   { batch: 2, length: 64 },
   { batch: 1, length: 128 },
+  { batch: 1, length: 256 },
   { batch: 3, length: 3 },
   { batch: 4, length: 4 },
   { batch: 1, length: 1 },
@@ -94,6 +95,8 @@ export class InputMaker {
     private readonly inputs: TensorInfo[],
     private readonly given: Map<string, Values>,
     private readonly words: string[],
+    /** By input: what the model seems to need of its last axis. */
+    private readonly channels: Map<string, number | undefined>,
     private readonly options: CheckOptions,
   ) {}
 
@@ -126,8 +129,9 @@ export class InputMaker {
       const plausible = rank > 4 ? Math.ceil(length / 2) : length;
       const isBatch = axis === 0 && (rank > 1 || guess < 2);
       const isColour = axis === 3 && rank === 4;
+      const needed = axis === rank - 1 && length > 4 ? this.channels.get(name) : undefined;
       return (sizes[size] ??=
-        chosen?.[run] ?? chosen?.at(-1) ?? (isBatch ? batch : isColour ? Math.min(3, length) : plausible));
+        chosen?.[run] ?? chosen?.at(-1) ?? needed ?? (isBatch ? batch : isColour ? Math.min(3, length) : plausible));
     });
     if (!result.every((size) => Number.isInteger(size) && size >= 0) || sizeOf(result) > MOST_ELEMENTS) {
       throw refusal('too-large', `${name} would have the shape [${result.join()}], which the check cannot hold.`);
