@@ -1,5 +1,6 @@
 """A bound on the nodes says that the loop was fused: the smallest Loop with a cell in it has more."""
 
+import functools
 from unittest import mock
 
 import numpy as np
@@ -210,11 +211,11 @@ for has_lengths in [False, True]:
     cudnn(f"cudnn_gru_{has_lengths}", keras_gru.gpu_gru, keras_gru.standard_gru, 3, 1, has_lengths)
 
 
-def cudnn_stack(x, state):
+def cudnn_stack(raw_op, x, state):
     """Two bidirectional layers of one unit: an input matrix and a recurrent one for each, then two biases for each."""
     parameters = weights((2 * 4) + (2 * 3) + 8)
     given = {"rnn_mode": "rnn_tanh", "direction": "bidirectional", "is_training": False}
-    return tf.raw_ops.CudnnRNNV2(input=x, input_h=state, input_c=0.0, params=parameters, **given)[:2]
+    return raw_op(input=x, input_h=state, input_c=0.0, params=parameters, **given)[:2]
 
 
 def stack_on_cpu(x, state):
@@ -234,4 +235,6 @@ def plain_step(kernel, recurrent, bias):
     return lambda h, row: tf.tanh(row @ kernel + h * recurrent + bias)
 
 
-case("cudnn_stack", cudnn_stack, floats(4, 2, 3), floats(4, 2, 1)).only("fixed").computed_by(stack_on_cpu)
+for name in ["CudnnRNN", "CudnnRNNV2"]:
+    stack = functools.partial(cudnn_stack, getattr(tf.raw_ops, name))
+    case(f"stack_{name}", stack, floats(4, 2, 3), floats(4, 2, 1)).only("fixed").computed_by(stack_on_cpu)
