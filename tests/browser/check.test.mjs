@@ -27,10 +27,10 @@ test('the runtimes load only for a check, which takes sizes and pictures, can be
   await panel.getByRole('img', { name: /^probabilities:0/ }).waitFor();
   assert.equal(new Set(site.requests.filter(isRuntime).map(({ url }) => url)).size, 2);
 
-  await panel.getByLabel(/^Size/).first().fill('900');
+  await panel.getByLabel(/Size/).first().fill('900');
   await button(panel, 'Check again').click();
   await button(panel, 'Cancel').click();
-  await panel.getByLabel(/^Your own/).setInputFiles({ name: 'picture.png', mimeType: 'image/png', buffer: picture });
+  await panel.getByLabel(/Your own/).setInputFiles({ name: 'picture.png', mimeType: 'image/png', buffer: picture });
   site.stop();
   await button(panel, 'Check again').click();
   await panel.getByText(/ms for 1×40×60×3/).waitFor();
