@@ -222,7 +222,7 @@ Outcome expand(Node& node, Rewriter& rewriter) {
   Value* result = rewriter.target().opset < entry.needless_from ? entry.expand(node, rewriter) : nullptr;
   if (!result) return no_match();
   rewriter.replace(node, result);
-  return applied(cat("Spelled out a ", node.op, " ({name}) that needs opset ", entry.needless_from));
+  return applied(cat("Spelled out ", node.op, " ({name}) that needs opset ", entry.needless_from));
 }
 
 // A region hands an outer value on through an Identity, which takes no sequence before opset 14.

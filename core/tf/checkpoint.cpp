@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::string_view kIndex = ".index";
 constexpr std::string_view kGetAgain = "Download or copy the model again.";
-constexpr uint64_t kPieceBytes = uint64_t{512} << 10;
+constexpr uint64_t kPieceBytes = uint64_t{4} << 20;  // in a browser each read is a round trip to another process
 // A tensor up to this size is kept once it is read.
 constexpr uint64_t kSmallTensor = uint64_t{16} << 10;
 

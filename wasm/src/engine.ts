@@ -8,6 +8,7 @@ import type { Problem, Stage } from './types.js';
 const OUTPUT_KINDS = ['model', 'externalData', 'state'] as const;
 const STATUSES = ['done', 'refused', 'hostFailed', 'outOfMemory', 'internalError'] as const;
 const OPTIONS_TEXT = -1;
+const LARGE_READ = 256 * 1024;
 
 export type OutputKind = (typeof OUTPUT_KINDS)[number];
 
@@ -28,6 +29,8 @@ class Host<Data extends Bytes> {
   failure: unknown;
   answerText = '';
   private readonly sinks: Sink<Data>[] = [];
+  private stage?: Stage;
+  private bytesRead = 0;
 
   constructor(private readonly job: Job<Data>) {}
 
@@ -44,7 +47,11 @@ class Host<Data extends Bytes> {
   }
 
   read(file: number, offset: number, out: Uint8Array): boolean {
-    return this.attempt(() => this.data(file).read(offset, out));
+    const isRead = this.attempt(() => this.data(file).read(offset, out));
+    // Verifying a large checkpoint takes seconds, and only the host sees how far it has come.
+    if (isRead && this.stage === 'read' && out.length >= LARGE_READ)
+      return this.progress('read', (this.bytesRead += out.length), 0);
+    return isRead;
   }
 
   open(kind: number, name: string, size: number): boolean {
@@ -60,6 +67,7 @@ class Host<Data extends Bytes> {
   }
 
   progress(stage: Stage, done: number, total: number): boolean {
+    this.stage = stage;
     return this.attempt(() => {
       this.job.onProgress?.({ stage, done, total });
       this.job.signal?.throwIfAborted();

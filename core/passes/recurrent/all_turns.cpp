@@ -9,7 +9,7 @@ namespace pb2onnx::passes::recurrent {
 namespace {
 
 [[noreturn]] void reject(const Node& node) {
-  throw Unfusable{cat("its body has a ", node.op, " that is no part of a cell")};
+  throw Unfusable{cat("the ", node.op, " in its body is no part of a cell")};
 }
 
 // The axis in the tensor of all turns. The batch's may not be worked on.

@@ -10,7 +10,7 @@ namespace {
 constexpr Topic kChains{"chains", "Chains merged"};
 
 Outcome merged(Node& node, const Node& earlier, Value* result, Rewriter& rewriter) {
-  const std::string message = cat("Merged a ", earlier.op, " and a ", node.op, " ({name})");
+  const std::string message = cat("Merged ", earlier.op, " and ", node.op, " ({name})");
   rewriter.replace(node, result);
   return applied(message);
 }

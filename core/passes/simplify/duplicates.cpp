@@ -61,7 +61,7 @@ bool merge_duplicates(Rewriter& rewriter) {
     if (!twin) continue;
     merged_any |= rewriter.attempt(kDuplicates, *node, [&] {
       rewriter.replace(*node, twin->outputs());
-      return applied(cat("Removed a ", node->op, " ({name}) that repeats an earlier result"));
+      return applied(cat("Removed ", node->op, " ({name}) that repeats an earlier result"));
     });
   }
   return merged_any;

@@ -13,7 +13,7 @@ constexpr Topic kFolding{"constant_folding", "Constants computed in advance"};
 
 Outcome bypass(Node& node, Value* input, Rewriter& rewriter) {
   rewriter.replace(node, input);
-  return applied(cat("Removed a ", node.op, " ({name}), which does not change its input"));
+  return applied(cat("Removed ", node.op, " ({name}), which does not change its input"));
 }
 
 bool keeps_shape(const Node& node, const Value* x) {
@@ -90,7 +90,7 @@ Outcome drop_broadcast(Node& node, Rewriter& rewriter) {
       narrow = rewriter.constant(spread->attributes.get("value", Tensor::scalar(DType::f32, 0)).reshaped({}));
     }
     rewriter.set_input(node, i, narrow);
-    return applied(cat("Let a ", node.op, " ({name}) broadcast its operand itself"));
+    return applied(cat("Let ", node.op, " ({name}) broadcast its operand itself"));
   }
   return no_match();
 }
