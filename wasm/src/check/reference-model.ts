@@ -82,7 +82,7 @@ export class ReferenceModel {
         const inputs = feeds.map(tensorOf);
         results = this.execute(this.main, inputs, values).map((tensor) => ({
           shape: tensor.shape,
-          data: read(tensor).slice() as Values['data'],
+          data: read(tensor).slice(),
         }));
       });
     } finally {
@@ -132,7 +132,7 @@ export class ReferenceModel {
       source.outputs.forEach((value, port) => define(value, `${name}:${port}`));
       if (source.value && !source.value.type.startsWith('complex')) {
         const { shape, type } = source.value;
-        weightSpecs.push({ name, shape, dtype: dtypeOf(type) as 'float32' });
+        weightSpecs.push({ name, shape, dtype: dtypeOf(type) });
         weightData.push(encoded(elementsOf(source.value, this.weights), type));
       }
     }

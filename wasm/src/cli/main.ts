@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import fs from 'node:fs';
+import { setFlagsFromString } from 'node:v8';
 
 import type { CheckResult } from '../check/types.js';
 import { unexpected } from '../errors.js';
@@ -103,6 +104,10 @@ async function main(words: string[]): Promise<number> {
     return isUsage ? EXIT.usage : EXIT.refused;
   }
 }
+
+// Most of the core runs once or not at all. Validating all of it, and optimising what is only lukewarm, would take
+// longer than a small model's whole conversion.
+setFlagsFromString('--wasm-lazy-validation --wasm-tiering-budget=100000000');
 
 // Exits at once, without waiting for the optimising compiler to finish code that will never run again.
 void main(process.argv.slice(2)).then((code) => process.exit(code));

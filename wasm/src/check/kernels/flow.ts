@@ -103,7 +103,7 @@ export const flowKernels: Record<string, Kernel> = {
     return [
       tf.concat(items),
       tf.tensor1d(
-        items.map(({ shape }) => shape[0]!),
+        items.map(({ shape }) => shape[0]),
         'int32',
       ),
     ];

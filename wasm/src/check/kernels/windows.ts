@@ -150,7 +150,7 @@ const forwards = inAnyLayout(([x, filter], node) => convolve(x.shape, filter, x,
 const backwards = inAnyLayout(([sizes, filter, y], node) => {
   const given = numbers(sizes);
   return convolve(
-    given.length < y.rank ? [y.shape[0]!, ...given, filter.shape.at(-2)!] : lastOrder(given, node),
+    given.length < y.rank ? [y.shape[0], ...given, filter.shape.at(-2)!] : lastOrder(given, node),
     filter,
     y,
     node,
@@ -193,7 +193,7 @@ const resizeNearest: Kernel = (
     return Array.from({ length: count }, (_, at) => Math.min((corners ? Math.round : Math.floor)(place(at)), size - 1));
   }) as [number[], number[]];
   const [batch, row, column] = stridesOf(x.shape) as [number, number, number];
-  const shape = [x.shape[0]!, rows.length, columns.length, x.shape[3]!];
+  const shape = [x.shape[0], rows.length, columns.length, x.shape[3]!];
   return picked(x, shape, (at) => at[0]! * batch + rows[at[1]!]! * row + columns[at[2]!]! * column + at[3]!);
 };
 
