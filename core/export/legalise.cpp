@@ -43,7 +43,21 @@ void warn_of_caveats(const Node& node, const Form& form, Rewriter& rewriter) {
   }
 }
 
+// ONNX Runtime's optimiser takes a Pad of zeros for a MaxPool's own padding, which is wrong where values are negative.
+// It leaves a pool alone that has `auto_pad`, or that gives its indices too.
+void keep_apart_from_pad(Node& pool) {
+  const Node* cast = pool.input(0)->producer_if("Cast");
+  if (!(cast ? cast : &pool)->input(0)->producer_if("Pad") || pool.attributes.has("auto_pad")) return;
+  const Ints pads = pool.attributes.get("pads", Ints{});
+  if (std::ranges::count(pads, 0) == std::ssize(pads) && pool.attributes.get<int64_t>("ceil_mode", 0) == 0) {
+    pool.attributes.erase("pads").set("auto_pad", "VALID");
+  } else if (pool.outputs().size() == 1) {
+    pool.add_output({DType::i64, pool.output()->type.shape});
+  }
+}
+
 void give_form(Node& node, Rewriter& rewriter) {
+  if (node.op == "MaxPool") keep_apart_from_pad(node);
   // An Identity that only held a rank has done its job. An output keeps it, for the rank.
   if (node.op == "Identity" &&
       std::ranges::none_of(node.output()->uses(), [](const Use& use) { return use.node->op == "output"; })) {

@@ -25,6 +25,12 @@ std::string refusal_at(int opset, std::string_view type, std::string_view nodes)
   }
 }
 
+TEST_CASE("a MaxPool after a Pad of zeros is written so that the runtime does not merge them") {
+  const std::string padded = "p = Pad(x, [0,0,1,0,0,1])\ny = MaxPool(p) kernel_shape=[2]";
+  CHECK_THAT(at_opset(18, "float32[1,1,4]", padded).graph, ContainsSubstring("auto_pad=\"VALID\""));
+  CHECK_THAT(at_opset(18, "float32[1,1,4]", padded + " pads=[0,1]").graph, ContainsSubstring("v2, v3 = MaxPool"));
+}
+
 TEST_CASE("an input becomes an attribute just before the opset that has it") {
   const auto check = [](int first_opset, std::string_view nodes, const std::string& attribute) {
     CHECK_THAT(at_opset(first_opset - 1, "float32[N,1,4]", nodes).graph, ContainsSubstring(attribute));
