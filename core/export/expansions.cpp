@@ -159,7 +159,9 @@ Value* resize(const Node& node, Builder& b) {
   const Ints& axes = node.attributes.get<Ints>("axes");
   Value* x = node.input(0);
   Values inputs{x, nullptr, nullptr, nullptr};
-  if (node.input(3)) {
+  if (node.input(3) && axes == Ints{2, 3} && x->rank() == 4) {
+    inputs[3] = b.concat({b.shape(x, 0, 2), node.input(3)}, 0);
+  } else if (node.input(3)) {
     inputs[3] = for_all_axes(node.input(3), axes, b.shape(x), b);
   } else {
     inputs[2] = for_all_axes(node.input(2), axes, b.fill(x->rank(), b.scalar(DType::f32, 1)), b);
@@ -256,6 +258,28 @@ Outcome gather_single_strings(Node& node, Rewriter& rewriter) {
   return applied("Gathered the strings of {name} one by one, as ONNX Runtime needs");
 }
 
+// Whether a runtime could move a Transpose up to this value: through anything but a layer.
+bool follows_transpose(Value* x) {
+  constexpr int kMostVisits = 256;
+  Values waiting{x};
+  for (int visits = 0; !waiting.empty(); ++visits) {
+    const Node* node = waiting.back()->producer();
+    waiting.pop_back();
+    if (!node || node->op.starts_with("Conv") || node->op.ends_with("Pool") || node->op == "Shape") continue;
+    if (node->op == "Transpose" || visits > kMostVisits) return true;
+    std::ranges::copy(dependencies(*node), std::back_inserter(waiting));
+  }
+  return false;
+}
+
+// ONNX Runtime's optimiser moves a Transpose through a Resize as if it had no `axes`, and the model then fails to load.
+Outcome resize_all_axes(Node& node, Rewriter& rewriter) {
+  Value* result = node.attributes.has("axes") && follows_transpose(node.input(0)) ? resize(node, rewriter) : nullptr;
+  if (!result) return no_match();
+  rewriter.replace(node, result);
+  return applied("Gave Resize ({name}) the size of every axis, as ONNX Runtime needs after a Transpose");
+}
+
 }  // namespace
 
 void add_expansion_rules(std::vector<Rule>& rules) {
@@ -263,6 +287,7 @@ void add_expansion_rules(std::vector<Rule>& rules) {
   for (const auto& [op, entry] : expansions()) rule.ops.push_back(op);
   rules.push_back(std::move(rule));
   rules.push_back({kOlderOpset, {"If", "Loop"}, copy_sequences, true});
+  rules.push_back({kOlderOpset, {"Resize"}, resize_all_axes, true});
   rules.push_back({kOlderOpset, {"Gather"}, gather_single_strings, true});
 }
 

@@ -31,6 +31,13 @@ TEST_CASE("a MaxPool after a Pad of zeros is written so that the runtime does no
   CHECK_THAT(at_opset(18, "float32[1,1,4]", padded + " pads=[0,1]").graph, ContainsSubstring("v2, v3 = MaxPool"));
 }
 
+TEST_CASE("a Resize that a Transpose could reach names no axes") {
+  const std::string resize = "y = Resize(t, _, _, [8,8]) axes=[2,3]";
+  CHECK_THAT(at_opset(18, "float32[N,4,4,3]", "t = Transpose(x) perm=[0,3,1,2]\n" + resize).graph,
+             !ContainsSubstring("axes"));
+  CHECK_THAT(at_opset(18, "float32[N,3,4,4]", "t = Relu(x)\n" + resize).graph, ContainsSubstring("axes"));
+}
+
 TEST_CASE("an input becomes an attribute just before the opset that has it") {
   const auto check = [](int first_opset, std::string_view nodes, const std::string& attribute) {
     CHECK_THAT(at_opset(first_opset - 1, "float32[N,1,4]", nodes).graph, ContainsSubstring(attribute));

@@ -1,7 +1,7 @@
 // From a model and its conversion to a verdict.
 import { ConversionError, refusal } from '../errors.js';
 import type { Conversion, ConvertOptions } from '../types.js';
-import { compareOutput, difference } from './compare.js';
+import { compareOutput, difference, holdsWideIntegers } from './compare.js';
 import { firstDeparture, toleranceFor } from './departures.js';
 import { ancestors, isFloat, neededChannels, type Reference, withRegions } from './graph.js';
 import { givenValues, GUESS_COUNT, InputMaker, type Trial } from './inputs.js';
@@ -123,7 +123,11 @@ class Checker {
     const tolerance = isFloat(type) ? toleranceFor(ancestors(graph, graph.outputs[index]!)) : 0;
     const expected = runs.map((run) => run.expected.get(index)!);
     const result = compareOutput(name, expected, actual, tolerance);
-    if (result.verdict !== 'differs' || this.firstDifference) return result;
+    if (result.verdict !== 'differs') return result;
+    if (!isFloat(type) && actual.some(holdsWideIntegers)) {
+      return { ...result, verdict: 'unchecked', reason: 'it holds large integers, and TensorFlow.js has only 32 bits' };
+    }
+    if (this.firstDifference) return result;
 
     this.bench.options.onStage?.('locate');
     const run = expected.findIndex((values, i) => difference(values, actual[i]!, tolerance).excess > 1);

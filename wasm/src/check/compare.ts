@@ -83,3 +83,7 @@ export function compareOutput(name: string, expected: Values[], actual: Values[]
   const reason = emptiness(expected);
   return reason ? { ...figures, verdict: 'unchecked', reason } : { ...figures, verdict: 'agrees' };
 }
+
+/** Integers that float32 would round. TensorFlow.js passes some through that type, and has none past 32 bits. */
+export const holdsWideIntegers = ({ data }: Values): boolean =>
+  Array.from<number | string>(data).some((value) => typeof value === 'number' && Math.abs(value) >= 2 ** 24);

@@ -15,6 +15,8 @@ const GUESSES = [
   { batch: 2, length: 64 },
   { batch: 1, length: 128 },
   { batch: 1, length: 256 },
+  { batch: 100, length: 32 }, // the first axis is time
+  { batch: 131, length: 32 },
   { batch: 3, length: 3 },
   { batch: 4, length: 4 },
   { batch: 1, length: 1 },

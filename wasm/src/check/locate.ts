@@ -1,6 +1,6 @@
 // Finds the first tensor that is converted to other values, by converting with each suspect as the output.
 import type { Conversion, ConvertOptions } from '../types.js';
-import { difference } from './compare.js';
+import { difference, holdsWideIntegers } from './compare.js';
 import { isStep, toleranceFor } from './departures.js';
 import { ancestors, type GraphNode, isFloat, withRegions } from './graph.js';
 import type { Trial } from './inputs.js';
@@ -23,7 +23,6 @@ interface Suspect {
 
 interface Finding {
   excess: number;
-  /** It holds integers that float32 would round, and TensorFlow.js passes some through that type. */
   isWide: boolean;
 }
 
@@ -56,8 +55,7 @@ export async function locate(
     const [expected] = await bench.runReference(trial, [valueOf(suspect)]);
     const isRounded = isFloat(suspect.node.types[suspect.port]!);
     const actual = outputs[conversion.report.outputs[0]!.name]!;
-    const isWide =
-      !isRounded && Array.from<number | string>(actual.data).some((value) => Math.abs(Number(value)) >= 2 ** 24);
+    const isWide = !isRounded && holdsWideIntegers(actual);
     return { excess: difference(expected!, actual, isRounded ? tolerance : 0).excess, isWide };
   };
 

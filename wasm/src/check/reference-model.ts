@@ -41,7 +41,7 @@ function encoded(elements: Float32Array | Int32Array | string[], type: string): 
   if (!Array.isArray(elements)) return (type === 'bool' ? Uint8Array.from(elements) : elements.slice()).buffer;
   const pieces = elements.map((text) => new TextEncoder().encode(text));
   return tf.io.CompositeArrayBuffer.join(
-    pieces.flatMap(({ length, buffer }) => [Uint32Array.of(length).buffer, buffer]),
+    pieces.map((piece) => Uint8Array.from([...new Uint8Array(Uint32Array.of(piece.length).buffer), ...piece]).buffer),
   );
 }
 
