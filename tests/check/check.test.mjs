@@ -100,6 +100,14 @@ test('the first tensor that differs is named', async () => {
   assert.deepEqual([result.verdict, result.firstDifference], ['differs', { tensor: 'b:0', op: 'Sin' }]);
 });
 
+test('a long constant after a short one reaches the reference whole', async () => {
+  const text = (name, ...words) =>
+    `node { name: "${name}" op: "Const" attr { key: "dtype" value { type: DT_STRING } } attr { key: "value" value { tensor {
+      dtype: DT_STRING tensor_shape { dim { size: ${words.length} } } string_val: ${JSON.stringify(words)} } } } }`;
+  const { outputs } = await checked(graphOf(text('a', 'x'), text('b', '', 'a longer one')), { outputs: ['a', 'b'] });
+  assert.equal(outputs[1].verdict, 'agrees');
+});
+
 test('constant and random outputs are no comfort', async () => {
   const constant = await checked(graphOf(placeholder('x', 8), node('y', 'Sub', 'x', 'x')));
   assert.equal(constant.verdict, 'unchecked');

@@ -136,6 +136,8 @@ export class ReferenceModel {
         weightData.push(encoded(elementsOf(source.value, this.weights), type));
       }
     }
+    // TensorFlow.js misreads a last buffer that is longer than others of one length.
+    weightData.push(new ArrayBuffer(1));
     const modelTopology = { node, versions: { producer: 1, minConsumer: 0 } };
     const model = loadGraphModelSync(tf.io.fromMemorySync({ modelTopology, weightSpecs, weightData }));
     // A region is loaded in the middle of a run, whose tensors are tidied away.
