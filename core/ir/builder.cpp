@@ -62,7 +62,8 @@ Values Builder::emit_multi(std::string_view op, const Values& inputs, Attributes
   }
   const Call call{op, inputs, attributes, output_count, symbols()};
   const Types types = infer_types(call);
-  if (types.at(0).shape && std::ssize(*types[0].shape) > kHighestRank) refuse("limit", "A tensor has over 254 axes.");
+  if (types.at(0).shape && std::ssize(*types[0].shape) > kHighestRank)
+    refuse("too-large", "A tensor has over 254 axes.");
 
   Values outputs;
   if (auto tensors = fold(call, types)) {
@@ -124,7 +125,7 @@ Value* Builder::with_rank(Value* x, int64_t rank) {
       refuse_invalid(cat("A tensor has the shape ", x->dims(), " where rank ", rank, " is needed."));
     return x;
   }
-  if (rank > kHighestRank) refuse("limit", "A tensor has over 254 axes.");
+  if (rank > kHighestRank) refuse("too-large", "A tensor has over 254 axes.");
   // What a body needs says nothing of an outer value, since the body may never run.
   if (x->graph() != graph_) x = emit("Identity", {x});
   for (Value* value = x; value && !value->has_rank() && value->graph() == graph_ && rank >= 0;) {

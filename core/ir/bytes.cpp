@@ -12,7 +12,7 @@ class MemorySource final : public ByteSource {
   explicit MemorySource(std::string bytes) : bytes_(std::move(bytes)) {}
   uint64_t size() const override { return bytes_.size(); }
   void read(uint64_t offset, std::span<std::byte> out) const override {
-    if (offset > size() || out.size() > size() - offset) refuse("truncated", "The file ends too early.");
+    if (offset > size() || out.size() > size() - offset) refuse("truncated-file", "The file ends too early.");
     std::ranges::copy(std::as_bytes(std::span(bytes_)).subspan(offset, out.size()), out.begin());
   }
 

@@ -73,7 +73,7 @@ void require_count(uint64_t given, uint64_t needed, const Ints& shape) {
 }
 
 [[noreturn]] void refuse_too_large(const Ints& shape) {
-  refuse("limit", cat("A constant of shape ", shape, " is too large to work with in memory."));
+  refuse("too-large", cat("A constant of shape ", shape, " is too large to work with in memory."));
 }
 
 template <typename Number>
@@ -98,7 +98,7 @@ int64_t element_count(std::span<const int64_t> shape) {
   int64_t count = 1;
   for (const int64_t size : shape) {
     if (size < 0) refuse_invalid(cat("The shape [", join(shape, ","), "] has a negative size."));
-    if (size > kMost / count) refuse("limit", cat("The shape [", join(shape, ","), "] is too large."));
+    if (size > kMost / count) refuse("too-large", cat("The shape [", join(shape, ","), "] is too large."));
     count *= std::max<int64_t>(size, 1);
   }
   return std::ranges::count(shape, 0) > 0 ? 0 : count;
