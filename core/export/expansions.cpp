@@ -208,7 +208,6 @@ const std::unordered_map<std::string_view, Entry>& expansions() {
       {"Pad", {18, pad}},
       {"Range", {11, range}},
       {"Reshape", {14, reshape}},
-      {"Resize", {18, resize}},
       {"Round", {11, round}},
       {"Shape", {15, shape}},
       {"Slice", {10, slice}},
@@ -258,26 +257,13 @@ Outcome gather_single_strings(Node& node, Rewriter& rewriter) {
   return applied("Gathered the strings of {name} one by one, as ONNX Runtime needs");
 }
 
-// Whether a runtime could move a Transpose up to this value: through anything but a layer.
-bool follows_transpose(Value* x) {
-  constexpr int kMostVisits = 256;
-  Values waiting{x};
-  for (int visits = 0; !waiting.empty(); ++visits) {
-    const Node* node = waiting.back()->producer();
-    waiting.pop_back();
-    if (!node || node->op.starts_with("Conv") || node->op.ends_with("Pool") || node->op == "Shape") continue;
-    if (node->op == "Transpose" || visits > kMostVisits) return true;
-    std::ranges::copy(dependencies(*node), std::back_inserter(waiting));
-  }
-  return false;
-}
-
 // ONNX Runtime's optimiser moves a Transpose through a Resize as if it had no `axes`, and the model then fails to load.
+// It adds Transposes of its own, round quantised layers for one, so no Resize is safe.
 Outcome resize_all_axes(Node& node, Rewriter& rewriter) {
-  Value* result = node.attributes.has("axes") && follows_transpose(node.input(0)) ? resize(node, rewriter) : nullptr;
+  Value* result = resize(node, rewriter);
   if (!result) return no_match();
   rewriter.replace(node, result);
-  return applied("Gave Resize ({name}) the size of every axis, as ONNX Runtime needs after a Transpose");
+  return applied("Gave Resize ({name}) the size of every axis, as ONNX Runtime needs");
 }
 
 }  // namespace

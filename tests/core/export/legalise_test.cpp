@@ -31,11 +31,9 @@ TEST_CASE("a MaxPool after a Pad of zeros is written so that the runtime does no
   CHECK_THAT(at_opset(18, "float32[1,1,4]", padded + " pads=[0,1]").graph, ContainsSubstring("v2, v3 = MaxPool"));
 }
 
-TEST_CASE("a Resize that a Transpose could reach names no axes") {
-  const std::string resize = "y = Resize(t, _, _, [8,8]) axes=[2,3]";
-  CHECK_THAT(at_opset(18, "float32[N,4,4,3]", "t = Transpose(x) perm=[0,3,1,2]\n" + resize).graph,
-             !ContainsSubstring("axes"));
-  CHECK_THAT(at_opset(18, "float32[N,3,4,4]", "t = Relu(x)\n" + resize).graph, ContainsSubstring("axes"));
+TEST_CASE("a Resize names no axes") {
+  const std::string graph = at_opset(18, "float32[1,3,H,W]", "y = Resize(x, _, _, [8,8]) axes=[2,3]").graph;
+  CHECK_THAT(graph, ContainsSubstring("int64[4]{1,3,8,8}") && !ContainsSubstring("axes"));
 }
 
 TEST_CASE("an input becomes an attribute just before the opset that has it") {
