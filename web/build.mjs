@@ -1,11 +1,20 @@
 // Makes dist/site from the built package: the page, the embeddable element, and the page as one file.
 import { createHash } from 'node:crypto';
-import { cp, readFile, rm, writeFile } from 'node:fs/promises';
+import { cp, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { bundle, root, web } from './tools/bundle.mjs';
 import { licences } from './tools/licences.mjs';
 
 const site = path.join(root, 'dist', 'site');
+// Other sites load it, so it is the one script whose name does not follow its contents.
+const ELEMENT = 'pb2onnx-converter.js';
+
+/** @param {string} file as esbuild names it */
+const address = (file) => path.relative(site, path.resolve(web, file)).replaceAll(path.sep, '/');
+
+/** @param {import('esbuild').Metafile} metafile @param {string} source */
+const outputOf = ({ outputs }, source) =>
+  address(Object.keys(outputs).find((file) => outputs[file]?.entryPoint === source) ?? source);
 
 /** @param {string | Uint8Array} content */
 const sha256 = (content) => createHash('sha256').update(content).digest('base64');
@@ -30,13 +39,15 @@ async function page(parts) {
 /** @returns {Promise<import('esbuild').Metafile>} */
 async function buildHosted() {
   const { metafile } = await bundle({
-    entryPoints: { page: 'src/page/main.ts', style: 'page.css', 'pb2onnx-converter': 'src/element.ts' },
+    entryPoints: { 'assets/page': 'src/page/main.ts', 'assets/style': 'page.css', element: 'src/element.ts' },
     outdir: site,
     format: 'esm',
     splitting: true,
+    entryNames: '[dir]/[name]-[hash]',
     chunkNames: 'assets/[name]-[hash]',
     assetNames: 'assets/[name]-[hash]',
   });
+  await rename(path.join(site, outputOf(metafile, 'src/element.ts')), path.join(site, ELEMENT));
   const html = await page({
     // `?url=` needs other sites. Without it the page takes them out of the policy as it starts.
     policy: policy({
@@ -53,8 +64,8 @@ async function buildHosted() {
     licences: 'licences.txt',
     resources: [
       '<link rel="manifest" href="manifest.webmanifest" />',
-      '<link rel="stylesheet" href="style.css" />',
-      '<script type="module" src="page.js"></script>',
+      `<link rel="stylesheet" href="${outputOf(metafile, 'page.css')}" />`,
+      `<script type="module" src="${outputOf(metafile, 'src/page/main.ts')}"></script>`,
     ].join('\n    '),
   });
   await writeFile(path.join(site, 'index.html'), html);
@@ -97,7 +108,8 @@ async function buildSingleFile(notices) {
  * @param {import('esbuild').Metafile} metafile
  */
 function everydayOutputs({ outputs }) {
-  const found = new Set(Object.keys(outputs).filter((file) => path.resolve(web, file, '..') === site));
+  const starts = ['src/page/main.ts', 'page.css'];
+  const found = new Set(Object.keys(outputs).filter((file) => starts.includes(outputs[file]?.entryPoint ?? '')));
   for (const file of found) {
     for (const { path: imported } of outputs[file]?.imports ?? []) {
       if (outputs[imported] && !outputs[imported].entryPoint?.startsWith('src/check/')) found.add(imported);
@@ -108,11 +120,12 @@ function everydayOutputs({ outputs }) {
 
 /** @param {import('esbuild').Metafile} metafile */
 async function buildServiceWorker(metafile) {
-  /** @param {string} file */
-  const address = (file) => path.relative(site, path.resolve(web, file)).replaceAll(path.sep, '/');
-  const first = ['', 'icon.svg', 'manifest.webmanifest', 'licences.txt', ...everydayOutputs(metafile).map(address)];
-  const all = ['pb2onnx.html', ...Object.keys(metafile.outputs).map(address)];
-  const later = all.filter((file) => !first.includes(file));
+  const named = ['', 'icon.svg', 'manifest.webmanifest', 'licences.txt', ELEMENT];
+  const first = [...named, ...everydayOutputs(metafile).map(address)];
+  const assets = Object.keys(metafile.outputs)
+    .map(address)
+    .filter((file) => file.startsWith('assets/'));
+  const later = ['pb2onnx.html', ...assets.filter((file) => !first.includes(file))];
   const contents = await Promise.all(first.map((file) => readFile(path.join(site, file || 'index.html'))));
   const version = sha256([...contents.map(sha256), ...later].join()).slice(0, 12);
   await bundle({

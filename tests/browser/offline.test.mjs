@@ -1,6 +1,6 @@
 // The page with no network, its updates, and its promise that nothing leaves the machine.
 import assert from 'node:assert/strict';
-import { appendFile, cp, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
+import { appendFile, cp, mkdtemp, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { after, before, test } from 'node:test';
@@ -21,13 +21,17 @@ async function visitOnce(address) {
   return page;
 }
 
+async function assertDrawsRewrite(page) {
+  await button(page, /^Dilated convolutions/).click();
+  await button(page, /aspp3.*6×6/).click();
+  await page.getByRole('img', { name: /^Before/ }).waitFor();
+}
+
 /** Uses a sample, the worker, the WebAssembly and the layout library. */
 async function assertWorks(page) {
   await button(page, 'Image segmenter').click();
   await assertMatchesTensorFlow('atrous_segmenter', (await download(page)).bytes);
-  await button(page, /^Dilated convolutions/).click();
-  await button(page, /aspp3.*6×6/).click();
-  await page.getByRole('img', { name: /^Before/ }).waitFor();
+  await assertDrawsRewrite(page);
   assert.deepEqual(page.faults, []);
 }
 
@@ -83,31 +87,42 @@ test("the site's later files are kept once loaded, and a user's model never is",
   assert.equal(await isKept('models/atrous_segmenter.pb'), false);
 });
 
-test('a new version waits while a result is on screen, and replaces the old one whole', async (t) => {
+test('an open page keeps its version, the next visit gets the new one, and old ones go', async (t) => {
   const folder = path.join(scratch, 'site');
   await cp(siteFolder, folder, { recursive: true });
   const site = await serve({ '/': folder });
   t.after(site.stop);
   const page = await visitOnce(site.origin);
-  const publish = async (version) => {
+  const publish = async (version, edit = (script) => script) => {
     const script = path.join(folder, 'service-worker.js');
-    await writeFile(script, (await readFile(script, 'utf8')).replace(/version:"[^"]+"/, `version:"${version}"`));
+    await writeFile(script, edit(await readFile(script, 'utf8')).replace(/version:"[^"]+"/, `version:"${version}"`));
     await appendFile(path.join(folder, 'index.html'), `<p>Edition ${version}</p>`);
     await page.evaluate(async () => void (await (await navigator.serviceWorker.ready).update()));
     await page.getByText('A new version is ready').waitFor();
   };
 
+  // The second edition lacks the layout library, which the first has not loaded yet.
+  const library = (await readdir(path.join(folder, 'assets'))).find((name) => name.startsWith('graph-'));
+  await rm(path.join(folder, 'assets', library));
   await outcomeOf(page, () => button(page, 'Image segmenter').click());
-  await publish('two');
+  await publish('two', (script) => script.replace(`"assets/${library}",`, ''));
   assert.ok(await downloadLink(page).isVisible());
+  await assertDrawsRewrite(page);
   await button(page, 'Reload').click();
   await page.getByText('Edition two').waitFor();
 
   await page.getByText('Ready to work offline').waitFor();
   await publish('three');
-  await page.reload({ waitUntil: 'commit' });
+  site.stop();
+  await page.reload();
   await page.getByText('Edition three').waitFor();
-  assert.deepEqual(await page.evaluate(() => caches.keys()), [`pb2onnx ${site.origin}/ three`]);
+  // The page that was reloaded may still count as open, and then the next visit tidies up.
+  const keptVersions = async () => (await page.evaluate(() => caches.keys())).map((name) => name.split(' ')[2]);
+  for (let visit = 0; visit < 20 && (await keptVersions()).length > 1; visit++) {
+    await page.reload();
+    await page.getByText('Ready to work offline').waitFor();
+  }
+  assert.deepEqual(await keptVersions(), ['three']);
 });
 
 test('the single file works alone, from the disk', async () => {

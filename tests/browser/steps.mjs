@@ -36,7 +36,8 @@ export const pick = (scope, files) => scope.locator('#files').setInputFiles(file
 /** Waits for the outcome of the conversion that `action` starts, and returns its report or its problems. */
 export async function outcomeOf(page, action) {
   await page.evaluate(() => {
-    window.outcome = new Promise((resolve) => {
+    window.outcome = new Promise((resolve, reject) => {
+      setTimeout(reject, 300_000, new Error('The conversion did not end.'));
       document.addEventListener('pb2onnx-converted', ({ detail }) => resolve({ report: detail.report }));
       document.addEventListener('pb2onnx-refused', ({ detail }) => resolve({ problems: detail.problems }));
     });

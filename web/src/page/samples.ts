@@ -38,7 +38,7 @@ const SAMPLES: Sample[] = [
 ];
 
 async function load([path, address]: [string, string]): Promise<NamedFile> {
-  const response = await fetch(new URL(address, document.baseURI));
+  const response = await fetch(new URL(address, import.meta.url));
   if (!response.ok) throw new Error(`HTTP ${response.status}`);
   return { path, data: await response.blob() };
 }

@@ -1,12 +1,11 @@
-// Keeps one whole version of the site, so that the page works offline and never mixes two versions' files.
-
-export type UpdateRequest = 'now' | 'if-alone';
+// Keeps whole versions of the site, so that the page works offline and never mixes two versions' files.
+// Any worker serves the newest version, because a browser may take minutes to replace a worker that is in use.
 
 /** From web/build.mjs: the files that are kept at once, and those kept when they are first asked for. */
 declare const SITE: { version: string; first: string[]; later: string[] };
 
 // TypeScript cannot load a service worker's types beside a page's, so these are the few that are used.
-interface WorkerEvent extends MessageEvent<UpdateRequest> {
+interface WorkerEvent extends MessageEvent<string> {
   request: Request;
   waitUntil(work: Promise<unknown>): void;
   respondWith(response: Promise<Response>): void;
@@ -21,41 +20,60 @@ declare const self: {
 const { scope } = self.registration;
 // One origin may host the site several times.
 const family = `pb2onnx ${scope} `;
-const cacheName = family + SITE.version;
 const ownFiles = new Set([...SITE.first, ...SITE.later].map((file) => scope + file));
 
+// An asset is named for its contents, so any version's copy will do.
+const isAsset = (address: string): boolean => address.startsWith(`${scope}assets/`);
 // The browser's own cache may hold the previous version.
 const fresh = (address: string): Request => new Request(address, { cache: 'no-cache' });
+const kept = (address: string, cacheName: string): Promise<Response | undefined> =>
+  caches.match(address, { cacheName, ignoreVary: true });
 
-async function install(): Promise<void> {
-  const cache = await caches.open(cacheName);
-  await cache.addAll(SITE.first.map((file) => fresh(scope + file)));
+/** The versions' caches, oldest first. */
+async function versions(): Promise<string[]> {
+  return (await caches.keys()).filter((name) => name.startsWith(family));
 }
 
-async function activate(): Promise<void> {
-  const outdated = (await caches.keys()).filter((name) => name.startsWith(family) && name !== cacheName);
-  await Promise.all(outdated.map((name) => caches.delete(name)));
-  await self.clients.claim();
+async function newestWith(address: string): Promise<string | undefined> {
+  for (const name of (await versions()).reverse()) if (await kept(address, name)) return name;
+  return undefined;
+}
+
+async function install(): Promise<void> {
+  // The time makes a version that is published again the newest. `addAll` keeps all of the files or none.
+  const cache = await caches.open(`${family}${SITE.version} ${Date.now()}`);
+  await cache.addAll(SITE.first.map((file) => fresh(scope + file)));
+  void self.skipWaiting();
 }
 
 async function respond(address: string, event: WorkerEvent): Promise<Response> {
-  const cache = await caches.open(cacheName);
-  const kept = await cache.match(address, { ignoreVary: true });
-  if (kept) return kept;
+  const version = (isAsset(address) && (await newestWith(address))) || (await newestWith(scope));
+  const copy = version && (await kept(address, version));
+  if (copy) return copy;
   const response = await fetch(fresh(address));
-  if (response.ok && !response.redirected) event.waitUntil(cache.put(address, response.clone()));
+  if (version && response.ok && !response.redirected) {
+    const toKeep = response.clone();
+    event.waitUntil(caches.open(version).then((cache) => cache.put(address, toKeep)));
+  }
   return response;
 }
 
-async function takeOver(request: UpdateRequest): Promise<void> {
+/** A page that opens sends its script's address. If it is the only page, nothing needs the versions before its own. */
+async function forgetVersionsBefore(script: string): Promise<void> {
   const pages = (await self.clients.matchAll({ includeUncontrolled: true })).filter(({ url }) => url.startsWith(scope));
-  if (request === 'now' || pages.length <= 1) await self.skipWaiting();
+  const inUse = await newestWith(script);
+  if (pages.length > 1 || !inUse) return;
+  const names = await versions();
+  await Promise.all(names.slice(0, Math.max(0, names.indexOf(inUse))).map((name) => caches.delete(name)));
 }
 
 self.addEventListener('install', (event) => event.waitUntil(install()));
-self.addEventListener('activate', (event) => event.waitUntil(activate()));
-self.addEventListener('message', (event) => event.waitUntil(takeOver(event.data)));
+self.addEventListener('activate', (event) => event.waitUntil(self.clients.claim()));
+self.addEventListener('message', (event) => event.waitUntil(forgetVersionsBefore(event.data)));
 self.addEventListener('fetch', (event) => {
   const address = event.request.url.replace(/[?#].*/, '').replace(/\/index\.html$/, '/');
-  if (event.request.method === 'GET' && ownFiles.has(address)) event.respondWith(respond(address, event));
+  const isOwn = ownFiles.has(address) || isAsset(address);
+  if (event.request.method === 'GET' && isOwn) event.respondWith(respond(address, event));
 });
+
+export {};
