@@ -14,6 +14,8 @@ import { importSource } from './source.mjs';
 import { clickToDownload, downloadLink, drop, outcomeOf } from './steps.mjs';
 
 const MODES = ['--offline', '--single-file'];
+// What a person takes to pick a file, and the browser to finish starting. bench/page-copy.mjs waits as long.
+const PICKING_MS = 2000;
 
 /** What a user would drop: a SavedModel's whole folder, and a checkpoint's weights with its graph. */
 async function filesToDrop(source) {
@@ -33,15 +35,32 @@ async function visit(page, site, mode, options) {
   if (mode === '--offline') await page.reload();
 }
 
+/** Runs in the page, so that the time leaves out this script's own traffic with the browser. */
+function watchDrop() {
+  let start;
+  document.addEventListener('drop', () => (start ??= performance.now()), { capture: true });
+  window.elapsed = new Promise((resolve) => {
+    // A task that follows the next frame finds the link on screen.
+    const afterFrame = () => setTimeout(() => resolve(performance.now() - start));
+    document.addEventListener('pb2onnx-converted', () => requestAnimationFrame(afterFrame));
+    document.addEventListener('pb2onnx-refused', () => resolve());
+  });
+}
+
 async function convertOn(page, command) {
   const files = await filesToDrop(path.resolve(command.source));
-  const start = performance.now();
-  const { report, problems } = await outcomeOf(page, () => drop(page, ...files));
+  await page.evaluate(watchDrop);
+  await page.waitForTimeout(PICKING_MS);
+  let elapsed;
+  const { report, problems } = await outcomeOf(page, async () => {
+    await drop(page, ...files);
+    elapsed = await page.evaluate(() => window.elapsed);
+  });
   if (problems) {
     for (const { message, hint = '' } of problems) console.error(message, hint);
     return 1;
   }
-  console.error(`From the drop to a ready download: ${Math.round(performance.now() - start)} ms`);
+  console.error(`From the drop to a ready download: ${Math.round(elapsed)} ms`);
   await (await clickToDownload(page, downloadLink(page))).saveAs(command.output);
   for (const link of await page.locator('.companions a').all()) {
     const file = await clickToDownload(page, link);

@@ -22,6 +22,10 @@ export interface Watcher {
   signal?: AbortSignal;
 }
 
+export function memoryBytes(bytes: Uint8Array): Bytes {
+  return { size: bytes.length, read: (offset, out) => out.set(bytes.subarray(offset, offset + out.length)) };
+}
+
 export function readRange(data: Bytes, offset: number, size: number): Uint8Array<ArrayBuffer> {
   const out = new Uint8Array(Math.max(0, Math.min(size, data.size - offset)));
   data.read(offset, out);

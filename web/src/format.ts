@@ -1,7 +1,11 @@
 // Numbers and shapes as people read them.
 import type { Size } from 'pb2onnx';
 
-export const formatCount = (count: number): string => count.toLocaleString('en');
+// Made once, and before a result is waiting: the first one loads the browser's locale data.
+const COUNTS = new Intl.NumberFormat('en');
+const AMOUNTS = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
+
+export const formatCount = (count: number): string => COUNTS.format(count);
 
 export const plural = (count: number, one: string, many = `${one}s`): string =>
   `${formatCount(count)} ${count === 1 ? one : many}`;
@@ -9,7 +13,7 @@ export const plural = (count: number, one: string, many = `${one}s`): string =>
 export function formatBytes(bytes: number): string {
   const units = ['B', 'kB', 'MB', 'GB'];
   const power = Math.min(units.length - 1, Math.floor(Math.log10(Math.max(bytes, 1)) / 3));
-  return `${(bytes / 1000 ** power).toLocaleString('en', { maximumSignificantDigits: 3 })} ${units[power]}`;
+  return `${AMOUNTS.format(bytes / 1000 ** power)} ${units[power]}`;
 }
 
 export const formatDuration = (milliseconds: number): string =>

@@ -5,12 +5,15 @@ import { Engine, type OutputKind } from '../engine.js';
 import { unexpected } from '../errors.js';
 import type { ModelFile } from '../files.js';
 import type { Progress, Stage } from '../types.js';
-import { BlobBytes, BlobSink } from './blobs.js';
+import { BlobBytes, BlockCache } from './blob-bytes.js';
+import { BlobSink } from './blob-sink.js';
 import type { FromWorker, Result, Task, ToWorker } from './protocol.js';
+import { rehearse } from './rehearsal.js';
 
 const PROGRESS_INTERVAL_MS = 50;
 
 let engine: Promise<Engine>;
+let hasHadTask = false;
 
 function send(message: FromWorker): void {
   postMessage(message);
@@ -28,18 +31,28 @@ function progressSender(): (progress: Progress) => void {
   };
 }
 
-async function openFiles(given: ModelFile<Blob>[]): Promise<ModelFile<BlobBytes>[]> {
-  const files = given.map(({ path, data }) => ({ path, data: new BlobBytes(data) }));
+function preload(file: BlobBytes): Promise<void> {
+  const onProgress = progressSender();
+  let done = 0;
+  return file.preload((size) => onProgress({ stage: 'read', done: (done += size), total: file.size }));
+}
+
+async function openFiles({ action, files: given }: Task): Promise<ModelFile<BlobBytes>[]> {
+  const cache = new BlockCache();
+  const files = given.map(({ path, data }) => ({ path, data: new BlobBytes(data, cache) }));
+  // A lone file holds its own weights, and nearly all of them will be read.
+  if (action === 'convert' && files.length === 1) await preload(files[0]!.data);
   if (!loneArchiveKind(files)) return files;
   const { unpack } = await import('../archive/unpack.js');
   const store = async (stream: ReadableStream<Uint8Array>): Promise<BlobBytes> =>
-    new BlobBytes(await storeInBlob(stream));
+    new BlobBytes(await storeInBlob(stream), cache);
   const unpacked = await unpack(files[0]!, store, { onProgress: progressSender() });
   send({ unpacked: unpacked.map(({ path, data }) => ({ path, data: data.blob })) });
   return unpacked;
 }
 
-async function perform({ action, files, options }: Task): Promise<Result> {
+async function perform(task: Task): Promise<Result> {
+  const { action, options } = task;
   const sinks: { kind: OutputKind; name: string; sink: BlobSink }[] = [];
   const open = (kind: OutputKind, name: string): BlobSink => {
     const sink = new BlobSink();
@@ -48,7 +61,7 @@ async function perform({ action, files, options }: Task): Promise<Result> {
   };
   const json = await (
     await engine
-  )[action]({ files: await openFiles(files), options, open, onProgress: progressSender() });
+  )[action]({ files: await openFiles(task), options, open, onProgress: progressSender() });
   const outputs = sinks.map(async ({ kind, name, sink }) => ({ kind, name, data: await sink.finish() }));
   return { json, outputs: await Promise.all(outputs) };
 }
@@ -56,8 +69,10 @@ async function perform({ action, files, options }: Task): Promise<Result> {
 addEventListener('message', ({ data }: MessageEvent<ToWorker>) => {
   if ('wasm' in data) {
     engine = WebAssembly.compile(data.wasm).then((module) => new Engine(module));
-    engine.catch(() => {}); // the first task reports it
+    // The first task reports a failure.
+    engine.then((ready) => (hasHadTask ? undefined : rehearse(ready))).catch(() => {});
   } else {
+    hasHadTask = true;
     perform(data.task).then(
       (result) => send({ result }),
       (error) => send({ problems: unexpected(error).problems }),

@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 
 import { BlobBuilder } from '../blob-builder.js';
+import { BufferedSink } from '../buffered-sink.js';
 import { Engine, type Job, type OutputKind } from '../engine.js';
 import { type Bytes, streamOf } from '../files.js';
 import { optionsForCore } from '../options.js';
@@ -10,7 +11,7 @@ import { outputFields } from '../outputs.js';
 import type { Conversion, ConvertOptions, Inspection, ReadOptions, Report, Source } from '../types.js';
 import { Disk } from './disk.js';
 import { openSource } from './input.js';
-import { BufferedSink, PendingFile } from './output.js';
+import { PendingFile } from './output.js';
 
 let loaded: Engine | undefined;
 

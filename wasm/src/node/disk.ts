@@ -1,4 +1,4 @@
-// Bytes on a disk or in memory, read synchronously.
+// Bytes on a disk, read synchronously.
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
@@ -20,10 +20,6 @@ function readAll(descriptor: number, offset: number, out: Uint8Array): void {
 
 export function uniqueSuffix(): string {
   return `${process.pid}-${Math.random().toString(36).slice(2, 8)}`;
-}
-
-export function memoryBytes(bytes: Uint8Array): Bytes {
-  return { size: bytes.length, read: (offset, out) => out.set(bytes.subarray(offset, offset + out.length)) };
 }
 
 // A folder may hold more files than a process may have open.

@@ -5,9 +5,9 @@ import { fileURLToPath } from 'node:url';
 import { loneArchiveKind } from '../archive/sniff.js';
 import { downloadTo } from '../download.js';
 import { ConversionError, refusal } from '../errors.js';
-import { type Bytes, type ModelFile, namedFiles, type Watcher } from '../files.js';
+import { type Bytes, memoryBytes, type ModelFile, namedFiles, type Watcher } from '../files.js';
 import type { NamedFile, Source } from '../types.js';
-import { type Disk, memoryBytes } from './disk.js';
+import type { Disk } from './disk.js';
 import { cannotRead } from './errors.js';
 import { filesAt, type FoundFile } from './paths.js';
 

@@ -1,45 +1,9 @@
-// Where the core's output goes in Node: a file, or anything that takes pieces of bytes.
+// The files that a conversion writes in Node.
 import fs from 'node:fs';
 import path from 'node:path';
 
-import type { Sink } from '../engine.js';
-import type { Bytes } from '../files.js';
 import { uniqueSuffix, writeAll } from './disk.js';
 import { cannotWrite } from './errors.js';
-
-// Small enough to stay in the processor's cache between the read and the write.
-const BUFFER_SIZE = 1024 * 1024;
-
-/** Gathers small writes and copies. `emit` must not keep the piece that it is given. */
-export class BufferedSink implements Sink<Bytes> {
-  private readonly buffer = new Uint8Array(BUFFER_SIZE);
-  private filled = 0;
-
-  constructor(private readonly emit: (piece: Uint8Array) => void) {}
-
-  write(bytes: Uint8Array): void {
-    const isLarge = bytes.length >= BUFFER_SIZE / 8;
-    if (isLarge || this.filled + bytes.length > BUFFER_SIZE) this.flush();
-    if (isLarge) return this.emit(bytes);
-    this.buffer.set(bytes, this.filled);
-    this.filled += bytes.length;
-  }
-
-  copy(from: Bytes, offset: number, size: number): void {
-    for (let done = 0; done < size;) {
-      if (this.filled === BUFFER_SIZE) this.flush();
-      const piece = this.buffer.subarray(this.filled, this.filled + size - done);
-      from.read(offset + done, piece);
-      this.filled += piece.length;
-      done += piece.length;
-    }
-  }
-
-  flush(): void {
-    if (this.filled > 0) this.emit(this.buffer.subarray(0, this.filled));
-    this.filled = 0;
-  }
-}
 
 /** A file that takes its name only on `commit`, so that a failure leaves an existing one whole. */
 export class PendingFile {

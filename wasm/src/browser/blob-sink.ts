@@ -1,0 +1,36 @@
+// A Blob as the core's output, in a worker.
+import { BlobBuilder } from '../blob-builder.js';
+import { BufferedSink } from '../buffered-sink.js';
+import type { Sink } from '../engine.js';
+import type { BlobBytes } from './blob-bytes.js';
+
+// Chromium takes parts of this size fastest.
+const PART_SIZE = 4 * 1024 * 1024;
+// A part of its own costs as much as copying this much.
+const SMALLEST_PART = 1024 * 1024;
+
+export class BlobSink implements Sink<BlobBytes> {
+  private readonly builder = new BlobBuilder();
+  private readonly buffered = new BufferedSink((bytes) => this.addCopy(bytes), PART_SIZE, SMALLEST_PART);
+
+  write(bytes: Uint8Array): void {
+    this.buffered.write(bytes);
+  }
+
+  copy(from: BlobBytes, offset: number, size: number): void {
+    if (size < SMALLEST_PART) return this.buffered.copy(from, offset, size);
+    this.buffered.flush();
+    this.builder.add(from.blob.slice(offset, offset + size));
+  }
+
+  finish(): Promise<Blob> {
+    this.buffered.flush();
+    return this.builder.finish();
+  }
+
+  private addCopy(bytes: Uint8Array): void {
+    for (let at = 0; at < bytes.length; at += PART_SIZE) {
+      this.builder.add(new Blob([bytes.subarray(at, at + PART_SIZE) as Uint8Array<ArrayBuffer>]));
+    }
+  }
+}
