@@ -1,8 +1,8 @@
-"""Prints an ONNX model's node count, and its median time on ONNX Runtime, as JSON.
+"""Prints each ONNX model's node count, and its median time on ONNX Runtime, as JSON.
 
-usage: python examine.py MODEL [SIZE]
+usage: python examine.py SIZE MODEL...
 
-SIZE stands for each unknown size but the batch's, which is 1. Without it the model is not run.
+SIZE stands for each unknown size but the batch's, which is 1. With 0 the models are not run.
 """
 
 import json
@@ -14,8 +14,8 @@ import numpy as np
 import onnx
 import onnxruntime
 
-FEWEST_RUNS = 3
-LEAST_SECONDS = 2
+FEWEST_TURNS = 9
+LEAST_SECONDS = 5
 
 
 def count_nodes(graph: onnx.GraphProto) -> int:
@@ -38,26 +38,33 @@ def make_feeds(graph: onnx.GraphProto, size: int) -> dict[str, np.ndarray]:
     return feeds
 
 
-def time_runs(path: str, feeds: dict[str, np.ndarray]) -> float:
+def time_runs(paths: list[str], feeds: list[dict[str, np.ndarray]]) -> list[float]:
+    """The models take turns on one thread, so that a busy machine slows them alike."""
     onnxruntime.set_default_logger_severity(3)
-    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
-    session.run(None, feeds)
-    times: list[float] = []
-    while len(times) < FEWEST_RUNS or sum(times) < LEAST_SECONDS:
-        start = time.perf_counter()
-        session.run(None, feeds)
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    sessions = [onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"]) for path in paths]
+    times: list[list[float]] = [[] for _ in paths]
+    while len(times[0]) <= FEWEST_TURNS or sum(times[0]) < LEAST_SECONDS:
+        for session, its_feeds, its_times in zip(sessions, feeds, times, strict=True):
+            start = time.perf_counter()
+            session.run(None, its_feeds)
+            its_times.append(time.perf_counter() - start)
+    return [statistics.median(its_times[1:]) for its_times in times]
 
 
 def main() -> None:
-    path, *size = sys.argv[1:]
-    graph = onnx.load(path, load_external_data=False).graph
-    facts: dict[str, float] = {"nodes": count_nodes(graph)}
-    if size:
-        feeds = make_feeds(graph, int(size[0]))
-        del graph
-        facts["runSeconds"] = time_runs(path, feeds)
+    size, paths = int(sys.argv[1]), sys.argv[2:]
+    facts: list[dict[str, float]] = []
+    feeds = []
+    for path in paths:
+        graph = onnx.load(path, load_external_data=False).graph
+        facts.append({"nodes": count_nodes(graph)})
+        if size:
+            feeds.append(make_feeds(graph, size))
+    if feeds:
+        for fact, seconds in zip(facts, time_runs(paths, feeds), strict=True):
+            fact["runSeconds"] = seconds
     print(json.dumps(facts))
 
 

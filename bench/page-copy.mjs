@@ -7,6 +7,9 @@ import { chromium } from 'playwright-core';
 
 import { findProgram } from '../scripts/common.mjs';
 
+// As in tests/browser/convert.mjs.
+const PICKING_MS = 2000;
+
 /** @param {MessageEvent<File[]>} message */
 async function copyInWorker({ data: files }) {
   const size = 4 << 20;
@@ -41,6 +44,7 @@ try {
   const page = await context.newPage();
   await page.setContent('<input type="file" multiple>');
   await page.locator('input').setInputFiles(process.argv.slice(2));
+  await page.waitForTimeout(PICKING_MS);
   const timeout = new Promise((_, reject) => setTimeout(reject, 300_000, new Error('The copy did not end.')).unref());
   const milliseconds = await Promise.race([page.locator('input').evaluate(timeCopy, String(copyInWorker)), timeout]);
   console.error(`From the drop to a ready download: ${Math.round(Number(milliseconds))} ms`);

@@ -92,35 +92,66 @@ function timeOnce({ inBrowser }, command) {
 
 /** @param {string} folder */
 function empty(folder) {
-  for (const name of fs.readdirSync(folder)) fs.rmSync(path.join(folder, name), { recursive: true });
+  fs.rmSync(folder, { recursive: true, force: true });
+  fs.mkdirSync(folder);
 }
 
+/** @param {string} scratch @param {number} index of the contender */
+const outputOf = (scratch, index) => path.join(scratch, String(index), 'model.onnx');
+
 /**
- * @param {Contender} contender
+ * The contenders take turns, so that a busy machine slows them alike.
  * @param {Model} model
  * @param {string} scratch
- * @returns {Partial<Result>}
+ * @returns {Partial<Result>[]}
  */
-function measure(contender, model, scratch) {
-  const output = path.join(scratch, 'model.onnx');
-  /** @type {Partial<Result>} */
-  const result = {};
+function race(model, scratch) {
+  /** @type {{ runs: ReturnType<typeof timeOnce>[], error?: string }[]} */
+  const records = contenders.map(() => ({ runs: [] }));
+  for (let turn = 0; turn < Number(flags.runs); turn++) {
+    for (const [index, contender] of contenders.entries()) {
+      const record = records[index];
+      if (!record || record.error || (contender.isPeer && turn > 0)) continue;
+      const output = outputOf(scratch, index);
+      try {
+        empty(path.dirname(output));
+        record.runs.push(timeOnce(contender, contender.command(model, output)));
+      } catch (error) {
+        record.error = String(error);
+        process.exitCode = 1;
+      }
+      if (!isExamined(contender)) empty(path.dirname(output));
+    }
+  }
+  return records.map(({ runs, error }) =>
+    error
+      ? { error }
+      : {
+          seconds: runs.map(({ seconds }) => seconds).sort((a, b) => a - b)[runs.length >> 1],
+          peakBytes: Math.max(...runs.map(({ peakBytes }) => peakBytes)) || undefined,
+        },
+  );
+}
+
+/** Our own converters write the same bytes, so the first one's result stands for them all. @param {Contender} contender */
+const isExamined = (contender) => contender.isPeer || contender === contenders.find(({ converts }) => converts);
+
+/**
+ * @param {Partial<Result>[]} results
+ * @param {string} scratch
+ */
+function examine(results, scratch) {
+  const indices = contenders.flatMap((contender, index) =>
+    isExamined(contender) && !results[index]?.error ? index : [],
+  );
   try {
-    const runs = Array.from({ length: contender.isPeer ? 1 : Number(flags.runs) }, () => {
-      empty(scratch);
-      return timeOnce(contender, contender.command(model, output));
-    });
-    result.seconds = runs.map(({ seconds }) => seconds).sort((a, b) => a - b)[runs.length >> 1];
-    result.peakBytes = Math.max(...runs.map(({ peakBytes }) => peakBytes)) || undefined;
-    // Our own converters write the same bytes, so the first one's result stands for them all.
-    const isExamined = contender.isPeer || contender === contenders.find(({ converts }) => converts);
-    if (isExamined)
-      Object.assign(result, askPython('examine.py', flags['no-runtime'] ? [output] : [output, flags.size]));
+    const size = flags['no-runtime'] ? '0' : flags.size;
+    const facts = askPython('examine.py', [size, ...indices.map((index) => outputOf(scratch, index))]);
+    for (const [place, index] of indices.entries()) results[index] = { ...results[index], ...facts[place] };
   } catch (error) {
-    result.error = String(error);
+    console.error(String(error));
     process.exitCode = 1;
   }
-  return result;
 }
 
 /**
@@ -131,16 +162,16 @@ function measure(contender, model, scratch) {
 function benchmark(source, scratch) {
   const program = needsWasm ? [process.execPath, path.join(root, 'dist/cli.js')] : [nativeProgram];
   const model = describeModel(resolve(source), program, scratch);
-  const results = contenders.map((contender) => {
-    const result = measure(contender, model, scratch);
-    console.error(`${source}, ${contender.name}: ${result.error ?? `${result.seconds?.toFixed(2)} s`}`);
-    return { model: source, modelBytes: model.bytes, contender: contender.name, ...result };
+  empty(scratch);
+  const results = race(model, scratch);
+  examine(results, scratch);
+  const copySeconds = results[contenders.findIndex(({ name }) => name === 'copy')]?.seconds;
+  return contenders.map(({ name }, index) => {
+    const { seconds, error } = results[index] ?? {};
+    console.error(`${source}, ${name}: ${error ?? `${seconds?.toFixed(2)} s`}`);
+    const timesCopy = copySeconds && seconds && seconds / copySeconds;
+    return { model: source, modelBytes: model.bytes, contender: name, ...results[index], timesCopy };
   });
-  const copySeconds = results.find(({ contender }) => contender === 'copy')?.seconds;
-  return results.map((result) => ({
-    ...result,
-    timesCopy: copySeconds && result.seconds && result.seconds / copySeconds,
-  }));
 }
 
 const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'pb2onnx-bench-'));
