@@ -1,4 +1,4 @@
-add_executable(core wasm/binding.cpp wasm/small_blocks.cpp)
+add_executable(core wasm/binding.cpp wasm/quick_strings.cpp wasm/small_blocks.cpp)
 target_link_libraries(core PRIVATE pb2onnx)
 pb2onnx_own_code(core)
 set_target_properties(core PROPERTIES SUFFIX .mjs)
@@ -8,13 +8,27 @@ target_compile_options(pb2onnx_onnx PRIVATE -Oz)
 file(GLOB op_definitions ${PB2ONNX_ONNX_SOURCE}/onnx/defs/*/*.cc)
 set_source_files_properties(${op_definitions}
                             PROPERTIES COMPILE_OPTIONS "-include;${PROJECT_SOURCE_DIR}/cmake/onnx_without_prose.h")
+set_source_files_properties(${PB2ONNX_ONNX_SOURCE}/onnx/checker.cc PROPERTIES COMPILE_FLAGS -O2)
 target_compile_options(pb2onnx_messages PRIVATE -Os)
-target_compile_options(pb2onnx PRIVATE -Os)
-# So do the translators. The loops that every weight passes through are the other way round.
-file(GLOB_RECURSE translators CONFIGURE_DEPENDS core/lower/*.cpp)
-set_source_files_properties(${translators} PROPERTIES COMPILE_FLAGS -Oz)
-set_source_files_properties(core/ir/elements.cpp core/ir/fold/strided_copy.cpp core/tf/crc32c.cpp
-                            PROPERTIES COMPILE_FLAGS -O3 SKIP_PRECOMPILE_HEADERS ON)
+# So does most of our own code. The rest is what every node, or every weight, passes through.
+target_compile_options(pb2onnx PRIVATE -Oz)
+set(for_each_node
+    export/casts export/draft export/forms export/legalise
+    ir/attributes ir/builder ir/builder_movement ir/census ir/dim ir/graph ir/hash_index ir/rewriter ir/tensor ir/window
+    ir/fold/fold ir/fold/views ir/onnx/op_set
+    ir/infer/elementwise ir/infer/inference ir/infer/movement ir/infer/spatial
+    lower/lowering lower/op_context
+    passes/fold/affine passes/operands passes/simplify/duplicates passes/simplify/no_ops
+    passes/layout/carry_out passes/layout/choose passes/layout/min_cut passes/layout/propose passes/layout/roles
+    passes/layout/view
+    tf/body tf/instantiate tf/op_kinds tf/op_spec tf/program tf/wire)
+set(for_each_weight ir/elements ir/fold/strided_copy tf/crc32c)
+foreach(name IN LISTS for_each_node)
+  set_source_files_properties(core/${name}.cpp PROPERTIES COMPILE_FLAGS -O2 SKIP_PRECOMPILE_HEADERS ON)
+endforeach()
+foreach(name IN LISTS for_each_weight)
+  set_source_files_properties(core/${name}.cpp PROPERTIES COMPILE_FLAGS -O3 SKIP_PRECOMPILE_HEADERS ON)
+endforeach()
 
 option(PB2ONNX_PROFILING "Keep function names in the WebAssembly" OFF)
 target_link_options(core PRIVATE

@@ -1,6 +1,8 @@
 #include "convert.h"
 
 #include <chrono>
+#include <memory>
+#include <tuple>
 
 #include "export/export.h"
 #include "lower/lowering.h"
@@ -95,10 +97,10 @@ Report convert(std::span<const InputFile> files, const Options& options, Host& h
   require_known_opset(options.opset);
   Report report{.opset = options.opset, .log = Log(options.log)};
   Stages stages(host, report);
-  Module module;
+  auto module = std::make_unique<Module>();
 
   stages.begin("read");
-  const Model tensorflow = tf::import_model(module, files, options, report);
+  const Model tensorflow = tf::import_model(*module, files, options, report);
   stages.begin("translate");
   Model model = lower::lower_model(tensorflow, options, report.log);
   stages.begin("rewrite");
@@ -118,6 +120,7 @@ Report convert(std::span<const InputFile> files, const Options& options, Host& h
 
   describe_ends(model, report);
   report.after = onnx.summary();
+  if (host.drops_heap()) std::ignore = module.release();
   return report;
 }
 

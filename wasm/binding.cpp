@@ -102,6 +102,8 @@ class JavaScriptHost final : public Host {
     check(host_progress(stage.data(), stage.size(), static_cast<double>(done), static_cast<double>(total)));
   }
 
+  bool drops_heap() const override { return true; }
+
  private:
   std::deque<HostSink> sinks_;
 };

@@ -1,8 +1,9 @@
 #include "export/draft.h"
 
+#include <deque>
 #include <map>
-#include <unordered_map>
 
+#include "ir/hash_index.h"
 #include "ir/onnx/op_set.h"
 #include "ir/onnx/protos.h"
 #include "version.h"
@@ -18,23 +19,40 @@ int ir_version(int opset) {
   return kVersions.at(opset - kLowestOpset);
 }
 
+// The names that it gives stay where they are.
 class UniqueNames {
  public:
-  void reserve(const std::string& name) { counts_.try_emplace(name, 0); }
+  explicit UniqueNames(size_t expected) : index_(expected) {}
 
-  std::string make(const std::string& wish) {
-    const auto [entry, is_new] = counts_.try_emplace(wish, 0);
-    if (is_new) return wish;
-    int& count = entry->second;
-    std::string name;
-    do {
-      name = cat(wish, "_", ++count);
-    } while (!counts_.try_emplace(name, 0).second);
-    return name;
+  // Whether or not it was given before.
+  const std::string& reserve(std::string name) { return take(std::move(name)).first->text; }
+
+  const std::string& make(std::string wish) {
+    const auto [wished, is_new] = take(std::move(wish));
+    if (is_new) return wished->text;
+    while (true) {
+      const auto [numbered, is_free] = take(cat(wished->text, "_", ++wished->namesakes));
+      if (is_free) return numbered->text;
+    }
   }
 
  private:
-  std::unordered_map<std::string, int> counts_;
+  struct Name {
+    std::string text;
+    int namesakes = 0;
+  };
+
+  std::pair<Name*, bool> take(std::string text) {
+    const uint32_t hash = hash_of(text);
+    if (const auto taken = index_.find(hash, [&](uint32_t name) { return names_[name].text == text; })) {
+      return {&names_[*taken], false};
+    }
+    index_.add(hash, names_.size());
+    return {&names_.emplace_back(Name{std::move(text)}), true};
+  }
+
+  std::deque<Name> names_;
+  HashIndex index_;
 };
 
 // ONNX Runtime rejects a Resize unless it can tell how many sizes it gets, and it may infer less than we know.
@@ -49,16 +67,16 @@ class Drafter {
         options_(options),
         draft_(draft),
         main_(*draft.model->mutable_graph()),
-        names_(model.graph->module().value_count()) {}
+        names_(model.graph->module().value_count()),
+        unique_(3 * model.graph->size()) {}
 
   void write_model() {
     const Graph& graph = *model_.graph;
-    Strings output_names;
-    for (const Port& port : model_.outputs) unique_.reserve(output_names.emplace_back(port.name));
-    for (const Port& port : model_.inputs) unique_.reserve(port.name);
+    Names output_names;
+    for (const Port& port : model_.outputs) output_names.push_back(unique_.reserve(port.name));
     for (size_t i = 0; i < model_.inputs.size(); ++i) {
       const Port& port = model_.inputs[i];
-      names_[graph.inputs()[i]->id()] = port.name;
+      names_[graph.inputs()[i]->id()] = unique_.reserve(port.name);
       write_end(port.name, *graph.inputs()[i], true, *main_.add_input());
       if (port.saved_value && !options_.require_state_inputs) add_initializer(port.name, *port.saved_value, true);
     }
@@ -78,13 +96,15 @@ class Drafter {
   }
 
  private:
+  using Names = std::vector<std::string_view>;
+
   // A runtime may take sizes with one name for equal, which those of a body are only within one turn.
-  static void write_end(const std::string& name, const Value& value, bool names_sizes, onnx::ValueInfoProto& proto) {
-    proto.set_name(name);
+  static void write_end(std::string_view name, const Value& value, bool names_sizes, onnx::ValueInfoProto& proto) {
+    proto.set_name(std::string(name));
     write_type(value.type, [&](Dim dim) { return names_sizes ? cat(dim) : ""; }, *proto.mutable_type());
   }
 
-  void add_initializer(const std::string& name, const Tensor& tensor, bool is_input) {
+  void add_initializer(std::string name, const Tensor& tensor, bool is_input) {
     // Before IR version 4 every initializer is an input too.
     if (!is_input && ir_version(options_.opset) < 4) {
       main_.add_input()->set_name(name);
@@ -92,33 +112,33 @@ class Drafter {
       is_input = true;
     }
     if (tensor.byte_size() > kMostInlineBytes) {
-      draft_.weights.push_back({name, tensor, is_input});
+      draft_.weights.push_back({std::move(name), tensor, is_input});
       return;
     }
     onnx::TensorProto& proto = *main_.add_initializer();
-    proto.set_name(name);
+    proto.set_name(std::move(name));
     write_tensor(tensor, proto);
   }
 
-  const std::string& name_of(const Value& value, const std::string& user, size_t index) {
-    std::string& name = names_[value.id()];
+  std::string name_of(const Value& value, const std::string& user, size_t index) {
+    std::string_view& name = names_[value.id()];
     if (name.empty() && value.constant()) {
       name = unique_.make(cat(user, "/input", index));
-      add_initializer(name, *value.constant(), false);
+      add_initializer(std::string(name), *value.constant(), false);
     }
-    return name;
+    return std::string(name);
   }
 
-  onnx::NodeProto& add_node(std::string_view op, const std::string& wish, onnx::GraphProto& graph) {
+  onnx::NodeProto& add_node(std::string_view op, std::string wish, onnx::GraphProto& graph) {
     onnx::NodeProto& proto = *graph.add_node();
     proto.set_op_type(std::string(op));
-    proto.set_name(unique_.make(wish));
+    proto.set_name(unique_.make(std::move(wish)));
     ++draft_.summary.nodes;
     ++draft_.summary.ops[proto.op_type()];
     return proto;
   }
 
-  void write_body(const Graph& graph, const Strings& output_names, onnx::GraphProto& proto) {
+  void write_body(const Graph& graph, const Names& output_names, onnx::GraphProto& proto) {
     for (size_t i = 0; i < output_names.size(); ++i) {
       const Value& value = *graph.outputs()[i];
       if (value.graph() == &graph && names_[value.id()].empty()) names_[value.id()] = output_names[i];
@@ -127,12 +147,12 @@ class Drafter {
     for (size_t i = 0; i < output_names.size(); ++i) {
       const Value& value = *graph.outputs()[i];
       if (&proto == &main_ && value.constant() && names_[value.id()].empty() && ir_version(options_.opset) >= 4) {
-        add_initializer(names_[value.id()] = output_names[i], *value.constant(), false);
+        add_initializer(std::string(names_[value.id()] = output_names[i]), *value.constant(), false);
       }
       if (names_[value.id()] != output_names[i]) {
-        onnx::NodeProto& copy = add_node("Identity", output_names[i] + "/Identity", proto);
+        onnx::NodeProto& copy = add_node("Identity", cat(output_names[i], "/Identity"), proto);
         copy.add_input(name_of(value, copy.name(), 0));
-        copy.add_output(output_names[i]);
+        copy.add_output(std::string(output_names[i]));
       }
       write_end(output_names[i], value, &proto == &main_, *proto.add_output());
     }
@@ -143,7 +163,7 @@ class Drafter {
     if (!node.domain.empty() && node.domain != kMlDomain) op.remove_prefix(node.domain.size() + 2);
     std::string wish = node.origins.empty() ? node.op : node.origins[0]->name;
     if (!node.origins.empty() && !node.origins[0]->op.starts_with(op)) wish += cat("/", op);
-    onnx::NodeProto& proto = add_node(op, wish, graph);
+    onnx::NodeProto& proto = add_node(op, std::move(wish), graph);
     if (!node.domain.empty()) {
       proto.set_domain(node.domain);
       domains_[node.domain] = node.domain == kMlDomain ? ml_opset(options_.opset) : 1;
@@ -152,9 +172,9 @@ class Drafter {
       proto.add_input(node.input(i) ? name_of(*node.input(i), proto.name(), i) : "");
     }
     for (const Value* output : node.outputs()) {
-      std::string& name = names_[output->id()];
+      std::string_view& name = names_[output->id()];
       if (name.empty()) name = unique_.make(cat(proto.name(), ":", output->output_index()));
-      proto.add_output(name);
+      proto.add_output(std::string(name));
       if (sizes_a_resize(*output)) write_end(name, *output, false, *graph.add_value_info());
     }
     for (const Attributes::Entry& entry : node.attributes) write_attribute(entry, *proto.add_attribute());
@@ -173,7 +193,7 @@ class Drafter {
       names_[input->id()] = unique_.make(cat(name, "/input", input->output_index()));
       write_end(names_[input->id()], *input, false, *proto.add_input());
     }
-    Strings output_names;
+    Names output_names;
     for (size_t i = 0; i < region.outputs().size(); ++i) output_names.push_back(unique_.make(cat(name, "/output", i)));
     write_body(region, output_names, proto);
   }
@@ -182,7 +202,7 @@ class Drafter {
   const Options& options_;
   Draft& draft_;
   onnx::GraphProto& main_;
-  Strings names_;  // by the value's id
+  Names names_;  // by the value's id
   UniqueNames unique_;
   std::map<std::string, int> domains_;
 };

@@ -15,7 +15,7 @@ bool is_worth_a_node(const Value* value) {
 
 void spell_out_filled_constants(Rewriter& rewriter) {
   Graph& main = rewriter.main_graph();
-  Nodes users = main.all_nodes();
+  Nodes users = rewriter.census().nodes;
   for (size_t i = 0, count = users.size(); i < count; ++i) {
     for (const Graph* region : users[i]->regions()) users.push_back(&region->exit());
   }

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "export/legalise.h"
+#include "ir/hash_index.h"
 #include "ir/onnx/op_set.h"
 
 namespace pb2onnx {
@@ -174,7 +175,7 @@ struct Entry {
 };
 
 const Entry* find_downgrade(std::string_view op) {
-  static const std::unordered_map<std::string_view, Entry> table = {
+  static const std::unordered_map<std::string_view, Entry, OpHash> table = {
       {"Clip", {11, clip}},
       {"DFT", {20, dft}},
       {"DequantizeLinear", {13, quantize}},
@@ -237,7 +238,7 @@ void require_types(const Downgrade& form, const OpVersion& version) {
 
 Form form_at(const Node& node, int opset) {
   Downgrade form(node, opset);
-  const std::string& checked_op = node.op == "Resize" && opset < 10 ? "Upsample" : node.op;
+  const std::string_view checked_op = opset < 10 && node.op == "Resize" ? "Upsample" : std::string_view(node.op);
   const OpVersion* version = find_op_version(checked_op, opset);
   if (!version) throw Obstacle(cat("it needs ONNX's ", node.op));
 

@@ -92,7 +92,7 @@ void legalise_forms(Rewriter& rewriter) {
   std::vector<Problem> problems;
   std::map<std::string, size_t> places;
   // Backwards, so that a node still sees the ranks that Identities hold.
-  Nodes nodes = rewriter.main_graph().all_nodes();
+  Nodes nodes = rewriter.census().nodes;
   std::ranges::reverse(nodes);
   for (Node* node : nodes) {
     try {

@@ -87,7 +87,7 @@ Dim AtomTable::with_offset(Dim dim, int64_t offset) {
 AtomTable& AtomTable::of(Dim a, Dim b) { return *(a.sum_ ? a.sum_ : b.sum_)->table; }
 
 Dim AtomTable::sum(Terms terms, int64_t offset) {
-  std::erase_if(terms, [](const Term& term) { return term.coefficient == 0; });
+  erase_if(terms, [](const Term& term) { return term.coefficient == 0; });
   Dim dim(offset);
   if (terms.empty()) return dim;
   Ints key;

@@ -100,12 +100,17 @@ void append_text(std::string& out, const Attribute& attribute) {
 }
 
 Attributes::Attributes(std::initializer_list<Entry> entries) {
-  entries_.reserve(entries.size());
+  if (entries.size() > 0) reserve(entries.size());
   for (const Entry& entry : entries) set(entry.name, entry.value, entry.must_be_read);
 }
 
+std::vector<Attributes::Entry>& Attributes::own_entries() {
+  if (entries_.use_count() != 1) entries_ = std::make_shared<std::vector<Entry>>(begin(), end());
+  return *entries_;
+}
+
 const Attribute* Attributes::find(std::string_view name) const {
-  for (const Entry& entry : entries_) {
+  for (const Entry& entry : *this) {
     if (entry.name == name) return &entry.value;
   }
   return nullptr;
@@ -118,23 +123,24 @@ const Attribute& Attributes::at(std::string_view name) const {
 }
 
 Attributes& Attributes::set(std::string_view name, Attribute value, bool must_be_read) {
-  const auto place = std::ranges::lower_bound(entries_, name, std::less{}, &Entry::name);
   Entry entry{std::string(name), std::move(value), must_be_read};
-  if (place != entries_.end() && place->name == name) {
+  std::vector<Entry>& entries = own_entries();
+  const auto place = std::ranges::lower_bound(entries, entry.name, std::less{}, &Entry::name);
+  if (place != entries.end() && place->name == entry.name) {
     *place = std::move(entry);
   } else {
-    entries_.insert(place, std::move(entry));
+    entries.insert(place, std::move(entry));
   }
   return *this;
 }
 
 Attributes& Attributes::erase(std::string_view name) {
-  std::erase_if(entries_, [&](const Entry& entry) { return entry.name == name; });
+  if (has(name)) erase_if(own_entries(), [&](const Entry& entry) { return entry.name == name; });
   return *this;
 }
 
 bool Attributes::operator==(const Attributes& other) const {
-  return std::ranges::equal(entries_, other.entries_,
+  return std::ranges::equal(*this, other,
                             [](const Entry& a, const Entry& b) { return a.name == b.name && a.value == b.value; });
 }
 

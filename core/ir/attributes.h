@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstdint>
 #include <initializer_list>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -67,7 +68,7 @@ class Attribute {
 
 void append_text(std::string& out, const Attribute& attribute);
 
-// Sorted by name.
+// Sorted by name. Copies share their entries until one is changed.
 class Attributes {
  public:
   struct Entry {
@@ -98,14 +99,17 @@ class Attributes {
 
   Attributes& set(std::string_view name, Attribute value, bool must_be_read = false);
   Attributes& erase(std::string_view name);
+  void reserve(size_t count) { own_entries().reserve(count); }
 
-  bool empty() const { return entries_.empty(); }
-  auto begin() const { return entries_.begin(); }
-  auto end() const { return entries_.end(); }
+  bool empty() const { return begin() == end(); }
+  const Entry* begin() const { return entries_ ? entries_->data() : nullptr; }
+  const Entry* end() const { return entries_ ? entries_->data() + entries_->size() : nullptr; }
   bool operator==(const Attributes& other) const;
 
  private:
-  std::vector<Entry> entries_;
+  std::vector<Entry>& own_entries();
+
+  std::shared_ptr<std::vector<Entry>> entries_;
 };
 
 }  // namespace pb2onnx

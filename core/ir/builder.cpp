@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "ir/contents.h"
 #include "ir/fold/fold.h"
@@ -47,7 +48,7 @@ Node& Builder::emit_typed(std::string_view op, const Values& inputs, Attributes 
                           const std::vector<Type>& types) {
   Node& node = graph_->add_node(op, inputs, std::move(attributes), before_);
   node.origins = origins_;
-  node.domain = domain_of(op);
+  if (const std::string_view domain = domain_of(op); !domain.empty()) node.domain = domain;
   for (const Type& type : types) node.add_output(type);
   added(node);
   return node;
@@ -184,6 +185,8 @@ Ints inverse(const Ints& permutation) {
   return result;
 }
 
-bool is_identity(const Ints& permutation) { return permutation == identity_permutation(std::ssize(permutation)); }
+bool is_identity(const Ints& permutation) {
+  return std::ranges::equal(permutation, std::views::iota(int64_t{0}, int64_t{std::ssize(permutation)}));
+}
 
 }  // namespace pb2onnx

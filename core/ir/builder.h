@@ -173,9 +173,9 @@ Ints identity_permutation(int64_t rank);
 Ints inverse(const Ints& permutation);
 bool is_identity(const Ints& permutation);
 // result[i] = items[permutation[i]]. So Transpose(Transpose(x, p), q) is Transpose(x, permuted(p, q)).
-template <typename T>
-std::vector<T> permuted(const std::vector<T>& items, const Ints& permutation) {
-  std::vector<T> result;
+template <typename List>
+List permuted(const List& items, const Ints& permutation) {
+  List result;
   result.reserve(permutation.size());
   for (const int64_t from : permutation) result.push_back(items.at(static_cast<size_t>(from)));
   return result;

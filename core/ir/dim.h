@@ -17,12 +17,12 @@ class AtomTable;
 
 // A constant plus a linear sum of atoms: variables, floor quotients, products. Cheap to copy.
 // `==` means provably equal, so `!=` means only "not proved equal".
-class Dim {
+class [[gnu::packed]] alignas(void*) Dim {  // 12 bytes in WebAssembly, not 16
  public:
   Dim(int64_t value = 0) : offset_(value) {}  // NOLINT(google-explicit-constructor): a number is a Dim
 
   bool is_fixed() const { return sum_ == nullptr; }
-  std::optional<int64_t> fixed() const { return is_fixed() ? std::optional(offset_) : std::nullopt; }
+  std::optional<int64_t> fixed() const { return is_fixed() ? std::optional(int64_t{offset_}) : std::nullopt; }
   // Of a fixed Dim. Refuses otherwise, so that no attribute ever holds an unknown size.
   int64_t value() const;
 
@@ -47,7 +47,7 @@ class Dim {
   const LinearSum* sum_ = nullptr;
 };
 
-using Dims = std::vector<Dim>;
+using Dims = SmallVector<Dim, 4>;
 
 Dim operator+(Dim a, Dim b);
 Dim operator-(Dim a, Dim b);

@@ -1,13 +1,37 @@
 #include "ir/graph.h"
 
 #include <algorithm>
-#include <deque>
 #include <unordered_map>
 
 #include "ir/contents.h"
+#include "ir/hash_index.h"
 #include "ir/problem.h"
 
 namespace pb2onnx {
+namespace {
+
+// Items that never move, numbered as they are made.
+template <typename Item>
+class Store {
+ public:
+  size_t size() const { return size_; }
+  Item& operator[](size_t id) { return blocks_[id / kBlock][id % kBlock]; }
+  Item& add() {
+    if (size_++ % kBlock == 0) blocks_.emplace_back().reserve(kBlock);
+    return blocks_.back().emplace_back();
+  }
+
+ private:
+  static constexpr size_t kBlock = 256;
+  std::vector<std::vector<Item>> blocks_;
+  size_t size_ = 0;
+};
+
+std::string_view bytes_in_memory(const Tensor& tensor) {
+  return {reinterpret_cast<const char*>(tensor.recipe().in_memory()), static_cast<size_t>(tensor.byte_size())};
+}
+
+}  // namespace
 
 Graph* Value::graph() const { return producer_ ? producer_->graph() : input_of_; }
 
@@ -43,7 +67,7 @@ std::optional<Ints> Value::ints() const {
 std::optional<double> Value::uniform_value() const { return constant_ ? constant_->uniform_value() : std::nullopt; }
 
 std::optional<Dims> Value::contents() const {
-  if (!constant_) return known_contents;
+  if (!constant_) return known_contents.copy();
   if (constant_->size() > kMostContents || !can_have_contents(dtype())) return std::nullopt;
   return to_dims(constant_->to_ints());
 }
@@ -91,6 +115,7 @@ void Node::add_region(Graph& region) {
   region.owner_ = this;
   region.parent_ = graph_;
   regions_.push_back(&region);
+  ++module_->revision_;
 }
 
 bool Graph::encloses(const Graph* other) const {
@@ -131,6 +156,7 @@ void Graph::link(Node& node, Node* before) {
   (before ? before->previous_ : last_) = &node;
   for (Graph* region : node.regions_) region->parent_ = this;
   ++size_;
+  ++module_->revision_;
 }
 
 void Graph::unlink(Node& node) {
@@ -139,6 +165,7 @@ void Graph::unlink(Node& node) {
   node.graph_ = nullptr;
   node.next_ = node.previous_ = nullptr;
   --size_;
+  ++module_->revision_;
 }
 
 Node& Graph::add_node(std::string_view op, const Values& inputs, Attributes attributes, Node* before) {
@@ -229,10 +256,10 @@ Values dependencies(const Node& node) {
 }
 
 struct Module::Storage {
-  std::deque<Graph> graphs;
-  std::deque<Node> nodes;
-  std::deque<Value> values;
-  std::unordered_map<std::string, Value*> small_constants;
+  Store<Graph> graphs;
+  Store<Node> nodes;
+  Store<Value> values;
+  HashIndex small_constants;
 };
 
 Module::Module() : storage_(std::make_unique<Storage>()) {}
@@ -241,7 +268,7 @@ size_t Module::node_count() const { return storage_->nodes.size(); }
 size_t Module::value_count() const { return storage_->values.size(); }
 
 Graph& Module::add_graph(Graph* parent) {
-  Graph& graph = storage_->graphs.emplace_back();
+  Graph& graph = storage_->graphs.add();
   graph.module_ = this;
   graph.parent_ = parent;
   graph.exit_ = &new_node("output");
@@ -250,7 +277,7 @@ Graph& Module::add_graph(Graph* parent) {
 }
 
 Node& Module::new_node(std::string_view op) {
-  Node& node = storage_->nodes.emplace_back();
+  Node& node = storage_->nodes.add();
   node.id_ = static_cast<uint32_t>(node_count() - 1);
   node.module_ = this;
   node.op = op;
@@ -258,27 +285,28 @@ Node& Module::new_node(std::string_view op) {
 }
 
 Value& Module::new_value(Type type) {
-  Value& value = storage_->values.emplace_back();
+  Value& value = storage_->values.add();
   value.id_ = static_cast<uint32_t>(value_count() - 1);
   value.type = std::move(type);
   return value;
 }
 
 Value* Module::constant(Tensor tensor) {
-  Value* unshared = nullptr;
-  Value** slot = &unshared;
+  std::optional<uint32_t> hash;
   if (tensor.size() <= kMostContents && tensor.dtype() != DType::string) {
-    tensor = tensor.loaded();
-    std::string key{static_cast<char>(tensor.dtype()), static_cast<char>(tensor.rank())};
-    key.append(reinterpret_cast<const char*>(tensor.shape().data()), tensor.shape().size() * sizeof(int64_t));
-    key.append(reinterpret_cast<const char*>(tensor.recipe().in_memory()), static_cast<size_t>(tensor.byte_size()));
-    slot = &storage_->small_constants[std::move(key)];
+    if (!tensor.recipe().in_memory()) tensor = tensor.loaded();
+    const std::string_view bytes = bytes_in_memory(tensor);
+    hash = hash_of(bytes, static_cast<uint32_t>(tensor.rank()));
+    const auto twin = storage_->small_constants.find(*hash, [&](uint32_t id) {
+      const Tensor& other = *storage_->values[id].constant_;
+      return other.dtype() == tensor.dtype() && other.shape() == tensor.shape() && bytes_in_memory(other) == bytes;
+    });
+    if (twin) return &storage_->values[*twin];
   }
-  if (!*slot) {
-    *slot = &new_value({tensor.dtype(), to_dims(tensor.shape())});
-    (*slot)->constant_ = std::make_unique<const Tensor>(std::move(tensor));
-  }
-  return *slot;
+  Value& value = new_value({tensor.dtype(), to_dims(tensor.shape())});
+  value.constant_ = std::make_unique<const Tensor>(std::move(tensor));
+  if (hash) storage_->small_constants.add(*hash, value.id());
+  return &value;
 }
 
 }  // namespace pb2onnx

@@ -12,6 +12,7 @@
 #include "ir/attributes.h"
 #include "ir/dim.h"
 #include "ir/dtype.h"
+#include "ir/seldom.h"
 #include "ir/tensor.h"
 
 namespace pb2onnx {
@@ -21,10 +22,10 @@ class Module;
 class Node;
 class Value;
 
-using Values = std::vector<Value*>;
+using Values = SmallVector<Value*, 3>;
 using Nodes = std::vector<Node*>;
 // Nodes of TensorFlow's graph.
-using Origins = std::vector<const Node*>;
+using Origins = SmallVector<const Node*, 2>;
 
 struct Type {
   DType dtype = DType::unknown;
@@ -37,13 +38,14 @@ struct Use {
   Node* node;
   size_t index;
 };
+using Uses = SmallVector<Use, 2>;
 
 // A node's output, a graph's input, or a constant. A constant belongs to no graph, and any may use it.
 class Value {
  public:
   Type type;
   // The elements of a small integer or bool tensor, as far as they follow from sizes.
-  std::optional<Dims> known_contents;
+  Seldom<Dims> known_contents;
 
   uint32_t id() const { return id_; }
   Node* producer() const { return producer_; }
@@ -54,7 +56,7 @@ class Value {
   Node* producer_if(std::string_view op) const;
 
   // In no useful order. A graph's output is a use by its `Graph::exit()`; a body may use an outer value.
-  const std::vector<Use>& uses() const { return uses_; }
+  const Uses& uses() const { return uses_; }
   bool is_used() const { return !uses_.empty(); }
   // The node that has the only use, if that is not a graph's exit.
   Node* sole_user() const;
@@ -85,7 +87,7 @@ class Value {
   Node* producer_ = nullptr;
   Graph* input_of_ = nullptr;
   std::unique_ptr<const Tensor> constant_;
-  std::vector<Use> uses_;
+  Uses uses_;
 };
 
 // The axis in [0, rank). Refuses the graph where it is out of range.
@@ -131,10 +133,10 @@ class Node {
   Graph* graph_ = nullptr;
   Node* next_ = nullptr;
   Node* previous_ = nullptr;
-  Values inputs_;
-  std::vector<uint32_t> use_slots_;  // where each input lists this node, so that unlinking takes constant time
-  Values outputs_;
   std::vector<Graph*> regions_;
+  Values inputs_;
+  SmallVector<uint32_t, 3> use_slots_;  // where each input lists this node, so that unlinking takes constant time
+  Values outputs_;
 };
 
 // A list of nodes, each after those that it depends on. Passes edit it only through a Rewriter.
@@ -208,6 +210,8 @@ class Module {
 
   size_t node_count() const;
   size_t value_count() const;
+  // Changes whenever a node enters or leaves a graph.
+  uint64_t revision() const { return revision_; }
 
  private:
   friend class Graph;
@@ -217,6 +221,7 @@ class Module {
 
   struct Storage;
   Symbols symbols_;
+  uint64_t revision_ = 0;
   std::unique_ptr<Storage> storage_;
 };
 

@@ -1,7 +1,5 @@
 #include "ir/log.h"
 
-#include <algorithm>
-
 namespace pb2onnx {
 
 void Log::add(LogEntry entry) {
@@ -14,16 +12,17 @@ void Log::note(Topic topic, std::string message, std::vector<std::string> origin
 
 void Log::warn(Topic topic, std::string message, std::vector<std::string> origins) {
   // A quantised model would give the same warning at each of its layers.
-  const auto earlier = std::ranges::find_if(entries_, [&](const LogEntry& entry) {
-    return entry.kind == LogEntry::Kind::warning && entry.message == message;
-  });
-  if (earlier != entries_.end()) {
-    for (std::string& origin : origins) {
-      if (std::ranges::count(earlier->origins, origin) == 0) earlier->origins.push_back(std::move(origin));
-    }
-    return;
+  const auto [known, is_new] = warnings_.try_emplace(message, Warning{entries_.size()});
+  if (is_new) add({topic, LogEntry::Kind::warning, std::move(message)});
+  Warning& warning = known->second;
+  for (std::string& origin : origins) {
+    if (warning.origins.insert(origin).second) entries_[warning.entry].origins.push_back(std::move(origin));
   }
-  add({topic, LogEntry::Kind::warning, std::move(message), std::move(origins)});
+}
+
+void Log::truncate(size_t size) {
+  entries_.resize(size);
+  std::erase_if(warnings_, [&](const auto& warning) { return warning.second.entry >= size; });
 }
 
 }  // namespace pb2onnx

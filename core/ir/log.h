@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -44,11 +46,17 @@ class Log {
 
   const std::vector<LogEntry>& entries() const { return entries_; }
   // Forgets the entries from `size` on, which tell of work that was thrown away.
-  void truncate(size_t size) { entries_.resize(size); }
+  void truncate(size_t size);
 
  private:
+  struct Warning {
+    size_t entry;
+    std::set<std::string> origins{};
+  };
+
   bool keeps_rewrites_;
   std::vector<LogEntry> entries_;
+  std::map<std::string, Warning> warnings_;  // by their messages
 };
 
 }  // namespace pb2onnx

@@ -1,5 +1,7 @@
 #include "ir/model.h"
 
+#include "ir/census.h"
+
 namespace pb2onnx {
 
 TensorInfo describe(const Port& port, const Type& type) {
@@ -11,11 +13,12 @@ TensorInfo describe(const Port& port, const Type& type) {
 }
 
 GraphSummary summarise(const Graph& graph) {
+  const Census census(graph);
+  Ints counts(census.ops.size());
+  for (const uint32_t op : census.op_of_node) ++counts[op];
   GraphSummary summary;
-  for (const Node* node : graph.all_nodes()) {
-    ++summary.nodes;
-    ++summary.ops[node->op];
-  }
+  summary.nodes = std::ssize(census.nodes);
+  for (size_t op = 0; op < counts.size(); ++op) summary.ops[census.ops[op]] = counts[op];
   return summary;
 }
 

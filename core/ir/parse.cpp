@@ -64,9 +64,10 @@ class Tokens {
 bool is_integer_text(const std::string& text) { return text.find_first_not_of("-0123456789") == std::string::npos; }
 std::string unquoted(const std::string& text) { return text.substr(1, text.size() - 2); }
 
-template <typename Number>
-std::vector<Number> numbers_in(const Strings& words) {
-  std::vector<Number> numbers;
+template <typename Numbers>
+Numbers numbers_in(const Strings& words) {
+  using Number = typename Numbers::value_type;
+  Numbers numbers;
   for (const std::string& word : words) {
     if constexpr (std::is_integral_v<Number>) {
       numbers.push_back(word == "true" || word == "false" ? word == "true" : std::stoll(word));
@@ -119,7 +120,7 @@ class Parser {
 
   Tensor parse_tensor(DType dtype) {
     tokens_.expect("[");
-    const Ints shape = numbers_in<int64_t>(tokens_.list("]"));
+    const Ints shape = numbers_in<Ints>(tokens_.list("]"));
     if (!tokens_.accept("{")) return seeded(dtype, shape);
     Strings words = tokens_.list("}");
     const Ints count{std::ssize(words)};
@@ -127,8 +128,9 @@ class Parser {
       std::ranges::transform(words, words.begin(), unquoted);
       return Tensor::repeating_last(Tensor::from_strings(count, words), shape);
     }
-    return Tensor::repeating_last(is_floating(dtype) ? Tensor::from_doubles(dtype, count, numbers_in<double>(words))
-                                                     : Tensor::from_ints(dtype, count, numbers_in<int64_t>(words)),
+    return Tensor::repeating_last(is_floating(dtype)
+                                      ? Tensor::from_doubles(dtype, count, numbers_in<std::vector<double>>(words))
+                                      : Tensor::from_ints(dtype, count, numbers_in<Ints>(words)),
                                   shape);
   }
 
@@ -153,8 +155,8 @@ class Parser {
     const Ints shape = word == "[" ? Ints{std::ssize(words)} : Ints{};
     if (word != "[" && std::isalpha(word[0]) != 0 && word != "inf") tokens_.fail(cat("a definition of ", word));
     return module_.constant(std::ranges::all_of(words, is_integer_text)
-                                ? Tensor::from_ints(DType::i64, shape, numbers_in<int64_t>(words))
-                                : Tensor::from_doubles(DType::f32, shape, numbers_in<double>(words)));
+                                ? Tensor::from_ints(DType::i64, shape, numbers_in<Ints>(words))
+                                : Tensor::from_doubles(DType::f32, shape, numbers_in<std::vector<double>>(words)));
   }
 
   Values parse_operands() {
@@ -172,8 +174,8 @@ class Parser {
     if (word.starts_with('"')) return unquoted(word);
     if (word != "[") return is_integer_text(word) ? Attribute(std::stoll(word)) : std::stod(word);
     Strings words = tokens_.list("]");
-    if (std::ranges::all_of(words, is_integer_text)) return numbers_in<int64_t>(words);
-    if (!words[0].starts_with('"')) return numbers_in<float>(words);
+    if (std::ranges::all_of(words, is_integer_text)) return numbers_in<Ints>(words);
+    if (!words[0].starts_with('"')) return numbers_in<Floats>(words);
     std::ranges::transform(words, words.begin(), unquoted);
     return words;
   }

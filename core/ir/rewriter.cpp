@@ -5,7 +5,9 @@
 #include <set>
 #include <stdexcept>
 #include <unordered_map>
+#include <utility>
 
+#include "ir/hash_index.h"
 #include "ir/logged.h"
 
 namespace pb2onnx {
@@ -73,9 +75,12 @@ void inherit_knowledge(Value& heir, const Value& old) {
 struct Rewriter::State {
   Graph* main;
   Strings skipped;
+  std::optional<Census> census{};
   Edit edit{};
   bool is_running = false;
   Nodes touched{};
+  Nodes kept{};
+  std::vector<bool> is_kept{};  // by id
   std::map<std::pair<uint32_t, std::string_view>, std::pair<const Node*, LogEntry>> declines{};
   std::set<std::pair<uint32_t, std::string>> told{};
 
@@ -83,7 +88,7 @@ struct Rewriter::State {
     while (!edit.maybe_dead.empty()) {
       Node* node = edit.maybe_dead.back();
       edit.maybe_dead.pop_back();
-      if (!node || !node->graph()) continue;
+      if (!node || !node->graph() || (node->id() < is_kept.size() && is_kept[node->id()])) continue;
       const bool is_new = node->id() >= edit.first_new_node;
       if (node->is_used()) {
         if (edit.changed_graph && !is_new) touch_around(*node);
@@ -130,12 +135,30 @@ Rewriter::~Rewriter() = default;
 
 Graph& Rewriter::main_graph() const { return *state_->main; }
 
+const Census& Rewriter::census() {
+  std::optional<Census>& census = state_->census;
+  return census && census->revision == main_graph().module().revision() ? *census : census.emplace(main_graph());
+}
+
 bool Rewriter::skips(const Topic& topic) const {
   return std::ranges::any_of(state_->skipped,
                              [&](const std::string& rule) { return rule == "all" || rule == topic.rule; });
 }
 
 void Rewriter::added(Node& node) { state_->edit.added.push_back(&node); }
+
+void Rewriter::keep_for_later(Node& node) {
+  state_->kept.push_back(&node);
+  state_->is_kept.resize(main_graph().module().node_count());
+  state_->is_kept[node.id()] = true;
+}
+
+void Rewriter::stop_keeping() {
+  state_->is_kept.clear();
+  state_->edit.begin(static_cast<uint32_t>(main_graph().module().node_count()));
+  state_->edit.maybe_dead = std::exchange(state_->kept, {});
+  state_->erase_dead(false);
+}
 
 void Rewriter::emit_before(Node& node) {
   graph_ = node.graph();
@@ -154,7 +177,7 @@ void Rewriter::replace(Value* old_value, Value* new_value) {
   Edit& edit = state_->edit;
   const Node* producer = new_value->producer();
   if (producer && producer->id() >= edit.first_new_node) inherit_knowledge(*new_value, *old_value);
-  for (const Use& use : std::vector(old_value->uses())) {
+  for (const Use& use : Uses(old_value->uses())) {
     if (use.node->id() >= edit.first_new_node) continue;
     use.node->set_input(use.index, new_value);
     state_->touched.push_back(use.node);
@@ -206,7 +229,7 @@ bool Rewriter::attempt(const Topic& topic, Node& node, const std::function<Outco
   }
   if (outcome.kind != Outcome::Kind::applied) return false;
 
-  std::erase_if(edit.added, [](const Node* added) { return !added->graph(); });
+  erase_if(edit.added, [](const Node* added) { return !added->graph(); });
   const Origins subject = subject_of(edit.removed, node);
   state_->hand_on_origins(subject);
   state_->touched.insert(state_->touched.end(), edit.added.rbegin(), edit.added.rend());
@@ -227,8 +250,9 @@ void Rewriter::note(const Topic& topic, LogEntry::Kind kind, std::string message
 }
 
 bool Rewriter::run(std::span<const Rule> rules) {
-  std::unordered_map<std::string, std::vector<const Rule*>> rules_by_op;
-  const auto rules_for = [&](const std::string& op) -> const std::vector<const Rule*>& {
+  using Rules = std::vector<const Rule*>;
+  std::unordered_map<std::string, Rules, OpHash> rules_by_op;
+  const auto rules_for = [&](const std::string& op) -> const Rules& {
     const auto [entry, is_new] = rules_by_op.try_emplace(op);
     for (const Rule& rule : is_new ? rules : std::span<const Rule>()) {
       const bool fits = rule.ops.empty() || std::ranges::count(rule.ops, op) > 0;
@@ -246,30 +270,36 @@ bool Rewriter::run(std::span<const Rule> rules) {
     }
   };
 
-  Nodes waiting = main_graph().all_nodes();
-  const size_t most_edits = (100 * waiting.size()) + 10'000;
-  std::erase_if(waiting, [&](const Node* node) { return rules_for(node->op).empty(); });
-  std::ranges::reverse(waiting);
+  const Census& before = census();
+  std::vector<const Rules*> rules_of_op;
+  for (const std::string& op : before.ops) rules_of_op.push_back(&rules_for(op));
+  // Each has its rules, and the next is last.
+  std::vector<std::pair<Node*, const Rules*>> waiting;
   std::vector<bool> is_waiting(main_graph().module().node_count());
-  for (const Node* node : waiting) is_waiting[node->id()] = true;
+  const auto enqueue = [&](Node* node, const Rules& its_rules) {
+    if (its_rules.empty() || is_waiting[node->id()]) return;
+    is_waiting[node->id()] = true;
+    waiting.emplace_back(node, &its_rules);
+  };
+  for (size_t i = before.nodes.size(); i-- > 0;) enqueue(before.nodes[i], *rules_of_op[before.op_of_node[i]]);
+
+  const size_t most_edits = (100 * before.nodes.size()) + 10'000;
   size_t edits = 0;
   state_->is_running = true;
   while (!waiting.empty()) {
-    Node& node = *waiting.back();
+    const auto [node, its_rules] = waiting.back();
     waiting.pop_back();
-    is_waiting[node.id()] = false;
+    is_waiting[node->id()] = false;
     state_->touched.clear();
-    for (const Rule* rule : rules_for(node.op)) {
-      const auto edit = [&, pair = std::pair(rule, &node)] { return apply(*pair.first, *pair.second); };
-      if (!attempt(rule->topic, node, std::cref(edit))) continue;
-      if (++edits > most_edits) throw std::logic_error(cat(rule->topic.rule, " does not settle at ", node.op));
+    for (const Rule* rule : *its_rules) {
+      const auto edit = [&, at = node] { return apply(*rule, *at); };
+      if (!attempt(rule->topic, *node, std::cref(edit))) continue;
+      if (++edits > most_edits) throw std::logic_error(cat(rule->topic.rule, " does not settle at ", node->op));
       break;
     }
-    is_waiting.resize(main_graph().module().node_count());
+    if (!state_->touched.empty()) is_waiting.resize(main_graph().module().node_count());
     for (Node* touched : state_->touched) {
-      if (!touched->graph() || touched == &touched->graph()->exit() || is_waiting[touched->id()]) continue;
-      is_waiting[touched->id()] = true;
-      waiting.push_back(touched);
+      if (touched->graph() && touched != &touched->graph()->exit()) enqueue(touched, rules_for(touched->op));
     }
   }
   state_->is_running = false;

@@ -8,9 +8,11 @@
 #include <string_view>
 #include <vector>
 
+#include "ir/small_vector.h"
+
 namespace pb2onnx {
 
-using Ints = std::vector<int64_t>;
+using Ints = SmallVector<int64_t, 4>;
 using Floats = std::vector<float>;
 using Strings = std::vector<std::string>;
 

@@ -83,10 +83,10 @@ Tensor from_numbers(DType dtype, Ints shape, std::span<const Number> numbers) {
   return Tensor::from_bytes(dtype, std::move(shape), std::move(bytes));
 }
 
-template <typename Number>
-std::vector<Number> to_numbers(const Tensor& tensor) {
+template <typename Numbers>
+Numbers to_numbers(const Tensor& tensor) {
   const Tensor whole = tensor.loaded();
-  std::vector<Number> numbers(static_cast<size_t>(whole.size()));
+  Numbers numbers(static_cast<size_t>(whole.size()));
   load_elements(whole.dtype(), whole.recipe().in_memory(), numbers);
   return numbers;
 }
@@ -176,8 +176,8 @@ Tensor Tensor::loaded() const {
   return recipe_->in_memory() || dtype_ == DType::string ? *this : from_bytes(dtype_, shape_, bytes());
 }
 
-Ints Tensor::to_ints() const { return to_numbers<int64_t>(*this); }
-std::vector<double> Tensor::to_doubles() const { return to_numbers<double>(*this); }
+Ints Tensor::to_ints() const { return to_numbers<Ints>(*this); }
+std::vector<double> Tensor::to_doubles() const { return to_numbers<std::vector<double>>(*this); }
 
 const Strings& Tensor::strings() const {
   const auto* texts = dynamic_cast<const Texts*>(recipe_.get());
@@ -189,8 +189,8 @@ std::optional<double> Tensor::uniform_value() const {
   const size_t width = byte_width(dtype_);
   if (size_ == 0 || width == 0 || is_complex(dtype_)) return std::nullopt;
   const int64_t count = recipe_->is_filled() ? 1 : size_;
-  std::vector<std::byte> bytes;
-  std::vector<double> numbers;
+  SmallVector<std::byte, 4 * sizeof(double)> bytes;
+  SmallVector<double, 4> numbers;
   std::optional<double> first;
   for (int64_t done = 0, piece = 4; done < count; done += piece, piece = std::min<int64_t>(piece * 16, 1 << 18)) {
     numbers.resize(static_cast<size_t>(std::min(piece, count - done)));

@@ -23,7 +23,7 @@ Value* concatenate(Builder& build, const Values& given, Value* axis) {
   Value* first = parts.at(0);
   if (parts.size() == 1) return first;
   if (const auto known = known_int(axis)) {
-    std::erase_if(parts, [&](const Value* part) { return part->has_rank() && part->dim(*known) == 0; });
+    erase_if(parts, [&](const Value* part) { return part->has_rank() && part->dim(*known) == 0; });
     return parts.empty() ? first : build.concat(parts, settle_axis(first, *known));
   }
   const AxisView view(build, first, axis);
@@ -177,7 +177,7 @@ Outputs reverse_sequence(OpContext& op) {
   if (last == 1) return op.emit("ReverseSequence", {x, lengths}, {{"batch_axis", batch}, {"time_axis", time}});
   if (!x->has_rank()) op.unsupported("the rank of its input is unknown", "Give the model's inputs their shapes.");
   Ints order = identity_permutation(x->rank());
-  std::erase_if(order, [&](int64_t axis) { return axis == batch || axis == time; });
+  erase_if(order, [&](int64_t axis) { return axis == batch || axis == time; });
   order.insert(order.begin(), {batch, time});
   Value* moved = op.emit("ReverseSequence", {op.transpose(x, order), lengths}, {{"batch_axis", 0}, {"time_axis", 1}});
   return op.transpose(moved, inverse(order));

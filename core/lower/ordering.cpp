@@ -95,7 +95,7 @@ Outputs list_diff(OpContext& op) {
   if (const auto items = known_ints(x), removed = known_ints(y); items && removed) {
     const std::set<int64_t> gone(removed->begin(), removed->end());
     Ints places = identity_permutation(std::ssize(*items));
-    std::erase_if(places, [&](int64_t place) { return gone.contains((*items)[place]); });
+    erase_if(places, [&](int64_t place) { return gone.contains((*items)[place]); });
     return {op.gather(x, places), op.ints(places)};
   }
   const Values found = find_unique(op, op.concat({y, x}, 0));

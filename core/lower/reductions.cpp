@@ -159,7 +159,9 @@ Outputs cumulative_logsumexp(OpContext& op) {
 }  // namespace
 
 void add_reductions(Table& table) {
-  table.add("Sum", sum, "ONNX Runtime may saturate an int32 that overflows.");
+  table.add("Sum", sum,
+            "ONNX Runtime may saturate an int32 that overflows. Before opset 18 (for Sum, 13) it overlooks a negative "
+            "axis of an empty tensor whose rank is unknown, in any reduction.");
   table.add("Prod", prod, "ONNX Runtime may round integers past 2^53, and saturate those that overflow.");
   table.add({"Max", "Min"}, extreme,
             "ONNX Runtime may pass over a NaN, and gives 0 for an int32 axis that turns out empty at run time.");

@@ -5,7 +5,9 @@
 #include <initializer_list>
 #include <map>
 #include <string_view>
+#include <unordered_map>
 
+#include "ir/hash_index.h"
 #include "lower/op_context.h"
 
 namespace pb2onnx::lower {
@@ -35,14 +37,14 @@ class Table {
 
   const OpEntry* find(std::string_view op) const;
   std::string_view why_impossible(std::string_view op) const;
-  const std::map<std::string_view, OpEntry>& entries() const { return entries_; }
+  std::map<std::string_view, OpEntry> entries() const { return {entries_.begin(), entries_.end()}; }
 
  private:
   friend const Table& translators();
   OpEntry& entry(std::string_view op);
 
   std::string_view family_;
-  std::map<std::string_view, OpEntry> entries_;
+  std::unordered_map<std::string_view, OpEntry, OpHash> entries_;
   std::map<std::string_view, std::string_view> impossible_;
 };
 

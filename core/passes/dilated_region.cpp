@@ -48,7 +48,7 @@ std::optional<Ints> axes_before_movement(const Node& node, Ints axes) {
   const int64_t larger_rank = squeezes ? node.input(0)->rank() : node.output()->rank();
   for (int64_t& axis : *listed) axis = normalise_axis(axis, larger_rank);
   Ints kept = identity_permutation(larger_rank);
-  std::erase_if(kept, [&](int64_t axis) { return contains(*listed, axis); });
+  erase_if(kept, [&](int64_t axis) { return contains(*listed, axis); });
   if (squeezes) return permuted(kept, axes);
   for (int64_t& axis : axes) {
     if (!contains(kept, axis)) return std::nullopt;

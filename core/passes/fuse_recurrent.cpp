@@ -17,7 +17,7 @@ Outcome read_in_place(Node& gather, Rewriter& rewriter) {
     return no_match();
   Ints order = transpose->attributes.get<Ints>("perm");
   const int64_t axis = order.at(normalise_axis(gather.attributes.get<int64_t>("axis", 0), std::ssize(order)));
-  std::erase(order, axis);
+  erase(order, axis);
   if (!std::ranges::is_sorted(order) || axis == std::ssize(order)) return no_match();
   rewriter.replace(gather, rewriter.gather(transpose->input(0), gather.input(1), axis));
   return applied("");

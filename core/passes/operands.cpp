@@ -23,7 +23,7 @@ std::optional<WithConstant> with_number(const Node& node) {
 }
 
 Node* private_producer(const Value* value) {
-  const std::vector<Use>& uses = value->uses();
+  const Uses& uses = value->uses();
   if (!value->producer() || uses.empty() || uses.size() > 2 || uses.front().node != uses.back().node) return nullptr;
   // Taking a node into a loop's body would run it on every turn.
   return uses.front().node->graph() == value->graph() ? value->producer() : nullptr;

@@ -38,9 +38,9 @@ std::vector<bool> needed_outputs(const Node& loop) {
   return is_needed;
 }
 
-template <typename T>
-std::vector<T> kept(const std::vector<T>& items, size_t always, const std::vector<bool>& is_needed) {
-  std::vector<T> result;
+template <typename List>
+List kept(const List& items, size_t always, const std::vector<bool>& is_needed) {
+  List result;
   for (size_t i = 0; i < items.size(); ++i) {
     if (i < always || is_needed.at(i - always)) result.push_back(items[i]);
   }

@@ -81,8 +81,8 @@ Outcome repeat_to_resize(Node& reshape, Rewriter& rewriter) {
 
 void recognise_upsampling(Rewriter& rewriter) {
   // Without convolutions a repeat is of something else, such as attention heads, which not every runtime can resize.
-  const auto is_conv = [](const Node* node) { return node->op == "Conv" || node->op == "ConvTranspose"; };
-  if (std::ranges::none_of(rewriter.main_graph().all_nodes(), is_conv)) return;
+  const Census& census = rewriter.census();
+  if (census.count("Conv") + census.count("ConvTranspose") == 0) return;
   const std::array rules{Rule{.topic = kTopic, .ops = {"Reshape"}, .apply = repeat_to_resize}};
   rewriter.run(rules);
 }

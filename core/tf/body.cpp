@@ -1,8 +1,6 @@
 #include "tf/body.h"
 
-#include <bit>
 #include <charconv>
-#include <functional>
 
 #include "ir/problem.h"
 #include "ir/strings.h"
@@ -14,8 +12,6 @@ namespace pb2onnx::tf {
 namespace {
 
 enum NodeField : uint8_t { kName = 1, kOp = 2, kInput = 3, kAttribute = 5 };
-
-uint32_t hash_of(std::string_view name) { return static_cast<uint32_t>(std::hash<std::string_view>()(name)); }
 
 }  // namespace
 
@@ -37,14 +33,13 @@ EdgeName parse_edge(std::string_view text) {
 
 Body::Body(std::string_view message, uint32_t field) {
   read_nodes(message, field);
-  slots_.resize(std::bit_ceil((2 * nodes_.size()) + 1));
+  by_name_ = HashIndex(nodes_.size());
   for (int i = 0; i < size(); ++i) {
     const uint32_t hash = hash_of(nodes_[i].name);
-    Slot& slot = slots_[slot_of(nodes_[i].name, hash)];
-    if (slot.node == kNoNode) {
-      slot = {hash, i};
+    if (const int earlier = find(nodes_[i].name, hash); earlier == kNoNode) {
+      by_name_.add(hash, i);
     } else {
-      nodes_[slot.node].has_namesake = true;
+      nodes_[earlier].has_namesake = true;
     }
     has_switches_ = has_switches_ || is_switching_op(without_ref(nodes_[i].op));
   }
@@ -75,14 +70,11 @@ void Body::read_nodes(std::string_view message, uint32_t field) {
   }
 }
 
-size_t Body::slot_of(std::string_view name, uint32_t hash) const {
-  const size_t mask = slots_.size() - 1;
-  size_t at = hash & mask;
-  while (slots_[at].node != kNoNode && (slots_[at].hash != hash || nodes_[slots_[at].node].name != name))
-    at = (at + 1) & mask;
-  return at;
+int Body::find(std::string_view name, uint32_t hash) const {
+  const auto found = by_name_.find(hash, [&](uint32_t node) { return nodes_[node].name == name; });
+  return found ? static_cast<int>(*found) : kNoNode;
 }
 
-int Body::find(std::string_view name) const { return slots_[slot_of(name, hash_of(name))].node; }
+int Body::find(std::string_view name) const { return find(name, hash_of(name)); }
 
 }  // namespace pb2onnx::tf

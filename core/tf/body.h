@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "ir/hash_index.h"
+
 namespace pb2onnx::tf {
 
 inline constexpr int kNoNode = -1;
@@ -57,18 +59,13 @@ class Body {
   bool has_switches() const { return has_switches_; }
 
  private:
-  struct Slot {
-    uint32_t hash = 0;
-    int node = kNoNode;
-  };
-
   void read_nodes(std::string_view message, uint32_t field);
-  size_t slot_of(std::string_view name, uint32_t hash) const;
+  int find(std::string_view name, uint32_t hash) const;
 
   std::vector<NodeDef> nodes_;
   std::vector<InputDef> inputs_;
   std::vector<std::string_view> attributes_;
-  std::vector<Slot> slots_;  // open addressing
+  HashIndex by_name_;
   bool has_switches_ = false;
 };
 

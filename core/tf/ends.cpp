@@ -29,8 +29,10 @@ class Chooser {
 
   Ends run() {
     choose_outputs();
-    for (const InputChoice& choice : options_.inputs)
-      give_shape(add_input(resolve(choice.name, "input", signature_inputs()), true), choice.shape);
+    for (const InputChoice& choice : options_.inputs) {
+      End& input = add_input(resolve(choice.name, "input", signature_inputs()), true);
+      if (choice.shape) give_shape(input, Ints(choice.shape->begin(), choice.shape->end()));
+    }
     for (const End& end : signature_inputs())
       add_input(located(end, "input"), options_.inputs.empty() && options_.outputs.empty());
 
@@ -41,7 +43,7 @@ class Chooser {
     }
     for (const std::string& name : options_.ignore_default) add_input(with_default(name), true);
     for (const std::string& name : options_.use_default) defaults_to_use_.push_back(with_default(name).node);
-    std::erase_if(ends_.inputs, [&](const End& end) { return is_default_wanted(end.node); });
+    erase_if(ends_.inputs, [&](const End& end) { return is_default_wanted(end.node); });
     if (options_.outputs.empty()) take_defaults_if_alone();
     return std::move(ends_);
   }
@@ -195,22 +197,21 @@ class Chooser {
     return shape.sizes ? shape : listed_shape(node, "_output_shapes", port);
   }
 
-  void give_shape(End& input, const std::optional<Ints>& given) {
-    if (!given) return;
-    if (std::ranges::any_of(*given, [](int64_t size) { return size < -1; })) {
-      refuse("invalid-shape", cat("The shape ", *given, " for ", input.name, " has a negative size."),
+  void give_shape(End& input, const Ints& given) {
+    if (std::ranges::any_of(given, [](int64_t size) { return size < -1; })) {
+      refuse("invalid-shape", cat("The shape ", given, " for ", input.name, " has a negative size."),
              "-1 leaves a size unknown.");
     }
     const std::optional<Ints>& declared = input.shape.sizes;
-    if (declared && declared->size() != given->size()) {
+    if (declared && declared->size() != given.size()) {
       refuse("invalid-shape",
-             cat("The shape ", *given, " for ", input.name, " has ", given->size(), " dimensions, but the input has ",
+             cat("The shape ", given, " for ", input.name, " has ", given.size(), " dimensions, but the input has ",
                  declared->size(), ": ", *declared, "."),
              "Give a size for each; -1 leaves one unknown.");
     }
-    if (declared && !std::ranges::equal(*declared, *given,
+    if (declared && !std::ranges::equal(*declared, given,
                                         [](int64_t size, int64_t wanted) { return size < 0 || size == wanted; })) {
-      log_.warn(kEnds, cat("The graph declares ", input.name, " as ", *declared, ", not ", *given,
+      log_.warn(kEnds, cat("The graph declares ", input.name, " as ", *declared, ", not ", given,
                            ". Its constants may hold the declared sizes."));
     }
     input.shape.sizes = given;
@@ -250,7 +251,7 @@ class Chooser {
         if (!input.is_control()) waiting.push_back(input.source);
       }
     }
-    if (found.size() > 1) std::erase_if(found, [](const End& end) { return end.shape.sizes == Ints{}; });
+    if (found.size() > 1) erase_if(found, [](const End& end) { return end.shape.sizes == Ints{}; });
     if (found.size() != 1) return;
     positions_.clear();
     add_input(found.front(), true);

@@ -123,7 +123,7 @@ class Importer {
       if (variable.last_value) liveness.need_along(variable.node->output(), variable.last_value);
     }
     for (Value* output : graph_.outputs()) liveness.need(output);
-    std::erase_if(variables_, [&](const Variable& variable) { return !liveness.is_needed(*variable.node); });
+    erase_if(variables_, [&](const Variable& variable) { return !liveness.is_needed(*variable.node); });
     std::ranges::stable_sort(variables_, {},
                              [](const Variable& variable) { return std::string_view(variable.node->name); });
     for (const Variable& variable : variables_) {

@@ -283,7 +283,9 @@ class Scope {
     if (node.op == "Const" || node.op == "HostConst") {
       if (!node.attributes.has("value")) refuse_invalid("has no value");
       node.op = "Const";
-      node.attributes.set("dtype", node.attributes.get<Tensor>("value").dtype());
+      const DType dtype = node.attributes.get<Tensor>("value").dtype();
+      if (const Attribute* given = node.attributes.find("dtype"); !given || *given != dtype)
+        node.attributes.set("dtype", dtype);
     }
     types_.clear();
     for (const Value* input : node.inputs()) types_.push_back(input ? input->dtype() : DType::unknown);

@@ -157,7 +157,7 @@ class Survey {
   std::vector<int> without_loose_ends(const std::vector<int>& sinks) {
     const std::vector<int> depth = depths();
     std::vector<int> chosen = sinks;
-    std::erase_if(chosen, [&](int i) {
+    erase_if(chosen, [&](int i) {
       return depth[i] > 0 || (op_of(i) == "Exit" && program_.output_types(body_[i]) == DTypes{DType::i32});
     });
     return chosen.empty() ? sinks : chosen;
@@ -191,13 +191,13 @@ class Survey {
     };
 
     std::vector<int> chosen = sinks;
-    std::erase_if(chosen, [&](int i) { return !is_plausible(i); });
+    erase_if(chosen, [&](int i) { return !is_plausible(i); });
     if (!chosen.empty()) return chosen;
     chosen = nodes_where([&](int i) { return is_plausible(i) && before_loss[i] && !compares(op_of(i)); });
     std::vector<int> earlier;
     for (const int index : chosen) earlier.insert(earlier.end(), sources_[index].begin(), sources_[index].end());
     const Marks is_earlier = reach(earlier, sources_);
-    std::erase_if(chosen, [&](int i) { return is_earlier[i]; });
+    erase_if(chosen, [&](int i) { return is_earlier[i]; });
     return chosen.empty() ? sinks : chosen;
   }
 

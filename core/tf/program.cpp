@@ -10,6 +10,9 @@
 namespace pb2onnx::tf {
 namespace {
 
+constexpr size_t kMostUsualAttributes = 32;
+constexpr size_t kLongestUsualEntry = 36;  // a list of four sizes, or a scalar
+
 // The first field of an OpDef is its name, and of a FunctionDef its OpDef.
 std::string_view first_field(std::string_view message) { return find_field(message, 1).value_or(""); }
 
@@ -39,6 +42,12 @@ Function parse_function(std::string_view bytes) {
 // Saves parsing `_output_shapes` and the like, which can be half of a file.
 bool is_plainly_private(std::string_view entry) {
   return entry.size() > 2 && entry[0] == '\n' && entry[1] > 0 && entry[2] == '_';
+}
+
+bool has_all_of(std::span<const std::string_view> entries, std::span<const std::string_view> wanted) {
+  return std::ranges::all_of(wanted, [&](std::string_view entry) {
+    return is_plainly_private(entry) || std::ranges::find(entries, entry) != entries.end();
+  });
 }
 
 [[noreturn]] void refuse_nesting() {
@@ -142,8 +151,33 @@ const proto::AttrEntry& Program::parse_entry(std::string_view bytes) {
 }
 
 Attributes Program::attributes(const NodeDef& node, const Attributes* bindings) {
+  bool is_bound = false;
+  const auto is_long = [](std::string_view entry) {
+    return entry.size() > kLongestUsualEntry && !is_plainly_private(entry);
+  };
+  if (node.attributes.size() > kMostUsualAttributes || std::ranges::any_of(node.attributes, is_long))
+    return decode_attributes(node, bindings, is_bound);
+  // The entries of a map are written in any order.
+  uint32_t hash = hash_of(node.op);
+  for (const std::string_view bytes : node.attributes) hash += is_plainly_private(bytes) ? 0 : hash_of(bytes);
+  const auto twin = decoded_index_.find(hash, [&](uint32_t index) {
+    const Decoded& other = decoded_[index];
+    return other.op == node.op && has_all_of(other.entries, node.attributes) &&
+           has_all_of(node.attributes, other.entries);
+  });
+  if (twin) return decoded_[*twin].attributes;
+
+  Attributes result = decode_attributes(node, bindings, is_bound);
+  if (is_bound) return result;
+  decoded_index_.add(hash, decoded_.size());
+  decoded_.push_back({node.op, {node.attributes.begin(), node.attributes.end()}, result});
+  return result;
+}
+
+Attributes Program::decode_attributes(const NodeDef& node, const Attributes* bindings, bool& is_bound) {
   const OpSpec* known = spec(node.op);
   Attributes result;
+  result.reserve(std::min(node.attributes.size(), kMostUsualAttributes));
   for (const std::string_view bytes : node.attributes) {
     if (is_plainly_private(bytes)) continue;
     const proto::AttrEntry& entry = parse_entry(bytes);
@@ -153,6 +187,7 @@ Attributes Program::attributes(const NodeDef& node, const Attributes* bindings) 
       const Attribute* bound = bindings ? bindings->find(entry.value().placeholder()) : nullptr;
       if (!bound) refuse_invalid(cat("has no value for $", entry.value().placeholder()));
       value = *bound;
+      is_bound = true;
     }
     if (!value) continue;
     const Attribute* usual = known ? known->defaults.find(entry.key()) : nullptr;

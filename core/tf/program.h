@@ -57,12 +57,15 @@ class Program {
   int producer_version() const { return versions_.producer(); }
 
  private:
-  struct TextHash : std::hash<std::string_view> {
-    using is_transparent = void;  // NOLINT(readability-identifier-naming)
+  struct Decoded {
+    std::string_view op;
+    std::vector<std::string_view> entries;
+    Attributes attributes;
   };
 
   const Function& load_function(std::string_view name, int depth);
   DTypes declared_types(const NodeDef& node, std::vector<ArgSpec> OpSpec::* side);
+  Attributes decode_attributes(const NodeDef& node, const Attributes* bindings, bool& is_bound);
   void measure(Function& function, int depth);
   const proto::AttrEntry& parse_entry(std::string_view bytes);
 
@@ -71,9 +74,12 @@ class Program {
   Body main_;
   proto::GraphDef::Versions versions_;
   std::unordered_map<std::string_view, std::string_view> custom_ops_;
-  std::unordered_map<std::string, std::optional<OpSpec>, TextHash, std::equal_to<>> specs_;
+  std::unordered_map<std::string, std::optional<OpSpec>, OpHash, std::equal_to<>> specs_;
   std::unordered_map<std::string_view, std::string_view> function_bytes_;
   std::unordered_map<std::string_view, Function> functions_;
+  // A network repeats a few kinds of layer, which share their attributes.
+  std::vector<Decoded> decoded_;
+  HashIndex decoded_index_;
   proto::AttrEntry entry_;  // reused, so that parsing an attribute seldom allocates
 };
 

@@ -10,9 +10,9 @@ bool is_loop(const Node& node) { return node.op == "While"; }
 // An If's or a Case's first input chooses the branch, and is not passed to it.
 size_t first_argument(const Node& node) { return is_loop(node) ? 0 : 1; }
 
-template <typename Item>
-std::vector<Item> chosen(const std::vector<Item>& items, const std::vector<bool>& keep) {
-  std::vector<Item> kept;
+template <typename List>
+List chosen(const List& items, const std::vector<bool>& keep) {
+  List kept;
   for (size_t i = 0; i < items.size(); ++i) {
     if (keep[i]) kept.push_back(items[i]);
   }

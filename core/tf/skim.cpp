@@ -1,5 +1,7 @@
 #include "tf/skim.h"
 
+#include <algorithm>
+
 #include "ir/problem.h"
 #include "ir/strings.h"
 #include "tf/limits.h"
@@ -10,6 +12,7 @@ namespace {
 
 // Below this a read of the host's file costs more than holding the bytes.
 constexpr uint64_t kLargeField = uint64_t{16} << 10;
+constexpr uint64_t kRoomAtFirst = uint64_t{8} << 20;
 constexpr uint32_t kExtentField = 1000;
 
 class Skimmer {
@@ -17,6 +20,8 @@ class Skimmer {
   explicit Skimmer(const ByteSource& source) : cursor_(source) {}
 
   std::string run(const MessageSchema& schema) {
+    // Room that is never touched costs nothing, and growing would copy.
+    out_.reserve(static_cast<size_t>(std::min(cursor_.size(), kRoomAtFirst)));
     copy_message(schema, cursor_.size(), 0);
     return std::move(out_);
   }

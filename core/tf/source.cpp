@@ -77,7 +77,7 @@ int preference(const Candidate& candidate) {
 
 std::vector<Candidate> best_of(std::vector<Candidate> candidates) {
   const int best = preference(std::ranges::min(candidates, {}, preference));
-  std::erase_if(candidates, [&](const Candidate& candidate) { return preference(candidate) != best; });
+  erase_if(candidates, [&](const Candidate& candidate) { return preference(candidate) != best; });
   const auto age = [](const Candidate& candidate) {
     const std::string number = version_of(candidate).number;
     return std::pair(number.size(), number);
@@ -121,7 +121,7 @@ Strings tags_of(const proto::MetaGraphDef& meta) {
 
 void choose_meta_graph(proto::SavedModel& saved, const Options& options, ModelSource& source) {
   Strings wanted = options.tags.value_or(Strings{"serve"});
-  std::erase(wanted, "");
+  erase(wanted, "");
   std::ranges::sort(wanted);
   Strings choices;
   for (const auto& meta : saved.meta_graphs()) {
@@ -219,7 +219,7 @@ std::unique_ptr<ModelSource> open_model(std::span<const InputFile> files, const 
   std::vector<Candidate> candidates = find_candidates(files, options.model);
   if (candidates.size() > 1) {
     std::vector<Candidate> usable = candidates;
-    std::erase_if(usable, [&](const Candidate& candidate) {
+    erase_if(usable, [&](const Candidate& candidate) {
       return preference(candidate) == 0 && !is_frozen(*open_candidate(files, candidate, options));
     });
     candidates = best_of(usable.empty() ? candidates : usable);

@@ -60,7 +60,7 @@ class Resolver {
         flag(*variable.node, "is assigned, and a branch or loop opens it by its name");
       }
     }
-    std::erase_if(variables_, [](const Variable& variable) { return variable.node->op == "Const"; });
+    erase_if(variables_, [](const Variable& variable) { return variable.node->op == "Const"; });
     return std::move(variables_);
   }
 

@@ -26,8 +26,9 @@ std::optional<Dims> contents_or_variables(Value* value, Symbols& symbols) {
   if (!shape || value->type.is_sequence || !can_have_contents(value->dtype())) return std::nullopt;
   const int64_t count = element_count(*shape);
   if (count > kMostContents) return std::nullopt;
-  Dims& contents = value->known_contents.emplace();
+  Dims contents;
   for (int64_t i = 0; i < count; ++i) contents.push_back(symbols.fresh_integer());
+  value->known_contents = contents;
   return contents;
 }
 

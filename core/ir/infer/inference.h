@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ir/graph.h"
+#include "ir/hash_index.h"
 
 namespace pb2onnx {
 
@@ -27,7 +28,7 @@ struct Call {
 using Types = std::vector<Type>;
 // One type an output. Refuses the graph where the inputs cannot be right.
 using InferenceRule = Types (*)(const Call& call);
-using InferenceRules = std::unordered_map<std::string_view, InferenceRule>;
+using InferenceRules = std::unordered_map<std::string_view, InferenceRule, OpHash>;
 
 void add_elementwise_rules(InferenceRules& rules);
 void add_movement_rules(InferenceRules& rules);

@@ -108,7 +108,7 @@ Types squeeze(const Call& call) {
   if (!data(call).has_rank()) return shaped(call, {});
   Dims dims = data(call).dims();
   if (!call.input(1)) {
-    std::erase(dims, Dim(1));
+    erase(dims, Dim(1));
     return shaped(call, fixed_values(dims) ? std::optional(dims) : std::nullopt);
   }
   auto axes = call.input(1)->ints();

@@ -4,7 +4,10 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
+#include <unordered_map>
 
+#include "ir/hash_index.h"
 #include "ir/target.h"
 
 namespace onnx {
@@ -46,8 +49,18 @@ std::string_view domain_of(std::string_view op) {
 }
 
 const OpVersion* find_op_version(std::string_view op, int opset) {
+  static const auto versions_by_op = [] {
+    std::unordered_map<std::string_view, std::span<const OpVersion>, OpHash> all;
+    for (const OpVersion& version : kVersions) {
+      std::span<const OpVersion>& versions = all[version.op];
+      versions = {versions.empty() ? &version : versions.data(), versions.size() + 1};
+    }
+    return all;
+  }();
+  const auto versions = versions_by_op.find(op);
+  if (versions == versions_by_op.end()) return nullptr;
   const OpVersion* found = nullptr;
-  for (const OpVersion& version : std::ranges::equal_range(kVersions, op, {}, &OpVersion::op)) {
+  for (const OpVersion& version : versions->second) {
     if (version.since <= (version.is_ml ? ml_opset(opset) : opset)) found = &version;
   }
   return found;

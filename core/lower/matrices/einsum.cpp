@@ -31,7 +31,7 @@ bool has_ellipsis(const std::string& subscript) { return subscript.find(kEllipsi
 bool holds(const Labels& labels, int64_t label) { return std::ranges::find(labels, label) != labels.end(); }
 
 Labels select(Labels labels, const Labels& others, bool shared) {
-  std::erase_if(labels, [&](int64_t label) { return holds(others, label) != shared; });
+  erase_if(labels, [&](int64_t label) { return holds(others, label) != shared; });
   return labels;
 }
 Labels common(const Labels& labels, const Labels& others) { return select(labels, others, true); }
@@ -49,14 +49,14 @@ Ints positions(const Labels& wanted, const Labels& labels) {
 }
 
 bool repeats_a_letter(std::string subscript) {
-  std::erase(subscript, '.');
+  erase(subscript, '.');
   std::ranges::sort(subscript);
   return std::ranges::adjacent_find(subscript) != subscript.end();
 }
 
 Equation parse(OpContext& op) {
   std::string text = op.attr<std::string>("equation");
-  std::erase(text, ' ');
+  erase(text, ' ');
   const size_t arrow = text.find("->");
   const size_t comma = text.find(',');
   if (arrow == std::string::npos || op.input_count() != (comma < arrow ? 2 : 1)) {

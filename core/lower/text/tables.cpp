@@ -79,8 +79,8 @@ Outputs lookup_table_find(OpContext& op) {
 }
 
 // A key may be listed twice, with the same value.
-template <typename Key>
-int64_t distinct_count(std::vector<Key> keys) {
+template <typename Keys>
+int64_t distinct_count(Keys keys) {
   std::ranges::sort(keys);
   return std::ranges::unique(keys).begin() - keys.begin();
 }

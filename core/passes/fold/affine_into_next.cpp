@@ -47,7 +47,7 @@ Outcome fold_into_next(Node& layer, Rewriter& rewriter) {
   Value* bias = layer.input(2);
   if (affine.shift) {
     Ints summed = identity_permutation(weights->rank());
-    std::erase(summed, 1 - input_axis);
+    erase(summed, 1 - input_axis);
     Value* gain = rewriter.reduce("ReduceSum", weighted(affine.shift), summed);
     if (!gain->constant()) return no_match();
     bias = bias ? rewriter.add(bias, gain) : gain;

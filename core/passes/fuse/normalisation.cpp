@@ -54,8 +54,8 @@ std::optional<Moments> moments_of(const Value* variance) {
 // The other axes, but for those of size 1.
 Ints unreduced_axes(const Moments& moments) {
   Ints axes = identity_permutation(moments.x->rank());
-  for (const int64_t axis : moments.axes) std::erase(axes, axis);
-  std::erase_if(axes, [&](int64_t axis) { return moments.x->dim(axis) == 1; });
+  for (const int64_t axis : moments.axes) erase(axes, axis);
+  erase_if(axes, [&](int64_t axis) { return moments.x->dim(axis) == 1; });
   return axes;
 }
 
@@ -114,7 +114,7 @@ Value* spell_layer_norm(Builder& builder, const Moments& moments, const Rows& ro
 Value* emit_instance_norm(Builder& builder, const Moments& moments) {
   Value* x = moments.x;
   Ints others = unreduced_axes(moments);
-  std::erase(others, 0);
+  erase(others, 0);
   const bool mixes_images = moments.axes.front() == 0 && x->dim(0) != 1;
   if (x->rank() < 3 || mixes_images || others.size() != 1 || !x->dim(others[0]).is_fixed()) return nullptr;
   // For a group norm, this keeps the channels of a group beside it.
@@ -249,7 +249,7 @@ Outcome fuse_batch_norm_form(Node& norm, Rewriter& rewriter) {
   if (!moments || moments->x != norm.input(0) || !mean || (mean->op != "Squeeze" && mean->op != "Reshape"))
     return no_match();
   Ints axes = identity_permutation(moments->x->rank());
-  std::erase(axes, 1);
+  erase(axes, 1);
   if (mean->input(0) != moments->mean || moments->axes != axes) return no_match();
   const std::optional<Rows> rows = as_rows(*moments);
   if (!rows || fill_value(norm.input(1)) != 1 || fill_value(norm.input(2)) != 0) return no_match();

@@ -1,5 +1,5 @@
-// Each step leaves a valid graph: a moved node is followed by the way back to its old layout, which goes once its
-// users have taken the views that they want.
+// Each step leaves a valid graph: a node stays beside its moved twin until its users have taken the views that they
+// want.
 #include <algorithm>
 
 #include "passes/layout/layout.h"
@@ -25,6 +25,7 @@ Value* emit_list(Builder& builder, const Move::List& list, const Values& inputs)
 class Mover {
  public:
   Mover(const Plan& plan, Rewriter& rewriter) : plan_(plan), rewriter_(rewriter) {
+    made_.reserve(plan.families.size());
     for (const Family& family : plan.families) made_.push_back({{family.root_view, family.root}});
   }
 
@@ -148,16 +149,13 @@ class Mover {
     std::vector<Type> types;
     for (const Family& family : families) types.push_back({family.root->dtype(), family.dims});
     const std::string& op = step.move->op.empty() ? node.op : step.move->op;
-    const Node& moved = rewriter_.emit_typed(op, inputs, step.move->attributes, types);
-    Values as_before;
+    Node& moved = rewriter_.emit_typed(op, inputs, step.move->attributes, types);
     for (size_t i = 0; i < families.size(); ++i) {
       const Family& family = families[i];
       made_[step.first_family + i] = {{family.own_view, moved.output(i)}};
-      as_before.push_back(family.root->is_used()
-                              ? change_view(rewriter_, moved.output(i), family.own_view, family.root_view, false)
-                              : nullptr);
+      if (family.own_view == family.root_view) rewriter_.replace(family.root, moved.output(i));
     }
-    rewriter_.replace(node, as_before);
+    rewriter_.keep_for_later(moved);
   }
 
   const Plan& plan_;
@@ -184,6 +182,7 @@ int64_t carry_out(const Plan& plan, Rewriter& rewriter) {
     mover.take_step(step);
     if (step.move) ++moved;
   }
+  rewriter.stop_keeping();
   return moved;
 }
 

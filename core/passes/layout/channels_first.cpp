@@ -24,7 +24,7 @@ std::vector<size_t> find_ports(const std::vector<Port>& ports, const Strings& na
       refuse(cat("unknown-", kind), cat("The model has no ", kind, " named ", name, " to give its channels first."),
              cat("Its ", kind, "s are: ", join(known, ", "), "."));
     }
-    std::erase(found, index);
+    erase(found, index);
     found.push_back(index);
   }
   return found;

@@ -2,7 +2,6 @@
 // little for each other change of shape. That is a minimum cut between the nodes that move and those that stay. Where a
 // cut cannot express a price it overstates it, but never for the choice to move nothing: so no graph gets worse.
 #include <algorithm>
-#include <map>
 
 #include "passes/layout/min_cut.h"
 #include "passes/layout/plan.h"
@@ -17,28 +16,41 @@ constexpr int32_t kReshapePrice = 1;
 
 // Who wants one view.
 struct Demand {
+  View view;
   bool is_certain = false;
-  std::vector<Choice> if_moved;
-  std::vector<Choice> if_kept;
+  SmallVector<Choice, 2> if_moved{};
+  SmallVector<Choice, 2> if_kept{};
 
   bool hangs_on_moving() const { return !is_certain && if_kept.empty(); }
   bool hangs_on_staying() const { return !is_certain && if_moved.empty(); }
 };
 
-struct Market {
-  Choice producer = MinCut::kNo;
-  std::map<View, Demand> views;
-  std::map<View, Demand> orders;
-};
+using Demands = std::vector<Demand>;
 
-void add_demand(std::map<View, Demand>& demands, Choice user, const View& if_kept, const View& if_moved) {
+Demand& demand_for(Demands& demands, const View& view) {
+  const auto found = std::ranges::find(demands, view, &Demand::view);
+  return found != demands.end() ? *found : demands.emplace_back(Demand{view});
+}
+
+void add_demand(Demands& demands, Choice user, const View& if_kept, const View& if_moved) {
   if (if_kept == if_moved) {
-    demands[if_kept].is_certain = true;
+    demand_for(demands, if_kept).is_certain = true;
   } else {
-    demands[if_kept].if_kept.push_back(user);
-    demands[if_moved].if_moved.push_back(user);
+    demand_for(demands, if_kept).if_kept.push_back(user);
+    demand_for(demands, if_moved).if_moved.push_back(user);
   }
 }
+
+struct Customer {
+  const Want* want;
+  Choice choice;
+  bool is_reshape;
+};
+
+struct Market {
+  Choice producer = MinCut::kNo;
+  SmallVector<Customer, 2> customers;
+};
 
 // Paid where the view is wanted and `producer` moves.
 void charge_if_moved(MinCut& cut, const Demand& demand, Choice producer, int32_t price) {
@@ -78,16 +90,28 @@ int32_t order_price(const View& given, const View& order) {
 }
 
 int32_t view_price(const View& given, const View& wanted) {
+  if (given == wanted) return 0;
   const bool transpose_suffices = given.size() == wanted.size() && without_units(given) != without_units(wanted);
-  return given == wanted || transpose_suffices ? 0 : kReshapePrice;
+  return transpose_suffices ? 0 : kReshapePrice;
 }
 
-void charge_family(MinCut& cut, const Family& family, const Market& market) {
-  for (const auto& [order, demand] : market.orders) {
-    charge(cut, demand, market.producer, order_price(family.own_view, order), order_price(family.root_view, order));
+// `demands` is only lent, for its memory.
+void charge_family(MinCut& cut, const Family& family, const Market& market, Demands& demands) {
+  demands.clear();
+  for (const auto& [want, choice, is_reshape] : market.customers) {
+    add_demand(demands, choice, without_units(want->if_kept), without_units(want->if_moved));
   }
-  for (const auto& [view, demand] : market.views) {
-    charge(cut, demand, market.producer, view_price(family.own_view, view), view_price(family.root_view, view));
+  for (const Demand& order : demands) {
+    charge(cut, order, market.producer, order_price(family.own_view, order.view),
+           order_price(family.root_view, order.view));
+  }
+  demands.clear();
+  for (const auto& [want, choice, is_reshape] : market.customers) {
+    // A Reshape merges with another change of shape before it.
+    if (!is_reshape) add_demand(demands, choice, want->if_kept, want->if_moved);
+  }
+  for (const Demand& view : demands) {
+    charge(cut, view, market.producer, view_price(family.own_view, view.view), view_price(family.root_view, view.view));
   }
 }
 
@@ -105,12 +129,11 @@ void choose_moves(Plan& plan) {
       markets[step.first_family + i].producer = choice;
     for (const Want& want : step.wants) {
       if (reads_only_sizes(*step.node) || plan.families[want.family].root->constant()) continue;
-      // A Reshape merges with another change of shape before it.
-      if (step.node->op != "Reshape") add_demand(markets[want.family].views, choice, want.if_kept, want.if_moved);
-      add_demand(markets[want.family].orders, choice, without_units(want.if_kept), without_units(want.if_moved));
+      markets[want.family].customers.push_back({&want, choice, step.node->op == "Reshape"});
     }
   }
-  for (size_t i = 0; i < markets.size(); ++i) charge_family(cut, plan.families[i], markets[i]);
+  Demands demands;
+  for (size_t i = 0; i < markets.size(); ++i) charge_family(cut, plan.families[i], markets[i], demands);
   const std::vector<bool> moves = cut.solve(favoured);
   for (size_t i = 0; i < plan.steps.size(); ++i) {
     if (!moves[choices[i]]) plan.steps[i].move.reset();

@@ -45,7 +45,7 @@ struct Plan {
 inline bool reads_only_sizes(const Node& node) { return node.op == "Shape" || node.op == "Size"; }
 
 // One forward sweep offers each node the layout of its data.
-Plan propose_moves(Graph& graph, const Target& target);
+Plan propose_moves(Graph& graph, const Nodes& all_nodes, const Target& target);
 // Leaves the moves that together need the fewest Transposes.
 void choose_moves(Plan& plan);
 

@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <unordered_map>
+#include <deque>
 
 #include "passes/layout/plan.h"
 
@@ -25,12 +25,32 @@ std::optional<View> view_of_data(const Node& node) {
   return view && !node.output()->known_contents ? view : std::nullopt;
 }
 
+// Something for each of some values, which stays where it is.
+template <typename Item>
+class ByValue {
+ public:
+  explicit ByValue(const Module& module) : by_id_(module.value_count()) {}
+
+  const Item* find(const Value* value) const { return by_id_[value->id()]; }
+  const Item& set(const Value* value, Item item) {
+    Item*& known = by_id_[value->id()];
+    if (known) return *known = std::move(item);
+    return *(known = &items_.emplace_back(std::move(item)));
+  }
+
+ private:
+  std::vector<Item*> by_id_;
+  std::deque<Item> items_;
+};
+
 class Proposer {
  public:
-  Proposer(Graph& graph, const Target& target) : graph_(graph), target_(target) {}
+  Proposer(Graph& graph, const Target& target)
+      : graph_(graph), target_(target), members_(graph.module()), wishes_(graph.module()) {}
 
-  Plan run() {
-    const Nodes nodes = graph_.all_nodes();
+  Plan run(const Nodes& nodes) {
+    plan_.families.reserve(nodes.size());
+    plan_.steps.reserve(nodes.size());
     std::for_each(nodes.rbegin(), nodes.rend(), [&](const Node* node) { pass_wish_back(*node); });
     visit(graph_);
     return std::move(plan_);
@@ -45,28 +65,27 @@ class Proposer {
   // Notes the order that a later Transpose gives to each value, so that the Transpose may also move towards the inputs.
   void pass_wish_back(const Node& node) {
     if (node.outputs().empty()) return;
-    const auto wish = wishes_.find(node.output());
+    const View* wish = wishes_.find(node.output());
     if (const std::optional<View> view = view_of_data(node)) {
-      const View wanted = wish == wishes_.end() ? *view : through(*view, wish->second);
-      if (permutes(wanted)) wishes_[node.input(0)] = completed(wanted, node.input(0)->rank());
-    } else if (wish != wishes_.end() && !is_spatial(node) && node.op != "Reshape") {
-      const View wanted = wish->second;
+      const View wanted = wish ? through(*view, *wish) : *view;
+      if (permutes(wanted)) wishes_.set(node.input(0), completed(wanted, node.input(0)->rank()));
+    } else if (wish && !is_spatial(node) && node.op != "Reshape") {
       for (const Value* input : data_of(node)) {
-        if (input->rank() == std::ssize(wanted)) wishes_[input] = wanted;
+        if (input->rank() == std::ssize(*wish)) wishes_.set(input, *wish);
       }
     }
   }
 
   const Member& found_family(Value* root, const View& moved, bool follows_spatial_op) {
     const Dims dims = dims_of(moved, root->dims());
-    const View view = undone(moved, root->rank());
-    plan_.families.push_back({root, canonical(view, dims), canonical(identity_permutation(std::ssize(dims)), dims),
+    const Member& own = members_.set(root, {plan_.families.size(), undone(moved, root->rank())});
+    plan_.families.push_back({root, canonical(own.view, dims), canonical(identity_permutation(std::ssize(dims)), dims),
                               dims, follows_spatial_op});
-    return members_[root] = {plan_.families.size() - 1, view};
+    return own;
   }
 
   const Member& member(Value* value) {
-    if (const auto found = members_.find(value); found != members_.end()) return found->second;
+    if (const Member* found = members_.find(value)) return *found;
     return found_family(value, identity_permutation(value->rank()),
                         value->producer() && is_spatial(*value->producer()));
   }
@@ -104,10 +123,10 @@ class Proposer {
     const Member* lead = node.op == "ConstantOfShape" ? nullptr : leader(node, data);
     Offer offer =
         lead ? offer_of(*lead, plan_.families[lead->family]) : Offer{identity_permutation(node.output()->rank())};
-    const auto wish = wishes_.find(node.output());
-    offer.is_wished = wish != wishes_.end() && wish->second.size() == offer.order.size() && node.op != "Reshape";
+    const View* wish = wishes_.find(node.output());
+    offer.is_wished = wish && wish->size() == offer.order.size() && node.op != "Reshape";
     if (!lead && node.op != "ConstantOfShape") return std::nullopt;
-    if (offer.is_wished && is_identity(offer.order)) offer.order = wish->second;
+    if (offer.is_wished && is_identity(offer.order)) offer.order = *wish;
     return offer.spare.empty() && is_identity(offer.order) ? std::nullopt : std::optional(offer);
   }
 
@@ -118,14 +137,15 @@ class Proposer {
     if (!step.move) return;
     // Biases and Pads can fold only on a convolution's side of the Transpose. Softmax is quickest on the last axis.
     const bool follows = offer->follows_spatial_op && !node.op.ends_with("max") && node.op != "Reshape";
-    step.is_favoured = !is_spatial(node) && node.op != "MatMul" && (follows || (offer->is_wished && node.op == "Pad"));
+    const bool is_layer = is_spatial(node);
+    step.is_favoured = !is_layer && node.op != "MatMul" && (follows || (offer->is_wished && node.op == "Pad"));
     step.first_family = plan_.families.size();
-    for (Value* output : node.outputs()) found_family(output, step.move->output, follows || is_spatial(node));
+    for (Value* output : node.outputs()) found_family(output, step.move->output, follows || is_layer);
   }
 
   void want(Step& step, Node& user, size_t index, const std::optional<View>& moved) {
     Value* value = user.input(index);
-    if (!value || (!moved && !members_.contains(value))) return;
+    if (!value || (!moved && !members_.find(value))) return;
     const Member& own = member(value);
     const Dims& dims = plan_.families[own.family].dims;
     step.wants.push_back({&user, index, own.family, canonical(own.view, dims),
@@ -135,11 +155,12 @@ class Proposer {
   void visit(Node& node) {
     if (const std::optional<View> view = view_of_data(node)) {
       const Member& source = member(node.input(0));
-      members_[node.output()] = {source.family, through(source.view, *view)};
+      members_.set(node.output(), {source.family, through(source.view, *view)});
       return;
     }
     for (Graph* body : node.regions()) visit(*body);
-    Step step{&node};
+    Step& step = plan_.steps.emplace_back(Step{&node});
+    step.wants.reserve(node.inputs().size());
     propose(step);
     for (size_t i = 0; i < node.inputs().size(); ++i)
       want(step, node, i, step.move ? step.move->inputs[i] : std::nullopt);
@@ -150,24 +171,26 @@ class Proposer {
       }
     }
     if (node.op == "Shape") step.first_family = member(node.output()).family;
-    if (step.move || !step.wants.empty()) plan_.steps.push_back(std::move(step));
+    if (!step.move && step.wants.empty()) plan_.steps.pop_back();
   }
 
   // The results of a branch belong to its If's step.
   void visit(Graph& graph) {
-    for (Node* node : graph.nodes()) visit(*node);
+    for (Node* node = graph.first(); node; node = node->next()) visit(*node);
     if (!graph.owner() || graph.owner()->op != "If") visit(graph.exit());
   }
 
   Graph& graph_;
   const Target& target_;
   Plan plan_;
-  std::unordered_map<const Value*, Member> members_;
-  std::unordered_map<const Value*, View> wishes_;
+  ByValue<Member> members_;
+  ByValue<View> wishes_;
 };
 
 }  // namespace
 
-Plan propose_moves(Graph& graph, const Target& target) { return Proposer(graph, target).run(); }
+Plan propose_moves(Graph& graph, const Nodes& all_nodes, const Target& target) {
+  return Proposer(graph, target).run(all_nodes);
+}
 
 }  // namespace pb2onnx::passes::layout

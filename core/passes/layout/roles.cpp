@@ -26,7 +26,7 @@ struct Request {
   View layout(const Ints& needed) const {
     View view = offer.order;
     for (const int64_t axis : offer.spare) {
-      if (position_of(needed, axis) == kUnit) std::erase(view, axis);
+      if (position_of(needed, axis) == kUnit) erase(view, axis);
     }
     return view;
   }
@@ -252,7 +252,7 @@ MaybeMove narrow(const Request& request) {
   if (node.outputs().size() != 1) return std::nullopt;
   View view = identity_permutation(request.rank());
   for (const int64_t axis : request.offer.spare) {
-    if (ignores_axis(node, axis)) std::erase(view, axis);
+    if (ignores_axis(node, axis)) erase(view, axis);
   }
   if (view.size() < (node.op == "BatchNormalization" ? 2 : 3)) return std::nullopt;
   Move move = request.move(view);
@@ -273,7 +273,7 @@ MaybeMove narrow(const Request& request) {
 using Role = MaybeMove (*)(const Request&);
 
 Role role_of(const Node& node) {
-  static const std::unordered_map<std::string_view, Role> kRoles = {
+  static const std::unordered_map<std::string_view, Role, OpHash> kRoles = {
       {"ArgMax", arg_extreme},
       {"ArgMin", arg_extreme},
       {"AveragePool", narrow},
@@ -322,7 +322,7 @@ Values data_of(const Node& node) {
   const Role role = role_of(node);
   if (!role) return {};
   Values data = role == branches ? Values{} : node.inputs();
-  std::erase(data, nullptr);
+  erase(data, nullptr);
   for (const Graph* body : node.regions()) data.insert(data.end(), body->outputs().begin(), body->outputs().end());
   if (!std::all_of(data.begin(), data.end(), is_plain_tensor)) return {};
   for (const Value* output : node.outputs()) {
@@ -334,8 +334,8 @@ Values data_of(const Node& node) {
 }
 
 bool is_spatial(const Node& node) {
-  return role_of(node) == narrow || node.op == "Resize" || node.op == "DepthToSpace" || node.op == "SpaceToDepth" ||
-         node.op == "LRN";
+  const std::string_view op = node.op;
+  return role_of(node) == narrow || op == "Resize" || op == "DepthToSpace" || op == "SpaceToDepth" || op == "LRN";
 }
 
 std::optional<Move> plan_move(const Node& node, const Offer& offer, const Target& target) {
@@ -343,7 +343,8 @@ std::optional<Move> plan_move(const Node& node, const Offer& offer, const Target
   if (!move) return move;
   const bool stays = move->output == identity_permutation(node.output()->rank()) &&
                      (!move->inputs[0] || move->inputs[0] == identity_permutation(node.input(0)->rank()));
-  return stays ? std::nullopt : move;
+  if (stays) move.reset();
+  return move;
 }
 
 }  // namespace pb2onnx::passes::layout

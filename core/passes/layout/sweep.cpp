@@ -13,17 +13,12 @@ namespace {
 using layout::kLayout;
 
 struct Tally {
-  int64_t transposes = 0;
-  int64_t reshapes = 0;
+  size_t transposes = 0;
+  size_t reshapes = 0;
 };
 
-Tally tally(const Graph& graph) {
-  Tally counts;
-  for (const Node* node : graph.all_nodes()) {
-    if (node->op == "Transpose") ++counts.transposes;
-    if (node->op == "Squeeze" || node->op == "Unsqueeze" || node->op == "Reshape") ++counts.reshapes;
-  }
-  return counts;
+Tally tally(const Census& census) {
+  return {census.count("Transpose"), census.count("Squeeze") + census.count("Unsqueeze") + census.count("Reshape")};
 }
 
 std::string cause_of(const Node& transpose, const Graph& main) {
@@ -47,7 +42,7 @@ std::string cause_of(const Node& transpose, const Graph& main) {
 
 void log_result(Rewriter& rewriter, const Tally& before, int64_t moved) {
   const Graph& main = rewriter.main_graph();
-  const Tally after = tally(main);
+  const Tally after = tally(rewriter.census());
   Strings gains;
   if (after.transposes < before.transposes) {
     gains.push_back(cat(before.transposes - after.transposes, " of ", before.transposes, " Transposes"));
@@ -60,7 +55,7 @@ void log_result(Rewriter& rewriter, const Tally& before, int64_t moved) {
         moved > 0 ? cat(", by giving ", moved, moved == 1 ? " node" : " nodes", " another layout") : "";
     rewriter.note(kLayout, LogEntry::Kind::applied, cat("Removed ", in_words(gains), means));
   }
-  for (const Node* node : main.all_nodes()) {
+  for (const Node* node : rewriter.census().nodes) {
     if (node->op != "Transpose") continue;
     rewriter.note(kLayout, LogEntry::Kind::declined, cat("A Transpose stays: ", cause_of(*node, main)), node);
   }
@@ -70,11 +65,10 @@ void log_result(Rewriter& rewriter, const Tally& before, int64_t moved) {
 
 void sweep_layout(Rewriter& rewriter) {
   if (rewriter.skips(kLayout)) return;
-  Graph& main = rewriter.main_graph();
-  const Tally before = tally(main);
+  const Tally before = tally(rewriter.census());
   const std::array absorbers{layout::flatten_into_weights_rule(), layout::transpose_into_gemm_rule(),
                              layout::reordered_sizes_rule()};
-  layout::Plan plan = layout::propose_moves(main, rewriter.target());
+  layout::Plan plan = layout::propose_moves(rewriter.main_graph(), rewriter.census().nodes, rewriter.target());
   layout::choose_moves(plan);
   const int64_t moved = layout::carry_out(plan, rewriter);
   rewriter.run(absorbers);

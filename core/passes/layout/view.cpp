@@ -6,11 +6,11 @@ namespace pb2onnx::passes::layout {
 namespace {
 
 // Pairs the sizes off in order, skipping the unit axes that only one side has.
-template <typename Size>
-std::optional<View> pair_off(const std::vector<Size>& from, const std::vector<Size>& to, const Size& unit) {
+template <typename Sizes>
+std::optional<View> pair_off(const Sizes& from, const Sizes& to, const typename Sizes::value_type& unit) {
   View view;
   size_t next = 0;
-  for (const Size& size : to) {
+  for (const auto& size : to) {
     while (size != unit && next < from.size() && from[next] == unit) ++next;
     if (next < from.size() && from[next] == size) {
       view.push_back(static_cast<int64_t>(next++));
@@ -37,7 +37,7 @@ std::optional<View> remaining_axes(const Value* axes, int64_t rank) {
   const std::optional<Ints> listed = axes ? axes->ints() : std::nullopt;
   if (!listed || listed->empty()) return std::nullopt;
   View rest = identity_permutation(rank);
-  for (const int64_t axis : *listed) std::erase(rest, normalise_axis(axis, rank));
+  for (const int64_t axis : *listed) erase(rest, normalise_axis(axis, rank));
   return rest;
 }
 
@@ -59,12 +59,15 @@ View reusing_units(const View& from, const View& to) {
 }  // namespace
 
 std::optional<View> view_of(const Node& node) {
+  const std::string_view op = node.op;
+  if (op != "Transpose" && op != "Unsqueeze" && op != "Squeeze" && op != "Reshape" && op != "Flatten")
+    return std::nullopt;
   const Value* x = node.input(0);
   if (!x || node.outputs().size() != 1 || !x->has_rank() || !node.output()->has_rank()) return std::nullopt;
   if (node.op == "Transpose") {
-    View reversed = identity_permutation(x->rank());
-    std::reverse(reversed.begin(), reversed.end());
-    return node.attributes.get<Ints>("perm", reversed);
+    if (const Attribute* permutation = node.attributes.find("perm")) return permutation->as<Ints>();
+    const View in_order = identity_permutation(x->rank());
+    return View(in_order.rbegin(), in_order.rend());
   }
   if (node.op == "Unsqueeze") {
     const std::optional<View> back = remaining_axes(node.input(1), node.output()->rank());
@@ -73,8 +76,6 @@ std::optional<View> view_of(const Node& node) {
   if (node.op == "Squeeze") {
     std::optional<View> rest = remaining_axes(node.input(1), x->rank());
     if (rest && pair_off(x->dims(), dims_of(*rest, x->dims()), Dim(1))) return rest;
-  } else if (node.op != "Reshape" && node.op != "Flatten") {
-    return std::nullopt;
   }
   return pair_off(x->dims(), node.output()->dims(), Dim(1));
 }
@@ -100,7 +101,7 @@ int64_t position_of(const View& view, int64_t axis) {
 }
 
 View without_units(View view) {
-  std::erase(view, kUnit);
+  erase(view, kUnit);
   return view;
 }
 

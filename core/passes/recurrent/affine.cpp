@@ -12,7 +12,7 @@ Value* filled(Builder& build, DType dtype, Ints shape, double number) {
 std::vector<Term> Affine::take(Columns source) {
   std::vector<Term> taken;
   std::ranges::copy_if(terms, std::back_inserter(taken), [&](const Term& term) { return term.source == source; });
-  std::erase_if(terms, [&](const Term& term) { return term.source == source; });
+  erase_if(terms, [&](const Term& term) { return term.source == source; });
   return taken;
 }
 

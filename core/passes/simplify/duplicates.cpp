@@ -12,7 +12,9 @@ constexpr Topic kDuplicates{"duplicates", "Duplicate nodes"};
 
 bool holds_sizes(const Node& node) { return node.outputs().size() == 1 && node.output()->known_contents; }
 
-uint64_t hash_of(const Node& node) {
+bool is_custom(const Node& node) { return !node.domain.empty() && node.op.find("::") != std::string::npos; }
+
+uint64_t hash_of_call(const Node& node) {
   uint64_t hash = std::hash<std::string>{}(node.op);
   for (const Value* input : node.inputs()) hash = (hash * 0x100000001b3) + (input ? input->id() + 1 : 0);
   return hash;
@@ -32,11 +34,10 @@ bool has_same_sizes(const Node& a, const Node& b) {
 
 bool merge_duplicates(Rewriter& rewriter) {
   if (rewriter.skips(kDuplicates)) return false;
-  const Nodes nodes = rewriter.main_graph().all_nodes();
-  std::unordered_map<uint64_t, Nodes> seen(2 * nodes.size());
+  std::unordered_map<uint64_t, SmallVector<const Node*, 1>> seen;
   const auto find_twin = [&](Node& node, uint64_t hash, bool (*is_twin)(const Node&, const Node&)) -> const Node* {
-    Nodes& alike = seen[hash];
-    std::erase_if(alike, [&](const Node* other) { return !other->graph() || !other->graph()->encloses(node.graph()); });
+    auto& alike = seen[hash];
+    erase_if(alike, [&](const Node* other) { return !other->graph() || !other->graph()->encloses(node.graph()); });
     const auto twin =
         std::ranges::find_if(alike, [&](const Node* other) { return other != &node && is_twin(*other, node); });
     if (twin != alike.end()) return *twin;
@@ -45,13 +46,12 @@ bool merge_duplicates(Rewriter& rewriter) {
   };
 
   bool merged_any = false;
-  for (Node* node : nodes) {
-    if (!node->graph() || !node->regions().empty() || is_random(node->op) || node->op.find("::") != std::string::npos)
-      continue;
+  for (Node* node : rewriter.census().nodes) {
+    if (!node->graph() || !node->regions().empty() || is_random(node->op) || is_custom(*node)) continue;
     // A twin would be a second user of each input.
     const auto has_one_use = [](const Value* input) { return input && input->uses().size() == 1; };
     const bool may_repeat = std::ranges::none_of(node->inputs(), has_one_use);
-    const Node* twin = may_repeat ? find_twin(*node, hash_of(*node), is_same_call) : nullptr;
+    const Node* twin = may_repeat ? find_twin(*node, hash_of_call(*node), is_same_call) : nullptr;
     if (!twin && holds_sizes(*node)) {
       const Value& sizes = *node->output();
       twin = find_twin(*node,

@@ -95,7 +95,7 @@ class BranchBuilder {
     for (size_t i = 0; i < merge.inputs().size(); ++i) {
       Guard guard = guards_->of(*merge.input(i));
       if (branch_taken(guard, predicate_).value_or(branch) != branch) continue;
-      std::erase_if(guard, [&](const Choice& choice) {
+      erase_if(guard, [&](const Choice& choice) {
         return choice.predicate == predicate_ || branch_taken(guards_->of(merge), choice.predicate).has_value();
       });
       if (guard.empty()) return {i};

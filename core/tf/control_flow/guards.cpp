@@ -82,7 +82,7 @@ Guard Guards::common_to_inputs(const Node& merge) const {
   Guard common = of(*merge.input(0));
   for (const Value* input : merge.inputs()) {
     const Guard guard = of(*input);
-    std::erase_if(common, [&](const Choice& choice) { return !std::ranges::binary_search(guard, choice); });
+    erase_if(common, [&](const Choice& choice) { return !std::ranges::binary_search(guard, choice); });
   }
   return common;
 }

@@ -19,7 +19,7 @@ Nodes roots_of(const Graph& graph) {
   for (const Node* node : roots) {
     for (const Node* source : predecessors(*node)) needed.insert(source);
   }
-  std::erase_if(roots, [&](const Node* node) { return needed.contains(node); });
+  erase_if(roots, [&](const Node* node) { return needed.contains(node); });
   return roots;
 }
 
@@ -36,7 +36,7 @@ Nodes needed_in_order(const Graph& graph, const Nodes& roots) {
   Nodes order;
   std::unordered_map<const Node*, bool> is_placed;
   Nodes stack = graph.nodes();
-  std::erase_if(stack, [&](const Node* node) { return !needed.contains(node); });
+  erase_if(stack, [&](const Node* node) { return !needed.contains(node); });
   std::ranges::reverse(stack);
   while (!stack.empty()) {
     Node* node = stack.back();
@@ -67,7 +67,7 @@ void prune_and_sort(Graph& graph, const Nodes& roots) {
   const Nodes order = needed_in_order(graph, roots);
   const std::unordered_set<const Node*> kept(order.begin(), order.end());
   Nodes unused = graph.nodes();
-  std::erase_if(unused, [&](const Node* node) { return kept.contains(node); });
+  erase_if(unused, [&](const Node* node) { return kept.contains(node); });
   // An old frame is a cycle, so no order of erasing would do without this.
   for (Node* node : unused) node->set_inputs({});
   for (Node* node : unused) graph.erase(*node);
