@@ -8,20 +8,20 @@ target_compile_options(pb2onnx_onnx PRIVATE -Oz)
 file(GLOB op_definitions ${PB2ONNX_ONNX_SOURCE}/onnx/defs/*/*.cc)
 set_source_files_properties(${op_definitions}
                             PROPERTIES COMPILE_OPTIONS "-include;${PROJECT_SOURCE_DIR}/cmake/onnx_without_prose.h")
-set_source_files_properties(${PB2ONNX_ONNX_SOURCE}/onnx/checker.cc PROPERTIES COMPILE_FLAGS -O2)
+set_source_files_properties(${PB2ONNX_ONNX_SOURCE}/onnx/checker.cc ${generated}/onnx/onnx-ml.pb.cc PROPERTIES COMPILE_FLAGS -O2)
 target_compile_options(pb2onnx_messages PRIVATE -Os)
 # So does most of our own code. The rest is what every node, or every weight, passes through.
 target_compile_options(pb2onnx PRIVATE -Oz)
 set(for_each_node
     export/casts export/draft export/forms export/legalise
     ir/attributes ir/builder ir/builder_movement ir/census ir/dim ir/graph ir/hash_index ir/rewriter ir/tensor ir/window
-    ir/fold/fold ir/fold/views ir/onnx/op_set
+    ir/fold/fold ir/fold/movement ir/fold/views ir/onnx/op_set
     ir/infer/elementwise ir/infer/inference ir/infer/movement ir/infer/spatial
     lower/lowering lower/op_context
-    passes/fold/affine passes/operands passes/simplify/duplicates passes/simplify/no_ops
+    passes/fold/affine passes/fuse/leaky passes/operands passes/simplify/duplicates passes/simplify/no_ops
     passes/layout/carry_out passes/layout/choose passes/layout/min_cut passes/layout/propose passes/layout/roles
     passes/layout/view
-    tf/body tf/instantiate tf/op_kinds tf/op_spec tf/program tf/wire)
+    tf/body tf/decode tf/instantiate tf/op_kinds tf/op_spec tf/program tf/skim tf/wire)
 set(for_each_weight ir/elements ir/fold/strided_copy tf/crc32c)
 foreach(name IN LISTS for_each_node)
   set_source_files_properties(core/${name}.cpp PROPERTIES COMPILE_FLAGS -O2 SKIP_PRECOMPILE_HEADERS ON)
@@ -39,6 +39,8 @@ target_link_options(core PRIVATE
   -sENVIRONMENT=web -sINCOMING_MODULE_JS_API=instantiateWasm,printErr -sFILESYSTEM=0
   -sDYNAMIC_EXECUTION=0
   -sWASM_BIGINT
-  # Linking with -Oz itself would bring a slower C library.
-  -sBINARYEN_EXTRA_PASSES=-Oz
-  -sSTACK_SIZE=8MB -sINITIAL_MEMORY=32MB -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB)
+  # Linking with -Oz itself would bring a slower C library. Long functions would hold up the engine's optimiser.
+  -sBINARYEN_EXTRA_PASSES=--one-caller-inline-max-function-size=60
+  -sSTACK_SIZE=8MB -sINITIAL_MEMORY=32MB -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB
+  # Each growth makes the engine collect its garbage.
+  -sMEMORY_GROWTH_GEOMETRIC_STEP=1)

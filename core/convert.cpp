@@ -3,6 +3,7 @@
 #include <chrono>
 #include <memory>
 #include <tuple>
+#include <utility>
 
 #include "export/export.h"
 #include "lower/lowering.h"
@@ -106,21 +107,21 @@ Report convert(std::span<const InputFile> files, const Options& options, Host& h
   stages.begin("rewrite");
   rewrite(model, options, report.log);
   stages.begin("check");
-  const OnnxFiles onnx(model, options);
+  auto onnx = std::make_unique<const OnnxFiles>(model, options);
 
   stages.begin("write");
   const auto progress = [&](uint64_t done, uint64_t total) { host.progress("write", done, total); };
-  onnx.write_model(host.open(OutputKind::model, "", onnx.model_size()), progress);
-  if (onnx.external_size() > 0) {
-    onnx.write_external_data(host.open(OutputKind::external_data, options.external_data_name, onnx.external_size()),
-                             progress);
+  onnx->write_model(host.open(OutputKind::model, "", onnx->model_size()), progress);
+  if (onnx->external_size() > 0) {
+    onnx->write_external_data(host.open(OutputKind::external_data, options.external_data_name, onnx->external_size()),
+                              progress);
   }
   if (options.require_state_inputs) write_state(model, host);
   stages.end();
 
   describe_ends(model, report);
-  report.after = onnx.summary();
-  if (host.drops_heap()) std::ignore = module.release();
+  report.after = onnx->summary();
+  if (host.drops_heap()) std::ignore = std::pair(module.release(), onnx.release());
   return report;
 }
 

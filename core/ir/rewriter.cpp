@@ -30,7 +30,10 @@ struct Edit {
   void begin(uint32_t node_count) {
     first_new_node = node_count;
     changed_graph = false;
-    for (Nodes* nodes : {&added, &altered, &maybe_dead, &removed}) nodes->clear();
+    added.clear();
+    altered.clear();
+    maybe_dead.clear();
+    removed.clear();
     before.clear();
     unsorted.clear();
   }
@@ -206,12 +209,19 @@ void Rewriter::set_input(Node& node, size_t index, Value* value) {
 
 bool Rewriter::attempt(const Topic& topic, Node& node, const std::function<Outcome()>& edit_graph) {
   if (!node.graph()) return false;
-  Edit& edit = state_->edit;
-  edit.begin(static_cast<uint32_t>(node.graph()->module().node_count()));
   if (!state_->is_running) state_->touched.clear();
+  begin_edit(node);
+  return end_edit(topic, node, edit_graph());
+}
+
+void Rewriter::begin_edit(Node& node) {
+  state_->edit.begin(static_cast<uint32_t>(node.graph()->module().node_count()));
   emit_before(node);
   origins_ = node.origins;
-  const Outcome outcome = edit_graph();
+}
+
+bool Rewriter::end_edit(const Topic& topic, Node& node, const Outcome& outcome) {
+  Edit& edit = state_->edit;
   if (outcome.kind == Outcome::Kind::no_match && edit.added.empty()) return false;
 
   const bool keeps_log = log_->keeps_rewrites();
@@ -275,10 +285,11 @@ bool Rewriter::run(std::span<const Rule> rules) {
   for (const std::string& op : before.ops) rules_of_op.push_back(&rules_for(op));
   // Each has its rules, and the next is last.
   std::vector<std::pair<Node*, const Rules*>> waiting;
-  std::vector<bool> is_waiting(main_graph().module().node_count());
+  waiting.reserve(before.nodes.size());
+  std::vector<uint8_t> is_waiting(main_graph().module().node_count());
   const auto enqueue = [&](Node* node, const Rules& its_rules) {
-    if (its_rules.empty() || is_waiting[node->id()]) return;
-    is_waiting[node->id()] = true;
+    if (its_rules.empty() || is_waiting[node->id()] != 0) return;
+    is_waiting[node->id()] = 1;
     waiting.emplace_back(node, &its_rules);
   };
   for (size_t i = before.nodes.size(); i-- > 0;) enqueue(before.nodes[i], *rules_of_op[before.op_of_node[i]]);
@@ -289,11 +300,12 @@ bool Rewriter::run(std::span<const Rule> rules) {
   while (!waiting.empty()) {
     const auto [node, its_rules] = waiting.back();
     waiting.pop_back();
-    is_waiting[node->id()] = false;
+    is_waiting[node->id()] = 0;
     state_->touched.clear();
     for (const Rule* rule : *its_rules) {
-      const auto edit = [&, at = node] { return apply(*rule, *at); };
-      if (!attempt(rule->topic, *node, std::cref(edit))) continue;
+      if (!node->graph()) break;
+      begin_edit(*node);
+      if (!end_edit(rule->topic, *node, apply(*rule, *node))) continue;
       if (++edits > most_edits) throw std::logic_error(cat(rule->topic.rule, " does not settle at ", node->op));
       break;
     }

@@ -74,6 +74,9 @@ class Rewriter final : public Builder {
 
  private:
   void added(Node& node) override;
+  void begin_edit(Node& node);
+  bool end_edit(const Topic& topic, Node& node, const Outcome& outcome);
+
   struct State;
   std::unique_ptr<State> state_;
 };

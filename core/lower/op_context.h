@@ -117,7 +117,7 @@ class OpContext final : public Builder {
   Lowering* lowering_;
   const Node* node_;
   std::vector<Lowered> inputs_;
-  std::vector<const Attribute*> read_;
+  SmallVector<const Attribute*, 8> read_;
 };
 
 }  // namespace pb2onnx::lower

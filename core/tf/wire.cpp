@@ -87,14 +87,28 @@ WireField read_field(Cursor& cursor) {
   throw Malformed();
 }
 
+WireField SizedFields::take_start() {
+  // Nearly always the tag and the length are a byte each.
+  const auto tag = static_cast<uint8_t>(rest_[0]);
+  const auto length = static_cast<uint8_t>(rest_.size() > 1 ? rest_[1] : 0x80);
+  if ((tag | length) < 0x80 && tag >= 8 && static_cast<WireType>(tag & 7) == WireType::sized) {
+    rest_.remove_prefix(2);
+    return {static_cast<uint32_t>(tag >> 3), WireType::sized, length};
+  }
+  Cursor cursor(rest_);
+  const WireField field = read_field(cursor);
+  rest_.remove_prefix(static_cast<size_t>(cursor.position()));
+  return field;
+}
+
 bool SizedFields::next() {
-  while (!cursor_.at_end()) {
-    const WireField field = read_field(cursor_);
+  while (!rest_.empty()) {
+    const WireField field = take_start();
     if (field.type != WireType::sized) continue;
-    if (field.value > cursor_.remaining()) throw Malformed();
+    if (field.value > rest_.size()) throw Malformed();
     number_ = field.number;
-    bytes_ = message_.substr(static_cast<size_t>(cursor_.position()), static_cast<size_t>(field.value));
-    cursor_.skip(field.value);
+    bytes_ = rest_.substr(0, static_cast<size_t>(field.value));
+    rest_.remove_prefix(bytes_.size());
     return true;
   }
   return false;

@@ -73,7 +73,7 @@ WireField read_field(Cursor& cursor);
 // Steps through the strings and messages of a message in the heap.
 class SizedFields {
  public:
-  explicit SizedFields(std::string_view message) : message_(message), cursor_(message) {}
+  explicit SizedFields(std::string_view message) : rest_(message) {}
 
   // False past the last. Throws Malformed.
   bool next();
@@ -81,8 +81,9 @@ class SizedFields {
   std::string_view bytes() const { return bytes_; }
 
  private:
-  std::string_view message_;
-  Cursor cursor_;
+  WireField take_start();
+
+  std::string_view rest_;
   uint32_t number_ = 0;
   std::string_view bytes_;
 };

@@ -28,7 +28,7 @@ std::optional<SignTest> sign_test(const Value* condition) {
 
 // The inputs that must be such functions for the node to be one. Empty where it cannot be.
 Values operands_of(const Node& node) {
-  const std::string& op = node.op;
+  const std::string_view op = node.op;
   if (op == "Relu" || op == "Abs" || op == "Neg") return node.inputs();
   if (op == "Where") return sign_test(node.input(0)) ? Values{node.input(1), node.input(2)} : Values{};
   if (node.inputs().size() != 2) return {};

@@ -86,7 +86,7 @@ void charge(MinCut& cut, const Demand& demand, Choice producer, int32_t if_moved
 }
 
 int32_t order_price(const View& given, const View& order) {
-  return without_units(given) == order ? 0 : kTransposePrice;
+  return given == order || without_units(given) == order ? 0 : kTransposePrice;
 }
 
 int32_t view_price(const View& given, const View& wanted) {
@@ -118,7 +118,8 @@ void charge_family(MinCut& cut, const Family& family, const Market& market, Dema
 }  // namespace
 
 void choose_moves(Plan& plan) {
-  MinCut cut;
+  constexpr size_t kUsualPricesOfFamily = 8;
+  MinCut cut(kUsualPricesOfFamily * plan.families.size());
   std::vector<Market> markets(plan.families.size());
   std::vector<Choice> choices;
   std::vector<Choice> favoured;
@@ -127,9 +128,11 @@ void choose_moves(Plan& plan) {
     if (step.is_favoured) favoured.push_back(choice);
     for (size_t i = 0; step.move && i < step.node->outputs().size(); ++i)
       markets[step.first_family + i].producer = choice;
+    if (reads_only_sizes(*step.node)) continue;
+    const bool is_reshape = step.node->op == "Reshape";
     for (const Want& want : step.wants) {
-      if (reads_only_sizes(*step.node) || plan.families[want.family].root->constant()) continue;
-      markets[want.family].customers.push_back({&want, choice, step.node->op == "Reshape"});
+      if (!plan.families[want.family].root->constant())
+        markets[want.family].customers.push_back({&want, choice, is_reshape});
     }
   }
   Demands demands;

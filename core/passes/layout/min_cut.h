@@ -14,6 +14,8 @@ class MinCut {
   static constexpr Choice kNo = 1;
   static constexpr int32_t kForbidden = 1 << 30;
 
+  explicit MinCut(size_t expected_prices = 0) { edges_.reserve(2 * expected_prices); }
+
   Choice add_choice();
   // The price is paid where `yes` is chosen and `no` is not.
   void add_price(Choice yes, Choice no, int32_t price);
