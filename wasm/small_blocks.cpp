@@ -8,7 +8,8 @@
 namespace {
 
 constexpr size_t kStep = 16;
-constexpr size_t kLargestBlock = 256;
+// Larger blocks go to malloc, which can use their memory again for any size: touching new memory costs more.
+constexpr size_t kLargestBlock = 96;
 constexpr size_t kPage = size_t{1} << 16;
 constexpr size_t kPagesAtOnce = 16;
 

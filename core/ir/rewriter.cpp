@@ -79,11 +79,10 @@ struct Rewriter::State {
   Graph* main;
   Strings skipped;
   std::optional<Census> census{};
+  bool is_census_stale = false;
   Edit edit{};
   bool is_running = false;
   Nodes touched{};
-  Nodes kept{};
-  std::vector<bool> is_kept{};  // by id
   std::map<std::pair<uint32_t, std::string_view>, std::pair<const Node*, LogEntry>> declines{};
   std::set<std::pair<uint32_t, std::string>> told{};
 
@@ -91,7 +90,7 @@ struct Rewriter::State {
     while (!edit.maybe_dead.empty()) {
       Node* node = edit.maybe_dead.back();
       edit.maybe_dead.pop_back();
-      if (!node || !node->graph() || (node->id() < is_kept.size() && is_kept[node->id()])) continue;
+      if (!node || !node->graph()) continue;
       const bool is_new = node->id() >= edit.first_new_node;
       if (node->is_used()) {
         if (edit.changed_graph && !is_new) touch_around(*node);
@@ -140,6 +139,7 @@ Graph& Rewriter::main_graph() const { return *state_->main; }
 
 const Census& Rewriter::census() {
   std::optional<Census>& census = state_->census;
+  if (std::exchange(state_->is_census_stale, false)) census.reset();
   return census && census->revision == main_graph().module().revision() ? *census : census.emplace(main_graph());
 }
 
@@ -149,19 +149,6 @@ bool Rewriter::skips(const Topic& topic) const {
 }
 
 void Rewriter::added(Node& node) { state_->edit.added.push_back(&node); }
-
-void Rewriter::keep_for_later(Node& node) {
-  state_->kept.push_back(&node);
-  state_->is_kept.resize(main_graph().module().node_count());
-  state_->is_kept[node.id()] = true;
-}
-
-void Rewriter::stop_keeping() {
-  state_->is_kept.clear();
-  state_->edit.begin(static_cast<uint32_t>(main_graph().module().node_count()));
-  state_->edit.maybe_dead = std::exchange(state_->kept, {});
-  state_->erase_dead(false);
-}
 
 void Rewriter::emit_before(Node& node) {
   graph_ = node.graph();
@@ -205,6 +192,16 @@ void Rewriter::set_input(Node& node, size_t index, Value* value) {
   node.set_input(index, value);
   state_->touched.push_back(&node);
   edit.changed_graph = true;
+}
+
+void Rewriter::set_op(Node& node, std::string_view op, Attributes attributes) {
+  if (node.op != op) {
+    node.op = op;
+    state_->is_census_stale = true;
+  }
+  node.attributes = std::move(attributes);
+  state_->touched.push_back(&node);
+  state_->edit.changed_graph = true;
 }
 
 bool Rewriter::attempt(const Topic& topic, Node& node, const std::function<Outcome()>& edit_graph) {

@@ -55,8 +55,6 @@ class Rewriter final : public Builder {
   bool attempt(const Topic& topic, Node& node, const std::function<Outcome()>& edit);
   // An entry that no single edit makes, such as a sweep's total, or why a node stays.
   void note(const Topic& topic, LogEntry::Kind kind, std::string message, const Node* node = nullptr);
-  // Erases those of the kept nodes that found no use.
-  void stop_keeping();
 
   // The edits, within a rule or an attempt.
   // Uses by the nodes that this edit emitted stay, so that the new value may be made from the old one.
@@ -64,8 +62,8 @@ class Rewriter final : public Builder {
   void replace(Node& node, Value* new_value) { replace(node.output(), new_value); }
   void replace(Node& node, const Values& new_values);  // null for an unused output
   void set_input(Node& node, size_t index, Value* value);
-  // Keeps a node that only later edits will use, until `stop_keeping`.
-  void keep_for_later(Node& node);
+  // The types of its outputs are the caller's concern.
+  void set_op(Node& node, std::string_view op, Attributes attributes);
   // Where to emit from now on; any graph's node, or its exit.
   void emit_before(Node& node);
   void emit_after(Node& node);

@@ -1,5 +1,5 @@
-// Each step leaves a valid graph: a node stays beside its moved twin until its users have taken the views that they
-// want.
+// A node changes its layout in place. Its users are wrong from then until their own steps, which all follow, give
+// them the views that they want.
 #include <algorithm>
 
 #include "passes/layout/layout.h"
@@ -100,7 +100,8 @@ class Mover {
   void stay(const Step& step, const Want& want) {
     Value* const given = made_[want.family].front().value;
     Value* const current = want.user->input(want.index);
-    const Node* reshape = current->producer_if("Reshape");
+    const bool is_as_before = made_[want.family].front().view == plan_.families[want.family].root_view;
+    const Node* reshape = is_as_before ? current->producer_if("Reshape") : nullptr;
     if (reshape && reshape->graph() == given->graph() && reshape->input(0) == given && reshape->input(1)->constant() &&
         !find(want, want.if_kept)) {
       made_[want.family].push_back({want.if_kept, current});
@@ -145,17 +146,15 @@ class Mover {
     Values inputs = node.inputs();
     for (const Want& want : step.wants) inputs[want.index] = make(step, want, want.if_moved);
     for (const Move::List& list : step.move->lists) inputs.at(list.index) = emit_list(rewriter_, list, inputs);
-    const auto families = std::span(plan_.families).subspan(step.first_family, node.outputs().size());
-    std::vector<Type> types;
-    for (const Family& family : families) types.push_back({family.root->dtype(), family.dims});
-    const std::string& op = step.move->op.empty() ? node.op : step.move->op;
-    Node& moved = rewriter_.emit_typed(op, inputs, step.move->attributes, types);
-    for (size_t i = 0; i < families.size(); ++i) {
-      const Family& family = families[i];
-      made_[step.first_family + i] = {{family.own_view, moved.output(i)}};
-      if (family.own_view == family.root_view) rewriter_.replace(family.root, moved.output(i));
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (inputs[i] != node.input(i)) rewriter_.set_input(node, i, inputs[i]);
     }
-    rewriter_.keep_for_later(moved);
+    rewriter_.set_op(node, step.move->op.empty() ? node.op : step.move->op, step.move->attributes);
+    for (size_t i = 0; i < node.outputs().size(); ++i) {
+      const Family& family = plan_.families[step.first_family + i];
+      family.root->type.shape = family.dims;
+      made_[step.first_family + i].front().view = family.own_view;
+    }
   }
 
   const Plan& plan_;
@@ -182,7 +181,6 @@ int64_t carry_out(const Plan& plan, Rewriter& rewriter) {
     mover.take_step(step);
     if (step.move) ++moved;
   }
-  rewriter.stop_keeping();
   return moved;
 }
 
