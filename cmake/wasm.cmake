@@ -20,7 +20,7 @@ set(for_each_node
     lower/lowering lower/op_context
     passes/fold/affine passes/fuse/leaky passes/operands passes/simplify/duplicates passes/simplify/no_ops
     passes/layout/carry_out passes/layout/choose passes/layout/min_cut passes/layout/propose passes/layout/roles
-    passes/layout/view
+    passes/layout/view passes/layout/view_pool
     tf/body tf/decode tf/instantiate tf/op_kinds tf/op_spec tf/program tf/skim tf/wire)
 set(for_each_weight ir/elements ir/fold/strided_copy tf/crc32c)
 foreach(name IN LISTS for_each_node)

@@ -8,8 +8,10 @@ namespace pb2onnx {
 
 Census::Census(const Graph& graph) : revision(graph.module().revision()), nodes(graph.all_nodes()) {
   HashIndex index;
+  id_of_node.reserve(nodes.size());
   op_of_node.reserve(nodes.size());
   for (const Node* node : nodes) {
+    id_of_node.push_back(node->id());
     const uint32_t hash = hash_of(node->op);
     const auto known = index.find(hash, [&](uint32_t op) { return ops[op] == node->op; });
     op_of_node.push_back(known.value_or(ops.size()));

@@ -14,8 +14,9 @@ struct Census {
   explicit Census(const Graph& graph);
   size_t count(std::string_view op) const;
 
-  uint64_t revision;                 // the module's, when it was taken
-  Nodes nodes;                       // as Graph::all_nodes() gives them
+  uint64_t revision;  // the module's, when it was taken
+  Nodes nodes;        // as Graph::all_nodes() gives them
+  std::vector<uint32_t> id_of_node;
   std::vector<uint32_t> op_of_node;  // places in `ops`
   Strings ops;
 };

@@ -284,12 +284,13 @@ bool Rewriter::run(std::span<const Rule> rules) {
   std::vector<std::pair<Node*, const Rules*>> waiting;
   waiting.reserve(before.nodes.size());
   std::vector<uint8_t> is_waiting(main_graph().module().node_count());
-  const auto enqueue = [&](Node* node, const Rules& its_rules) {
-    if (its_rules.empty() || is_waiting[node->id()] != 0) return;
-    is_waiting[node->id()] = 1;
+  const auto enqueue = [&](Node* node, uint32_t id, const Rules& its_rules) {
+    if (its_rules.empty() || is_waiting[id] != 0) return;
+    is_waiting[id] = 1;
     waiting.emplace_back(node, &its_rules);
   };
-  for (size_t i = before.nodes.size(); i-- > 0;) enqueue(before.nodes[i], *rules_of_op[before.op_of_node[i]]);
+  for (size_t i = before.nodes.size(); i-- > 0;)
+    enqueue(before.nodes[i], before.id_of_node[i], *rules_of_op[before.op_of_node[i]]);
 
   const size_t most_edits = (100 * before.nodes.size()) + 10'000;
   size_t edits = 0;
@@ -308,7 +309,8 @@ bool Rewriter::run(std::span<const Rule> rules) {
     }
     if (!state_->touched.empty()) is_waiting.resize(main_graph().module().node_count());
     for (Node* touched : state_->touched) {
-      if (touched->graph() && touched != &touched->graph()->exit()) enqueue(touched, rules_for(touched->op));
+      if (touched->graph() && touched != &touched->graph()->exit())
+        enqueue(touched, touched->id(), rules_for(touched->op));
     }
   }
   state_->is_running = false;

@@ -48,6 +48,13 @@ Body::Body(std::string_view message, uint32_t field) {
 
 void Body::read_nodes(std::string_view message, uint32_t field) {
   std::vector<std::pair<size_t, size_t>> ends;  // of each node's inputs and attributes
+  size_t count = 0;
+  for (SizedFields outer(message); outer.next();) count += outer.number() == field ? 1 : 0;
+  // Room for the usual node, since growing would copy.
+  nodes_.reserve(count);
+  ends.reserve(count);
+  inputs_.reserve(2 * count);
+  attributes_.reserve(4 * count);
   for (SizedFields outer(message); outer.next();) {
     if (outer.number() != field) continue;
     NodeDef& node = nodes_.emplace_back();

@@ -63,24 +63,25 @@ class Mover {
 
  private:
   struct Made {
-    View view;
+    PooledView view;
     Value* value;
   };
+  using Views = SmallVector<Made, 2>;
 
   static bool is_alive(const Made& made) { return !made.value->producer() || made.value->producer()->graph(); }
 
-  Value* find(const Want& want, const View& view) const {
+  Value* find(const Want& want, PooledView view) const {
     for (const Made& made : made_[want.family]) {
       if (made.view == view && is_alive(made)) return made.value;
     }
     return nullptr;
   }
 
-  Value* make(const Step& step, const Want& want, const View& view) {
+  Value* make(const Step& step, const Want& want, PooledView view) {
     if (Value* found = find(want, view)) return found;
-    std::vector<Made>& family = made_[want.family];
+    Views& family = made_[want.family];
     const auto in_order = std::find_if(family.begin(), family.end(), [&](const Made& made) {
-      return is_alive(made) && without_units(made.view) == without_units(view);
+      return is_alive(made) && made.view->order == view->order;
     });
     const Made& source = in_order == family.end() ? family.front() : *in_order;
     const bool is_output = want.user == &rewriter_.main_graph().exit();
@@ -91,7 +92,7 @@ class Mover {
     Node* place = want.user;
     while (source.value->graph() && place->graph() != source.value->graph()) place = place->graph()->owner();
     rewriter_.emit_before(*place);
-    Value* value = change_view(rewriter_, source.value, source.view, view, prefer_reshape);
+    Value* value = change_view(rewriter_, source.value, source.view->axes, view->axes, prefer_reshape);
     rewriter_.emit_before(*step.node);
     family.push_back({view, value});
     return value;
@@ -113,14 +114,14 @@ class Mover {
   Value* read_shape(const Node& node, const Want& want) {
     if (Value* found = find(want, want.if_kept)) return rewriter_.emit_like(node, {found}).front();
     const Made& given = made_[want.family].front();
-    const int64_t rank = std::ssize(want.if_kept);
+    const int64_t rank = std::ssize(want.if_kept->axes);
     const auto bound = [&](const char* name, int64_t fallback) {
       const int64_t axis = node.attributes.get<int64_t>(name, fallback);
       return std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
     };
     Ints picks;
     for (int64_t axis = bound("start", 0); axis < bound("end", rank); ++axis) {
-      picks.push_back(position_of(given.view, want.if_kept[axis]));
+      picks.push_back(position_of(given.view->axes, want.if_kept->axes[axis]));
     }
     const auto gap = std::adjacent_find(picks.begin(), picks.end(), [](int64_t a, int64_t b) { return b != a + 1; });
     const bool lacks_unit = position_of(picks, kUnit) != kUnit;
@@ -138,7 +139,7 @@ class Mover {
     const Family& family = plan_.families[step.first_family];
     made_[step.first_family] = {{family.own_view, family.root}};
     rewriter_.emit_after(*step.node);
-    relay_in_place(rewriter_, family.root, family.dims, family.own_view, family.root_view);
+    relay_in_place(rewriter_, family.root, family.dims, family.own_view->axes, family.root_view->axes);
   }
 
   void move(const Step& step) {
@@ -159,7 +160,7 @@ class Mover {
 
   const Plan& plan_;
   Rewriter& rewriter_;
-  std::vector<std::vector<Made>> made_;  // for each family, first what its producer gives
+  std::vector<Views> made_;  // for each family, first what its producer gives
 };
 
 }  // namespace

@@ -16,7 +16,7 @@ constexpr int32_t kReshapePrice = 1;
 
 // Who wants one view.
 struct Demand {
-  View view;
+  PooledView view;
   bool is_certain = false;
   SmallVector<Choice, 2> if_moved{};
   SmallVector<Choice, 2> if_kept{};
@@ -27,12 +27,12 @@ struct Demand {
 
 using Demands = std::vector<Demand>;
 
-Demand& demand_for(Demands& demands, const View& view) {
+Demand& demand_for(Demands& demands, PooledView view) {
   const auto found = std::ranges::find(demands, view, &Demand::view);
   return found != demands.end() ? *found : demands.emplace_back(Demand{view});
 }
 
-void add_demand(Demands& demands, Choice user, const View& if_kept, const View& if_moved) {
+void add_demand(Demands& demands, Choice user, PooledView if_kept, PooledView if_moved) {
   if (if_kept == if_moved) {
     demand_for(demands, if_kept).is_certain = true;
   } else {
@@ -85,21 +85,18 @@ void charge(MinCut& cut, const Demand& demand, Choice producer, int32_t if_moved
   charge_if_kept(cut, demand, producer, if_kept - either_way);
 }
 
-int32_t order_price(const View& given, const View& order) {
-  return given == order || without_units(given) == order ? 0 : kTransposePrice;
-}
+int32_t order_price(PooledView given, PooledView order) { return given->order == order ? 0 : kTransposePrice; }
 
-int32_t view_price(const View& given, const View& wanted) {
-  if (given == wanted) return 0;
-  const bool transpose_suffices = given.size() == wanted.size() && without_units(given) != without_units(wanted);
-  return transpose_suffices ? 0 : kReshapePrice;
+int32_t view_price(PooledView given, PooledView wanted) {
+  const bool transpose_suffices = given->axes.size() == wanted->axes.size() && given->order != wanted->order;
+  return given == wanted || transpose_suffices ? 0 : kReshapePrice;
 }
 
 // `demands` is only lent, for its memory.
 void charge_family(MinCut& cut, const Family& family, const Market& market, Demands& demands) {
   demands.clear();
   for (const auto& [want, choice, is_reshape] : market.customers) {
-    add_demand(demands, choice, without_units(want->if_kept), without_units(want->if_moved));
+    add_demand(demands, choice, want->if_kept->order, want->if_moved->order);
   }
   for (const Demand& order : demands) {
     charge(cut, order, market.producer, order_price(family.own_view, order.view),

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "passes/layout/roles.h"
+#include "passes/layout/view_pool.h"
 
 namespace pb2onnx::passes::layout {
 
@@ -13,8 +14,8 @@ namespace pb2onnx::passes::layout {
 // still wanted in the end are made afresh. Views here are canonical, and of the tensor as a moved producer gives it.
 struct Family {
   Value* root;  // what the producer gives now
-  View root_view;
-  View own_view;
+  PooledView root_view;
+  PooledView own_view;
   Dims dims;
   bool follows_spatial_op = false;
 };
@@ -24,19 +25,20 @@ struct Want {
   Node* user;
   size_t index;
   size_t family;
-  View if_kept;
-  View if_moved;
+  PooledView if_kept;
+  PooledView if_moved;
 };
 
 struct Step {
   Node* node;
-  std::vector<Want> wants{};
+  SmallVector<Want, 2> wants{};
   std::optional<Move> move{};
   size_t first_family = 0;   // of the outputs of a move, or of a Shape
   bool is_favoured = false;  // to move where that costs nothing
 };
 
 struct Plan {
+  ViewPool views;
   std::vector<Family> families;
   std::vector<Step> steps;  // in the graph's order, the exit last
 };

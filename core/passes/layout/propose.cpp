@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <deque>
+#include <vector>
 
 #include "passes/layout/plan.h"
 
@@ -25,28 +25,10 @@ std::optional<View> view_of_data(const Node& node) {
   return view && !node.output()->known_contents ? view : std::nullopt;
 }
 
-// Something for each of some values, which stays where it is.
-template <typename Item>
-class ByValue {
- public:
-  explicit ByValue(const Module& module) : by_id_(module.value_count()) {}
-
-  const Item* find(const Value* value) const { return by_id_[value->id()]; }
-  const Item& set(const Value* value, Item item) {
-    Item*& known = by_id_[value->id()];
-    if (known) return *known = std::move(item);
-    return *(known = &items_.emplace_back(std::move(item)));
-  }
-
- private:
-  std::vector<Item*> by_id_;
-  std::deque<Item> items_;
-};
-
 class Proposer {
  public:
   Proposer(Graph& graph, const Target& target)
-      : graph_(graph), target_(target), members_(graph.module()), wishes_(graph.module()) {}
+      : graph_(graph), target_(target), members_(graph.module().value_count()), wishes_(members_.size()) {}
 
   Plan run(const Nodes& nodes) {
     plan_.families.reserve(nodes.size());
@@ -58,34 +40,38 @@ class Proposer {
 
  private:
   struct Member {
-    size_t family;
-    View view;  // not canonical: kUnit marks only the axes that were added
+    size_t family = 0;
+    PooledView view = nullptr;  // not canonical: kUnit marks only the axes that were added
   };
+
+  PooledView pooled(const View& view) { return plan_.views.add(view); }
 
   // Notes the order that a later Transpose gives to each value, so that the Transpose may also move towards the inputs.
   void pass_wish_back(const Node& node) {
     if (node.outputs().empty()) return;
-    const View* wish = wishes_.find(node.output());
+    const PooledView wish = wishes_[node.output()->id()];
     if (const std::optional<View> view = view_of_data(node)) {
-      const View wanted = wish ? through(*view, *wish) : *view;
-      if (permutes(wanted)) wishes_.set(node.input(0), completed(wanted, node.input(0)->rank()));
+      const View wanted = wish ? through(*view, wish->axes) : *view;
+      if (permutes(wanted)) wishes_[node.input(0)->id()] = pooled(completed(wanted, node.input(0)->rank()));
     } else if (wish && !is_spatial(node) && node.op != "Reshape") {
       for (const Value* input : data_of(node)) {
-        if (input->rank() == std::ssize(*wish)) wishes_.set(input, *wish);
+        if (input->rank() == std::ssize(wish->axes)) wishes_[input->id()] = wish;
       }
     }
   }
 
   const Member& found_family(Value* root, const View& moved, bool follows_spatial_op) {
     const Dims dims = dims_of(moved, root->dims());
-    const Member& own = members_.set(root, {plan_.families.size(), undone(moved, root->rank())});
-    plan_.families.push_back({root, canonical(own.view, dims), canonical(identity_permutation(std::ssize(dims)), dims),
-                              dims, follows_spatial_op});
+    const View view = undone(moved, root->rank());
+    const Member& own = members_[root->id()] = {plan_.families.size(), pooled(view)};
+    plan_.families.push_back({root, pooled(canonical(view, dims)),
+                              pooled(canonical(identity_permutation(std::ssize(dims)), dims)), dims,
+                              follows_spatial_op});
     return own;
   }
 
   const Member& member(Value* value) {
-    if (const Member* found = members_.find(value)) return *found;
+    if (const Member& found = members_[value->id()]; found.view) return found;
     return found_family(value, identity_permutation(value->rank()),
                         value->producer() && is_spatial(*value->producer()));
   }
@@ -99,8 +85,8 @@ class Proposer {
       if (input->constant() || input->rank() != rank) continue;
       const Member& candidate = member(input);
       const Family& family = plan_.families[candidate.family];
-      const std::tuple score(permutes(candidate.view), family.follows_spatial_op,
-                             without_units(family.own_view).size());
+      const std::tuple score(permutes(candidate.view->axes), family.follows_spatial_op,
+                             family.own_view->order->axes.size());
       if (best && score <= best_score) continue;
       best = &candidate;
       best_score = score;
@@ -109,10 +95,10 @@ class Proposer {
   }
 
   static Offer offer_of(const Member& lead, const Family& family) {
-    const int64_t rank = std::ssize(lead.view);
-    Offer offer{completed(undone(lead.view, std::ssize(family.dims)), rank), {}, family.follows_spatial_op};
+    const int64_t rank = std::ssize(lead.view->axes);
+    Offer offer{completed(undone(lead.view->axes, std::ssize(family.dims)), rank), {}, family.follows_spatial_op};
     for (int64_t axis = 0; axis < rank; ++axis) {
-      if (lead.view[axis] == kUnit) offer.spare.push_back(axis);
+      if (lead.view->axes[axis] == kUnit) offer.spare.push_back(axis);
     }
     return offer;
   }
@@ -123,10 +109,10 @@ class Proposer {
     const Member* lead = node.op == "ConstantOfShape" ? nullptr : leader(node, data);
     Offer offer =
         lead ? offer_of(*lead, plan_.families[lead->family]) : Offer{identity_permutation(node.output()->rank())};
-    const View* wish = wishes_.find(node.output());
-    offer.is_wished = wish && wish->size() == offer.order.size() && node.op != "Reshape";
+    const PooledView wish = wishes_[node.output()->id()];
+    offer.is_wished = wish && wish->axes.size() == offer.order.size() && node.op != "Reshape";
     if (!lead && node.op != "ConstantOfShape") return std::nullopt;
-    if (offer.is_wished && is_identity(offer.order)) offer.order = *wish;
+    if (offer.is_wished && is_identity(offer.order)) offer.order = wish->axes;
     return offer.spare.empty() && is_identity(offer.order) ? std::nullopt : std::optional(offer);
   }
 
@@ -145,22 +131,22 @@ class Proposer {
 
   void want(Step& step, Node& user, size_t index, const std::optional<View>& moved) {
     Value* value = user.input(index);
-    if (!value || (!moved && !members_.find(value))) return;
+    if (!value || (!moved && !members_[value->id()].view)) return;
     const Member& own = member(value);
     const Dims& dims = plan_.families[own.family].dims;
-    step.wants.push_back({&user, index, own.family, canonical(own.view, dims),
-                          canonical(moved ? through(own.view, *moved) : own.view, dims)});
+    const PooledView if_kept = pooled(canonical(own.view->axes, dims));
+    const PooledView if_moved = moved ? pooled(canonical(through(own.view->axes, *moved), dims)) : if_kept;
+    step.wants.push_back({&user, index, own.family, if_kept, if_moved});
   }
 
   void visit(Node& node) {
     if (const std::optional<View> view = view_of_data(node)) {
       const Member& source = member(node.input(0));
-      members_.set(node.output(), {source.family, through(source.view, *view)});
+      members_[node.output()->id()] = {source.family, pooled(through(source.view->axes, *view))};
       return;
     }
     for (Graph* body : node.regions()) visit(*body);
     Step& step = plan_.steps.emplace_back(Step{&node});
-    step.wants.reserve(node.inputs().size());
     propose(step);
     for (size_t i = 0; i < node.inputs().size(); ++i)
       want(step, node, i, step.move ? step.move->inputs[i] : std::nullopt);
@@ -170,6 +156,7 @@ class Proposer {
         want(step, exit, j, step.move ? std::optional(step.move->output) : std::nullopt);
       }
     }
+    if (step.move) step.move->inputs = std::vector<std::optional<View>>();  // the wants say it all
     if (node.op == "Shape") step.first_family = member(node.output()).family;
     if (!step.move && step.wants.empty()) plan_.steps.pop_back();
   }
@@ -183,8 +170,9 @@ class Proposer {
   Graph& graph_;
   const Target& target_;
   Plan plan_;
-  ByValue<Member> members_;
-  ByValue<View> wishes_;
+  // By the values' ids. A null view is none.
+  std::vector<Member> members_;
+  std::vector<PooledView> wishes_;
 };
 
 }  // namespace
