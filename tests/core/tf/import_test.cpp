@@ -101,14 +101,14 @@ TEST_CASE("only what the outputs need is judged") {
 TEST_CASE("named ends cut the graph, and take shapes and new names") {
   const Files files = graph(node("a", "Stranger", {"x"}) + node("b", "Neg", {"a:1"}, attr("T", "type: DT_DOUBLE")) +
                             node("c", "Abs", {"b"}));
-  const Imported imported(files, {.inputs = {{"a:1", Ints{-1, 4}}}, .outputs = {"b"}, .rename_inputs = {"in"}});
+  const Imported imported(files, {.inputs = {{"a:1", std::vector<int64_t>{-1, 4}}}, .outputs = {"b"}, .rename_inputs = {"in"}});
   CHECK(imported.ops() == "Neg");
   CHECK(imported.inputs() == Strings{"in"});
   CHECK(imported.outputs() == Strings{"b:0"});
   CHECK(imported.model.graph->inputs()[0]->dtype() == DType::f64);
   CHECK(cat(imported.model.graph->inputs()[0]->dims()) == "[in_dim0,4]");
   CHECK_THAT(refusal_of(files, {.rename_outputs = {"p", "q"}}), ContainsSubstring("2 new names for 1 outputs"));
-  CHECK_THAT(refusal_of(files, {.inputs = {{"x", Ints{2}}}}),
+  CHECK_THAT(refusal_of(files, {.inputs = {{"x", std::vector<int64_t>{2}}}}),
              ContainsSubstring("has 1 dimensions, but the input has 2"));
   CHECK_THAT(refusal_of(files, {.outputs = {"c:1"}}), ContainsSubstring("has 1 output"));
 }
