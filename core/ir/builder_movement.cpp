@@ -1,5 +1,6 @@
 // The builder's shorthands for sizes and for moving data.
 #include <algorithm>
+#include <array>
 
 #include "ir/builder.h"
 #include "ir/problem.h"
@@ -66,7 +67,16 @@ Value* Builder::reshape(Value* x, const Operand& shape) {
 
 Value* Builder::transpose(Value* x, const Ints& permutation) {
   x = with_rank(x, std::ssize(permutation));
-  return is_identity(permutation) ? x : emit("Transpose", {x}, {{"perm", permutation}});
+  if (is_identity(permutation)) return x;
+  // Two of these stand round each convolution, so they share their attributes and skip the general inference.
+  static const std::array<Attributes, 2> usual{Attributes{{"perm", Ints{0, 3, 1, 2}}},
+                                               Attributes{{"perm", Ints{0, 2, 3, 1}}}};
+  const bool holds_data = !x->constant() && is_floating(x->dtype()) && !x->type.is_sequence;
+  for (const Attributes& attributes : usual) {
+    if (!holds_data || attributes.begin()->value.as<Ints>() != permutation) continue;
+    return emit_typed("Transpose", {x}, attributes, {{x->dtype(), permuted(x->dims(), permutation)}}).output();
+  }
+  return emit("Transpose", {x}, {{"perm", permutation}});
 }
 
 Value* Builder::unsqueeze(Value* x, const Ints& axes) {

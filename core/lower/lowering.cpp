@@ -23,6 +23,14 @@ bool has_translator(const OpEntry* entry) { return entry && (entry->translate ||
 
 bool is_plain(DType dtype) { return is_floating(dtype) || is_integer(dtype) || dtype == DType::boolean; }
 
+const Tensor* plain_constant(const Node& node) {
+  const Attribute* value = node.op == "Const" && node.outputs().size() == 1 ? node.attributes.find("value") : nullptr;
+  const Tensor* tensor = value ? std::get_if<Tensor>(&value->variant()) : nullptr;
+  const bool has_no_other = node.attributes.end() - node.attributes.begin() <= 2 && node.attributes.has("dtype");
+  return tensor && has_no_other && is_plain(tensor->dtype()) && tensor->dtype() == node.output()->dtype() ? tensor
+                                                                                                          : nullptr;
+}
+
 // ONNX has the type of a graph's end, or there is no model to give.
 void require_plain_end(const Port& port, DType dtype) {
   if (is_plain(dtype) || dtype == DType::string) return;
@@ -60,6 +68,11 @@ std::vector<Lowered> Lowering::lower_graph(const Graph& source, std::vector<Lowe
   };
   for (size_t i = 0; i < arguments.size(); ++i) lowered_.at(source.inputs()[i]->id()) = std::move(arguments[i]);
   for (const Node* node = source.first(); node; node = node->next()) {
+    // A third of a frozen graph's nodes are constants, which need nothing of a translator's context.
+    if (const Tensor* tensor = plain_constant(*node); tensor && !options_.custom_ops.contains(node->op)) {
+      lowered_.at(node->output()->id()) = source.module().constant(*tensor);
+      continue;
+    }
     std::vector<Lowered> outputs = lower_node(*node, look_up(node->inputs()), into);
     outputs.resize(node->outputs().size());
     for (size_t i = 0; i < outputs.size(); ++i) lowered_.at(node->output(i)->id()) = std::move(outputs[i]);

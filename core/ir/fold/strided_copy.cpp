@@ -30,7 +30,7 @@ class Odometer {
 
  private:
   std::span<const CopyAxis> axes_;
-  std::vector<int64_t> digits_;
+  SmallVector<int64_t, 4> digits_;
 };
 
 template <ptrdiff_t Width>

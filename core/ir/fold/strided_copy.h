@@ -3,7 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <vector>
+
+#include "ir/small_vector.h"
 
 namespace pb2onnx {
 
@@ -13,7 +14,7 @@ struct CopyAxis {
   int64_t from_stride;
   int64_t to_stride;
 };
-using CopyAxes = std::vector<CopyAxis>;
+using CopyAxes = SmallVector<CopyAxis, 4>;
 
 // Drops axes of size 1, and merges neighbours that run on in both layouts.
 CopyAxes merge_axes(const CopyAxes& axes);

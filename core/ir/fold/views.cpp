@@ -11,6 +11,8 @@ namespace {
 
 // Reading through a smaller gap is cheaper than another call to the host.
 constexpr int64_t kGapWorthSkipping = int64_t{16} << 10;
+// A recipe for fewer elements would be larger than its result.
+constexpr int64_t kMostCopiedAtOnce = 64;
 constexpr int64_t kWindowBytes = int64_t{1} << 20;
 
 using Buffer = std::unique_ptr<std::byte[]>;
@@ -192,6 +194,11 @@ Tensor strided(const Tensor& base, const Ints& shape, const Ints& strides, int64
     if (const ByteRange* range = base.recipe().untouched()) {
       return Tensor::from_range(dtype, shape, {range->source, range->offset + (first * width), count * width});
     }
+  }
+  if (base.recipe().in_memory() && count <= kMostCopiedAtOnce) {
+    std::string bytes(static_cast<size_t>(count * width), '\0');
+    strided_copy(axes, width, base.recipe().in_memory() + (first * width), reinterpret_cast<std::byte*>(bytes.data()));
+    return Tensor::from_bytes(dtype, shape, std::move(bytes));
   }
   return {dtype, shape, std::make_shared<Strided>(base, std::move(axes), first)};
 }

@@ -72,8 +72,8 @@ Value* evaluate(Builder& builder, Value* value, const Value* x, double point) {
 
 Outcome fuse_leaky(Node& node, Rewriter& rewriter) {
   Value* x = nullptr;
-  if (!is_floating(node.output()->dtype()) || !find_argument(node, kMostSteps, x) || !x) return no_match();
-  if (!same_dims(x, node.output()) || (node.op != "Where" && with_constant(node))) return no_match();
+  if (!is_floating(node.output()->dtype()) || (node.op != "Where" && with_constant(node))) return no_match();
+  if (!find_argument(node, kMostSteps, x) || !x || !same_dims(x, node.output())) return no_match();
   if (evaluate(rewriter, node.output(), x, 1)->uniform_value() != 1) return no_match();
   Value* slope = rewriter.neg(evaluate(rewriter, node.output(), x, -1));
   if (!slope->constant()) return no_match();

@@ -34,6 +34,7 @@ Outcome fold_constants(Node& node, Rewriter& rewriter) {
 }
 
 Outcome drop_neutral_operand(Node& node, Rewriter& rewriter) {
+  if (!node.input(0)->constant() && !node.input(1)->constant()) return no_match();
   const bool commutes = node.op != "Sub" && node.op != "Div" && node.op != "Pow";
   const double neutral = node.op == "Add" || node.op == "Sub" || node.op == "Or" ? 0 : 1;
   for (size_t side = commutes ? 0 : 1; side < 2; ++side) {
