@@ -106,8 +106,8 @@ async function main(words: string[]): Promise<number> {
 }
 
 // Most of the core runs once or not at all. Validating all of it, and optimising what is only lukewarm, would take
-// longer than a small model's whole conversion.
-setFlagsFromString('--wasm-lazy-validation --wasm-tiering-budget=400000000');
+// longer than a small model's whole conversion, and does not pay back on a graph of 80,000 nodes either.
+setFlagsFromString('--wasm-lazy-validation --wasm-tiering-budget=2000000000');
 
 // Exits at once, without waiting for the optimising compiler to finish code that will never run again.
 void main(process.argv.slice(2)).then((code) => process.exit(code));
