@@ -120,7 +120,9 @@ function race(model, scratch) {
         record.error = String(error);
         process.exitCode = 1;
       }
-      if (!isExamined(contender)) empty(path.dirname(output));
+      // A run is quicker where it can reuse the memory that cached another's output, so all get that chance.
+      const isLastRun = contender.isPeer || turn === Number(flags.runs) - 1;
+      if (!isLastRun || !isExamined(contender)) empty(path.dirname(output));
     }
   }
   return records.map(({ runs, error }) =>
