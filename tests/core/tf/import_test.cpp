@@ -101,7 +101,8 @@ TEST_CASE("only what the outputs need is judged") {
 TEST_CASE("named ends cut the graph, and take shapes and new names") {
   const Files files = graph(node("a", "Stranger", {"x"}) + node("b", "Neg", {"a:1"}, attr("T", "type: DT_DOUBLE")) +
                             node("c", "Abs", {"b"}));
-  const Imported imported(files, {.inputs = {{"a:1", std::vector<int64_t>{-1, 4}}}, .outputs = {"b"}, .rename_inputs = {"in"}});
+  const Imported imported(
+      files, {.inputs = {{"a:1", std::vector<int64_t>{-1, 4}}}, .outputs = {"b"}, .rename_inputs = {"in"}});
   CHECK(imported.ops() == "Neg");
   CHECK(imported.inputs() == Strings{"in"});
   CHECK(imported.outputs() == Strings{"b:0"});
