@@ -57,6 +57,11 @@ class Program {
   int producer_version() const { return versions_.producer(); }
 
  private:
+  // A file may name any number of ops that differ in a few digits, which OpHash would not tell apart.
+  struct TextHash : std::hash<std::string_view> {
+    using is_transparent = void;  // NOLINT(readability-identifier-naming)
+  };
+
   struct Decoded {
     std::string_view op;
     std::vector<std::string_view> entries;
@@ -74,7 +79,7 @@ class Program {
   Body main_;
   proto::GraphDef::Versions versions_;
   std::unordered_map<std::string_view, std::string_view> custom_ops_;
-  std::unordered_map<std::string, std::optional<OpSpec>, OpHash, std::equal_to<>> specs_;
+  std::unordered_map<std::string, std::optional<OpSpec>, TextHash, std::equal_to<>> specs_;
   std::unordered_map<std::string_view, std::string_view> function_bytes_;
   std::unordered_map<std::string_view, Function> functions_;
   // A network repeats a few kinds of layer, which share their attributes.
