@@ -1,4 +1,4 @@
-// A graph is millions of small vectors and strings, and a fifth of a large conversion went into malloc and free.
+// A large graph takes a great many small blocks, for which malloc and free are slow.
 // With one thread, and an instance that lives for one conversion, a free list for each size is all that is needed.
 #include <array>
 #include <cstdint>

@@ -1,6 +1,5 @@
-// A vector that holds its first few elements in itself. Shapes, axes and a node's edges are nearly always short, and
-// allocating them was a third of a large graph's conversion. Only for plain elements, which keeps the WebAssembly
-// small.
+// A vector that holds its first few elements in itself. Shapes, axes and a node's edges are nearly always short, and a
+// large graph has millions of them. Only for plain elements, which keeps the WebAssembly small.
 #pragma once
 
 #include <algorithm>
