@@ -53,6 +53,7 @@ void rewrite(Model& model, const Options& options, Log& log) {
   run(passes::sweep_layout);
   run(passes::simplify);
   run(passes::fold_into_layers);
+  run(passes::tune_large_1d_convs);
   run(passes::expand_space_to_batch);
   run(passes::simplify);
   if (legalise_ops(rewriter)) {

@@ -94,6 +94,24 @@ for name, build in {
     case(f"fused_{name}", build, EDGES).only("fixed").at_most(1)
 
 
+def large_1d(x):
+    """One layer of equal weights makes the network large, and keeps the fixture small."""
+
+    def layer(x, kernel, rate=1, stride=1):
+        return tf.nn.convolution(x, kernel, [stride], "SAME", dilations=[rate])
+
+    x = tf.ensure_shape(x, [None, None, 2])
+    y = tf.nn.relu6(layer(x, weights(3, 2, 4), stride=2) + weights(4))
+    y = tf.concat([tf.nn.max_pool1d(y, 3, 1, "SAME"), tf.nn.avg_pool1d(y, 2, 1, "SAME") * weights(4)], -1)
+    y = tf.concat([y, y * tf.reduce_mean(y, 1, keepdims=True)], 1)
+    wide = layer(y, tf.tile(weights(2, 8, 4), [1, 1, 512]), rate=33)
+    mixed = tf.tanh(layer(tf.nn.leaky_relu(wide), tf.constant(1 / 2048, shape=[1, 2048, 2048])))
+    return [(mixed + wide)[:, :, :5], y]
+
+
+case("large_1d", large_1d, floats(2, 9, 2)).also(floats(1, 40, 2)).ranked().within(1e-3, 1e-4)
+
+
 def random_step(draw, x):
     """Keeps the rank, and leaves the count of channels known."""
     rank = x.shape.rank
