@@ -1,43 +1,52 @@
-#include <onnx/checker.h>
+#include "export/check.h"
 
-#include "export/draft.h"
-#include "ir/onnx/op_set.h"
-#include "ir/onnx/protos.h"
+#include "ir/problem.h"
+#include "ir/strings.h"
 
 namespace pb2onnx {
+namespace {
 
-void check_draft(Draft& draft, int opset) {
-  for (const auto& [op, count] : draft.summary.ops) {
-    if (const OpVersion* version = find_op_version(op, opset)) schema_of(*version);
-  }
-
-  // The checker wants a rank on each end, which TensorFlow does not; and data in each initializer, so the weights
-  // stand in as inputs.
-  onnx::GraphProto& graph = *draft.model->mutable_graph();
-  std::vector<onnx::TypeProto::Tensor*> unranked;
-  for (auto* ends : {graph.mutable_input(), graph.mutable_output()}) {
-    for (onnx::ValueInfoProto& end : *ends) {
-      if (!end.type().has_tensor_type() || end.type().tensor_type().has_shape()) continue;
-      unranked.emplace_back(end.mutable_type()->mutable_tensor_type())->mutable_shape();
-    }
-  }
-  const int input_count = graph.input_size();
-  for (const Weight& weight : draft.weights) {
-    if (weight.is_input) continue;
-    onnx::ValueInfoProto& input = *graph.add_input();
-    input.set_name(weight.name);
-    write_type({weight.tensor.dtype(), to_dims(weight.tensor.shape())}, {}, *input.mutable_type());
-  }
-
+template <typename Check>
+void refuse_unless_passed(const std::string& name, Check check) {
   try {
-    onnx::checker::check_model(*draft.model);
+    check();
   } catch (const onnx::checker::ValidationError& error) {
-    refuse("invalid-model", cat("ONNX's checker rejects the converted model: ", error.what()),
-           "This is a fault in pb2onnx, unless the graph is damaged. Please report it.");
+    refuse_invalid_model(cat("ONNX's checker rejects ", name, ": ", error.what()));
   }
+}
 
-  graph.mutable_input()->DeleteSubrange(input_count, graph.input_size() - input_count);
-  for (onnx::TypeProto::Tensor* tensor : unranked) tensor->clear_shape();
+}  // namespace
+
+void refuse_invalid_model(std::string_view reason) {
+  refuse("invalid-model", cat("The converted model is not valid. ", reason),
+         "This is a fault in pb2onnx, unless the graph is damaged. Please report it.");
+}
+
+Checker::Checker(int ir_version) { context_.set_ir_version(ir_version); }
+
+void Checker::set_opsets(const std::map<std::string, int>& versions_by_domain) {
+  context_.set_opset_imports({versions_by_domain.begin(), versions_by_domain.end()});
+}
+
+void Checker::check(const onnx::NodeProto& node, std::span<const std::string_view> outer_names) const {
+  onnx::checker::LexicalScopeContext scope;
+  for (const std::string_view name : outer_names) scope.add(std::string(name));
+  refuse_unless_passed(node.name(), [&] { onnx::checker::check_node(node, context_, scope); });
+}
+
+void Checker::check(const onnx::TensorProto& tensor) const {
+  refuse_unless_passed(tensor.name(), [&] { onnx::checker::check_tensor(tensor, context_); });
+}
+
+void Checker::check(const onnx::ValueInfoProto& end) const {
+  // The checker wants a rank on each end, which TensorFlow does not.
+  onnx::ValueInfoProto ranked = end;
+  if (ranked.type().has_tensor_type()) ranked.mutable_type()->mutable_tensor_type()->mutable_shape();
+  refuse_unless_passed(end.name(), [&] { onnx::checker::check_value_info(ranked, context_); });
+}
+
+void Checker::define_end(std::string_view name) {
+  if (!defined_ends_.emplace(name).second) refuse_invalid_model(cat("Two tensors have the name ", name, "."));
 }
 
 }  // namespace pb2onnx

@@ -1,9 +1,10 @@
 #include "export/draft.h"
 
-#include <deque>
 #include <map>
 
-#include "ir/hash_index.h"
+#include "export/check.h"
+#include "export/framing.h"
+#include "export/unique_names.h"
 #include "ir/onnx/op_set.h"
 #include "ir/onnx/protos.h"
 #include "version.h"
@@ -19,56 +20,26 @@ int ir_version(int opset) {
   return kVersions.at(opset - kLowestOpset);
 }
 
-// The names that it gives stay where they are.
-class UniqueNames {
- public:
-  explicit UniqueNames(size_t expected) : index_(expected) {}
-
-  // Whether or not it was given before.
-  const std::string& reserve(std::string name) { return take(std::move(name)).first->text; }
-
-  const std::string& make(std::string wish) {
-    const auto [wished, is_new] = take(std::move(wish));
-    if (is_new) return wished->text;
-    while (true) {
-      const auto [numbered, is_free] = take(cat(wished->text, "_", ++wished->namesakes));
-      if (is_free) return numbered->text;
-    }
-  }
-
- private:
-  struct Name {
-    std::string text;
-    int namesakes = 0;
-  };
-
-  std::pair<Name*, bool> take(std::string text) {
-    const uint32_t hash = hash_of(text);
-    if (const auto taken = index_.find(hash, [&](uint32_t name) { return names_[name].text == text; })) {
-      return {&names_[*taken], false};
-    }
-    index_.add(hash, names_.size());
-    return {&names_.emplace_back(Name{std::move(text)}), true};
-  }
-
-  std::deque<Name> names_;
-  HashIndex index_;
-};
-
 // ONNX Runtime rejects a Resize unless it can tell how many sizes it gets, and it may infer less than we know.
 bool sizes_a_resize(const Value& value) {
   return std::ranges::any_of(value.uses(), [](const Use& use) { return use.node->op == "Resize" && use.index == 3; });
 }
 
+// Each node of the main graph is checked and encoded as soon as it is whole, so that one message serves for all.
 class Drafter {
  public:
   Drafter(const Model& model, const Options& options, Draft& draft)
       : model_(model),
         options_(options),
         draft_(draft),
-        main_(*draft.model->mutable_graph()),
+        checker_(ir_version(options.opset)),
         names_(model.graph->module().value_count()),
-        unique_(3 * model.graph->size()) {}
+        is_made_(names_.size()),
+        unique_(3 * model.graph->size()),
+        domains_(options.extra_opsets) {
+    domains_[""] = options.opset;
+    checker_.set_opsets(domains_);
+  }
 
   void write_model() {
     const Graph& graph = *model_.graph;
@@ -76,20 +47,23 @@ class Drafter {
     for (const Port& port : model_.outputs) output_names.push_back(unique_.reserve(port.name));
     for (size_t i = 0; i < model_.inputs.size(); ++i) {
       const Port& port = model_.inputs[i];
+      checker_.define_end(port.name);
       names_[graph.inputs()[i]->id()] = unique_.reserve(port.name);
       write_end(port.name, *graph.inputs()[i], true, *main_.add_input());
       if (port.saved_value && !options_.require_state_inputs) add_initializer(port.name, *port.saved_value, true);
     }
     main_.set_name("model");
     write_body(graph, output_names, main_);
+    for (const auto* ends : {&main_.input(), &main_.output()}) {
+      for (const onnx::ValueInfoProto& end : *ends) checker_.check(end);
+    }
+    draft_.ends = main_.SerializeAsString();
 
-    draft_.model->set_ir_version(ir_version(options_.opset));
-    draft_.model->set_producer_name("pb2onnx");
-    draft_.model->set_producer_version(std::string(kVersion));
-    for (const auto& [domain, version] : options_.extra_opsets) domains_[domain] = version;
-    domains_[""] = options_.opset;
+    draft_.model.set_ir_version(ir_version(options_.opset));
+    draft_.model.set_producer_name("pb2onnx");
+    draft_.model.set_producer_version(std::string(kVersion));
     for (const auto& [domain, version] : domains_) {
-      auto& import = *draft_.model->add_opset_import();
+      auto& import = *draft_.model.add_opset_import();
       import.set_domain(domain);
       import.set_version(version);
     }
@@ -104,77 +78,110 @@ class Drafter {
     write_type(value.type, [&](Dim dim) { return names_sizes ? cat(dim) : ""; }, *proto.mutable_type());
   }
 
-  void add_initializer(std::string name, const Tensor& tensor, bool is_input) {
+  void add_initializer(std::string_view name, const Tensor& tensor, bool is_input) {
     // Before IR version 4 every initializer is an input too.
     if (!is_input && ir_version(options_.opset) < 4) {
-      main_.add_input()->set_name(name);
-      write_type({tensor.dtype(), to_dims(tensor.shape())}, {}, *main_.mutable_input()->rbegin()->mutable_type());
-      is_input = true;
+      onnx::ValueInfoProto& input = *main_.add_input();
+      input.set_name(std::string(name));
+      write_type({tensor.dtype(), to_dims(tensor.shape())}, {}, *input.mutable_type());
     }
     if (tensor.byte_size() > kMostInlineBytes) {
-      draft_.weights.push_back({std::move(name), tensor, is_input});
+      draft_.weights.push_back({std::string(name), tensor});
       return;
     }
-    onnx::TensorProto& proto = *main_.add_initializer();
-    proto.set_name(std::move(name));
-    write_tensor(tensor, proto);
+    tensor_.Clear();
+    tensor_.mutable_name()->assign(name);
+    write_tensor(tensor, tensor_);
+    checker_.check(tensor_);
+    append_field(draft_.small_tensors, onnx::GraphProto::kInitializerFieldNumber, tensor_);
   }
 
-  std::string name_of(const Value& value, const std::string& user, size_t index) {
-    std::string_view& name = names_[value.id()];
-    if (name.empty() && value.constant()) {
-      name = unique_.make(cat(user, "/input", index));
-      add_initializer(std::string(name), *value.constant(), false);
+  void add_input(onnx::NodeProto& user, const Value* value) {
+    std::string& input = *user.add_input();
+    if (!value) return;
+    std::string_view& name = names_[value->id()];
+    if (name.empty() && value->constant()) {
+      name = unique_.make(cat(user.name(), "/input", user.input_size() - 1));
+      add_initializer(name, *value->constant(), false);
     }
-    return std::string(name);
+    if (!value->constant() && !is_made_[value->id()]) {
+      refuse_invalid_model(cat(user.name(), " uses a tensor that no node before it makes."));
+    }
+    if (&user != &node_ && (value->constant() || value->graph() == model_.graph)) outer_names_.push_back(name);
+    input.assign(name);
   }
 
-  onnx::NodeProto& add_node(std::string_view op, std::string wish, onnx::GraphProto& graph) {
-    onnx::NodeProto& proto = *graph.add_node();
-    proto.set_op_type(std::string(op));
-    proto.set_name(unique_.make(std::move(wish)));
+  onnx::NodeProto& begin_node(std::string_view op, std::string wish, onnx::GraphProto& graph) {
+    onnx::NodeProto& proto = &graph == &main_ ? node_ : *graph.add_node();
+    proto.mutable_op_type()->assign(op);
+    proto.mutable_name()->assign(unique_.make(std::move(wish)));
     ++draft_.summary.nodes;
-    ++draft_.summary.ops[proto.op_type()];
+    if (++draft_.summary.ops[proto.op_type()] == 1) {
+      if (const OpVersion* version = find_op_version(op, options_.opset)) schema_of(*version);
+    }
     return proto;
   }
 
+  // A region's nodes are checked and encoded with its owner.
+  void end_node(const onnx::NodeProto& proto) {
+    if (&proto != &node_) return;
+    checker_.check(node_, outer_names_);
+    append_field(draft_.nodes, onnx::GraphProto::kNodeFieldNumber, node_);
+    node_.Clear();
+    outer_names_.clear();
+  }
+
   void write_body(const Graph& graph, const Names& output_names, onnx::GraphProto& proto) {
+    const bool is_main = &proto == &main_;
     for (size_t i = 0; i < output_names.size(); ++i) {
       const Value& value = *graph.outputs()[i];
-      if (value.graph() == &graph && names_[value.id()].empty()) names_[value.id()] = output_names[i];
+      if (value.graph() != &graph || !names_[value.id()].empty()) continue;
+      names_[value.id()] = output_names[i];
+      if (is_main) checker_.define_end(output_names[i]);
     }
+    set_made(graph.inputs(), true);
     for (const Node* node = graph.first(); node; node = node->next()) write_node(*node, proto);
-    for (size_t i = 0; i < output_names.size(); ++i) {
-      const Value& value = *graph.outputs()[i];
-      if (&proto == &main_ && value.constant() && names_[value.id()].empty() && ir_version(options_.opset) >= 4) {
-        add_initializer(std::string(names_[value.id()] = output_names[i]), *value.constant(), false);
-      }
-      if (names_[value.id()] != output_names[i]) {
-        onnx::NodeProto& copy = add_node("Identity", cat(output_names[i], "/Identity"), proto);
-        copy.add_input(name_of(value, copy.name(), 0));
-        copy.add_output(std::string(output_names[i]));
-      }
-      write_end(output_names[i], value, &proto == &main_, *proto.add_output());
+    for (size_t i = 0; i < output_names.size(); ++i) write_output(*graph.outputs()[i], output_names[i], proto);
+    if (is_main) return;
+    set_made(graph.inputs(), false);
+    for (const Node* node = graph.first(); node; node = node->next()) set_made(node->outputs(), false);
+  }
+
+  void set_made(const Values& values, bool is_made) {
+    for (const Value* value : values) is_made_[value->id()] = is_made;
+  }
+
+  void write_output(const Value& value, std::string_view name, onnx::GraphProto& graph) {
+    const bool is_main = &graph == &main_;
+    if (is_main && names_[value.id()] != name) checker_.define_end(name);
+    if (is_main && value.constant() && names_[value.id()].empty() && ir_version(options_.opset) >= 4) {
+      add_initializer(names_[value.id()] = name, *value.constant(), false);
     }
+    if (names_[value.id()] != name) {
+      onnx::NodeProto& copy = begin_node("Identity", cat(name, "/Identity"), graph);
+      add_input(copy, &value);
+      copy.add_output(std::string(name));
+      end_node(copy);
+    }
+    write_end(name, value, is_main, *graph.add_output());
   }
 
   void write_node(const Node& node, onnx::GraphProto& graph) {
     std::string_view op = node.op;
     if (!node.domain.empty() && node.domain != kMlDomain) op.remove_prefix(node.domain.size() + 2);
     std::string wish = node.origins.empty() ? node.op : node.origins[0]->name;
-    if (!node.origins.empty() && !node.origins[0]->op.starts_with(op)) wish += cat("/", op);
-    onnx::NodeProto& proto = add_node(op, std::move(wish), graph);
+    if (!node.origins.empty() && !node.origins[0]->op.starts_with(op)) wish.append("/").append(op);
+    onnx::NodeProto& proto = begin_node(op, std::move(wish), graph);
     if (!node.domain.empty()) {
       proto.set_domain(node.domain);
-      domains_[node.domain] = node.domain == kMlDomain ? ml_opset(options_.opset) : 1;
+      const int version = node.domain == kMlDomain ? ml_opset(options_.opset) : 1;
+      if (domains_.try_emplace(node.domain, version).second) checker_.set_opsets(domains_);
     }
-    for (size_t i = 0; i < node.inputs().size(); ++i) {
-      proto.add_input(node.input(i) ? name_of(*node.input(i), proto.name(), i) : "");
-    }
+    for (const Value* input : node.inputs()) add_input(proto, input);
     for (const Value* output : node.outputs()) {
       std::string_view& name = names_[output->id()];
       if (name.empty()) name = unique_.make(cat(proto.name(), ":", output->output_index()));
-      proto.add_output(std::string(name));
+      proto.add_output()->assign(name);
       if (sizes_a_resize(*output)) write_end(name, *output, false, *graph.add_value_info());
     }
     for (const Attributes::Entry& entry : node.attributes) write_attribute(entry, *proto.add_attribute());
@@ -185,6 +192,8 @@ class Drafter {
       attribute.set_type(onnx::AttributeProto::GRAPH);
       write_region(*node.regions()[i], cat(proto.name(), "/", attribute.name()), *attribute.mutable_g());
     }
+    set_made(node.outputs(), true);
+    end_node(proto);
   }
 
   void write_region(const Graph& region, const std::string& name, onnx::GraphProto& proto) {
@@ -201,8 +210,14 @@ class Drafter {
   const Model& model_;
   const Options& options_;
   Draft& draft_;
-  onnx::GraphProto& main_;
-  Names names_;  // by the value's id
+  Checker checker_;
+  onnx::GraphProto main_;  // without its nodes and initializers
+  onnx::NodeProto node_;
+  onnx::TensorProto tensor_;
+  Names outer_names_;  // of what the regions of `node_` use
+  // By the values' ids.
+  Names names_;
+  std::vector<bool> is_made_;  // and in scope
   UniqueNames unique_;
   std::map<std::string, int> domains_;
 };

@@ -1,4 +1,4 @@
-// The ONNX model as messages, but for the bytes of its large tensors.
+// The ONNX model, checked and encoded, but for the bytes of its large tensors.
 #pragma once
 
 #include <onnx/onnx_pb.h>
@@ -14,20 +14,19 @@ namespace pb2onnx {
 struct Weight {
   std::string name;
   Tensor tensor;
-  bool is_input;  // the graph lists it among its inputs too
 };
 
 struct Draft {
-  google::protobuf::Arena arena;
-  onnx::ModelProto* model = google::protobuf::Arena::CreateMessage<onnx::ModelProto>(&arena);
+  onnx::ModelProto model;  // without its graph
+  // The graph's fields, encoded.
+  std::string nodes;
+  std::string small_tensors;
+  std::string ends;
   std::vector<Weight> weights;
   GraphSummary summary;
 };
 
-// The graph must be legal at the options' opset.
+// The graph must be legal at the options' opset. Refuses a model that fails ONNX's checker.
 void fill_draft(const Model& model, const Options& options, Draft& draft);
-
-// Runs ONNX's checker, and refuses a model that fails it.
-void check_draft(Draft& draft, int opset);
 
 }  // namespace pb2onnx

@@ -41,7 +41,7 @@ class OnnxFiles {
   void plan(const std::string& external_name);
 
   std::unique_ptr<Draft> draft_;
-  std::string head_;                  // the model, up to its weights
+  std::string head_;                  // the model, up to its graph
   std::vector<std::string> records_;  // what goes before each weight's bytes
   uint64_t model_size_ = 0;
   uint64_t external_size_ = 0;

@@ -1,10 +1,10 @@
 // Writes the model. Protobuf would want every weight in memory, so their records are framed here by hand.
-#include <google/protobuf/io/coded_stream.h>
-
 #include <algorithm>
+#include <array>
 
 #include "export/draft.h"
 #include "export/export.h"
+#include "export/framing.h"
 #include "ir/onnx/protos.h"
 
 namespace pb2onnx {
@@ -13,16 +13,6 @@ namespace {
 constexpr uint64_t kLargestMessage = (uint64_t{1} << 31) - 1;
 // So that a runtime can map each weight from the file.
 constexpr uint64_t kExternalAlignment = 4096;
-
-std::string field_start(int field, uint64_t length) {
-  using google::protobuf::io::CodedOutputStream;
-  constexpr uint32_t kLengthDelimited = 2;
-  std::array<uint8_t, 16> bytes{};
-  uint8_t* end =
-      CodedOutputStream::WriteTagToArray((static_cast<uint32_t>(field) << 3) | kLengthDelimited, bytes.data());
-  end = CodedOutputStream::WriteVarint64ToArray(length, end);
-  return {bytes.data(), end};
-}
 
 uint64_t aligned(uint64_t offset) {
   return (offset + kExternalAlignment - 1) / kExternalAlignment * kExternalAlignment;
@@ -44,7 +34,9 @@ std::string record_of(const Weight& weight, const std::string& external_name, ui
     entry.set_key(key);
     entry.set_value(value);
   }
-  return field_start(onnx::GraphProto::kInitializerFieldNumber, proto.ByteSizeLong()) + proto.SerializeAsString();
+  std::string record;
+  append_field(record, onnx::GraphProto::kInitializerFieldNumber, proto);
+  return record;
 }
 
 }  // namespace
@@ -70,7 +62,6 @@ void write_tensor_bytes(const Tensor& tensor, ByteSink& sink, const std::functio
 
 OnnxFiles::OnnxFiles(const Model& model, const Options& options) : draft_(std::make_unique<Draft>()) {
   fill_draft(model, options, *draft_);
-  check_draft(*draft_, options.opset);
   if (!options.large_model) plan("");
   if (options.large_model || model_size_ > kLargestMessage) plan(options.external_data_name);
   draft_->summary.bytes = model_size_ + external_size_;
@@ -91,18 +82,17 @@ void OnnxFiles::plan(const std::string& external_name) {
       external_size_ = aligned(external_size_) + weight.tensor.byte_size();
     }
   }
-  onnx::GraphProto* graph = draft_->model->unsafe_arena_release_graph();
-  const std::string nodes = graph->SerializeAsString();
-  head_ = draft_->model->SerializeAsString() +
-          field_start(onnx::ModelProto::kGraphFieldNumber, nodes.size() + weights_size);
-  head_ += nodes;
-  draft_->model->unsafe_arena_set_allocated_graph(graph);
-  model_size_ = head_.size() + weights_size;
+  const uint64_t graph_size = weights_size + draft_->nodes.size() + draft_->small_tensors.size() + draft_->ends.size();
+  head_ = draft_->model.SerializeAsString() + field_start(onnx::ModelProto::kGraphFieldNumber, graph_size);
+  model_size_ = head_.size() + graph_size;
 }
 
 void OnnxFiles::write_model(ByteSink& sink, const Progress& progress) const {
-  sink.write_text(head_);
-  uint64_t done = head_.size();
+  uint64_t done = 0;
+  for (const auto part : std::to_array<std::string_view>({head_, draft_->nodes, draft_->small_tensors, draft_->ends})) {
+    sink.write_text(part);
+    done += part.size();
+  }
   for (size_t i = 0; i < records_.size(); ++i) {
     sink.write_text(records_[i]);
     done += records_[i].size();

@@ -1,0 +1,34 @@
+// ONNX's checker, a part of the main graph at a time: on a whole large graph it would take longer than any rewrite.
+#pragma once
+
+#include <onnx/checker.h>
+
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace pb2onnx {
+
+[[noreturn]] void refuse_invalid_model(std::string_view reason);
+
+// Each check refuses a model that fails it.
+class Checker {
+ public:
+  explicit Checker(int ir_version);
+
+  void set_opsets(const std::map<std::string, int>& versions_by_domain);
+  // `outer_names` are the main graph's tensors that the node's regions use. Its op's schema must be registered.
+  void check(const onnx::NodeProto& node, std::span<const std::string_view> outer_names) const;
+  void check(const onnx::TensorProto& tensor) const;
+  void check(const onnx::ValueInfoProto& end) const;
+  // The names of the model's ends are the user's, so two tensors may have got the same.
+  void define_end(std::string_view name);
+
+ private:
+  onnx::checker::CheckerContext context_;
+  std::set<std::string, std::less<>> defined_ends_;
+};
+
+}  // namespace pb2onnx
