@@ -13,7 +13,7 @@ target_compile_options(pb2onnx_messages PRIVATE -Os)
 # So does most of our own code. The rest is what every node, or every weight, passes through.
 target_compile_options(pb2onnx PRIVATE -Oz)
 set(for_each_node
-    export/casts export/draft export/forms export/legalise
+    export/casts export/draft export/forms export/framing export/legalise
     ir/attributes ir/builder ir/builder_movement ir/census ir/dim ir/graph ir/hash_index ir/rewriter ir/tensor ir/window
     ir/fold/fold ir/fold/movement ir/fold/views ir/onnx/op_set
     ir/infer/elementwise ir/infer/inference ir/infer/movement ir/infer/spatial

@@ -1,5 +1,6 @@
 #include "export/check.h"
 
+#include "ir/onnx/op_set.h"
 #include "ir/problem.h"
 #include "ir/strings.h"
 
@@ -22,7 +23,15 @@ void refuse_invalid_model(std::string_view reason) {
          "This is a fault in pb2onnx, unless the graph is damaged. Please report it.");
 }
 
-Checker::Checker(int ir_version) { context_.set_ir_version(ir_version); }
+Checker::Checker(int opset, int ir_version) : opset_(opset) {
+  context_.set_ir_version(ir_version);
+  context_.set_schema_registry(this);
+}
+
+const onnx::OpSchema* Checker::GetSchema(const std::string& op, int newest, const std::string& domain) const {
+  const OpVersion* version = find_op_version(op, opset_);
+  return version && version->since <= newest && domain == domain_of(op) ? &schema_of(*version) : nullptr;
+}
 
 void Checker::set_opsets(const std::map<std::string, int>& versions_by_domain) {
   context_.set_opset_imports({versions_by_domain.begin(), versions_by_domain.end()});

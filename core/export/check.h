@@ -2,6 +2,7 @@
 #pragma once
 
 #include <onnx/checker.h>
+#include <onnx/defs/schema.h>
 
 #include <map>
 #include <set>
@@ -14,12 +15,14 @@ namespace pb2onnx {
 [[noreturn]] void refuse_invalid_model(std::string_view reason);
 
 // Each check refuses a model that fails it.
-class Checker {
+class Checker final : private onnx::ISchemaRegistry {
  public:
-  explicit Checker(int ir_version);
+  Checker(int opset, int ir_version);
+  Checker(const Checker&) = delete;
+  Checker& operator=(const Checker&) = delete;
 
   void set_opsets(const std::map<std::string, int>& versions_by_domain);
-  // `outer_names` are the main graph's tensors that the node's regions use. Its op's schema must be registered.
+  // `outer_names` are the main graph's tensors that the node's regions use.
   void check(const onnx::NodeProto& node, std::span<const std::string_view> outer_names) const;
   void check(const onnx::TensorProto& tensor) const;
   void check(const onnx::ValueInfoProto& end) const;
@@ -27,6 +30,9 @@ class Checker {
   void define_end(std::string_view name);
 
  private:
+  const onnx::OpSchema* GetSchema(const std::string& op, int newest, const std::string& domain) const override;
+
+  int opset_;
   onnx::checker::CheckerContext context_;
   std::set<std::string, std::less<>> defined_ends_;
 };

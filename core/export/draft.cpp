@@ -32,7 +32,7 @@ class Drafter {
       : model_(model),
         options_(options),
         draft_(draft),
-        checker_(ir_version(options.opset)),
+        checker_(options.opset, ir_version(options.opset)),
         names_(model.graph->module().value_count()),
         is_made_(names_.size()),
         unique_(3 * model.graph->size()),
@@ -116,9 +116,7 @@ class Drafter {
     proto.mutable_op_type()->assign(op);
     proto.mutable_name()->assign(unique_.make(std::move(wish)));
     ++draft_.summary.nodes;
-    if (++draft_.summary.ops[proto.op_type()] == 1) {
-      if (const OpVersion* version = find_op_version(op, options_.opset)) schema_of(*version);
-    }
+    ++draft_.summary.ops[proto.op_type()];
     return proto;
   }
 
@@ -168,7 +166,7 @@ class Drafter {
 
   void write_node(const Node& node, onnx::GraphProto& graph) {
     std::string_view op = node.op;
-    if (!node.domain.empty() && node.domain != kMlDomain) op.remove_prefix(node.domain.size() + 2);
+    if (node.is_custom()) op.remove_prefix(node.domain.size() + 2);
     std::string wish = node.origins.empty() ? node.op : node.origins[0]->name;
     if (!node.origins.empty() && !node.origins[0]->op.starts_with(op)) wish.append("/").append(op);
     onnx::NodeProto& proto = begin_node(op, std::move(wish), graph);

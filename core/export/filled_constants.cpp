@@ -8,7 +8,7 @@ constexpr uint64_t kMostStoredBytes = uint64_t{1} << 20;
 
 bool is_worth_a_node(const Value* value) {
   const Tensor* tensor = value ? value->constant() : nullptr;
-  return tensor && tensor->recipe().is_filled() && tensor->byte_size() > kMostStoredBytes;
+  return tensor && tensor->byte_size() > kMostStoredBytes && tensor->recipe().is_filled();
 }
 
 }  // namespace

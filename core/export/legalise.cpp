@@ -11,8 +11,6 @@ namespace {
 
 constexpr Topic kRuntime{"runtime_support", "Support in ONNX Runtime"};
 
-bool is_custom(const Node& node) { return !node.domain.empty() && node.domain != kMlDomain; }
-
 std::string opsets_that_work(const Node& node) {
   Ints opsets;
   for (int opset = kLowestOpset; opset <= kHighestOpset; ++opset) {
@@ -96,7 +94,7 @@ void legalise_forms(Rewriter& rewriter) {
   std::ranges::reverse(nodes);
   for (Node* node : nodes) {
     try {
-      if (node->graph() && !is_custom(*node)) give_form(*node, rewriter);
+      if (node->graph() && !node->is_custom()) give_form(*node, rewriter);
     } catch (const Obstacle& obstacle) {
       const Node& source = node->origins.empty() ? *node : *node->origins[0];
       std::string message =

@@ -296,7 +296,7 @@ Value* Module::constant(Tensor tensor) {
   if (tensor.size() <= kMostContents && tensor.dtype() != DType::string) {
     if (!tensor.recipe().in_memory()) tensor = tensor.loaded();
     const std::string_view bytes = bytes_in_memory(tensor);
-    hash = hash_of(bytes, static_cast<uint32_t>(tensor.rank()));
+    hash = hash_of(bytes, hash_of_numbers<int64_t>(tensor.shape()));
     const auto twin = storage_->small_constants.find(*hash, [&](uint32_t id) {
       const Tensor& other = *storage_->values[id].constant_;
       return other.dtype() == tensor.dtype() && other.shape() == tensor.shape() && bytes_in_memory(other) == bytes;

@@ -103,6 +103,9 @@ class Node {
   // Only in TensorFlow's graph, while it is imported. Plain pointers: erasing a node does not update them.
   Nodes control_inputs;
 
+  // A TensorFlow op that was left untranslated. Its `op` is "domain::Op".
+  bool is_custom() const { return !domain.empty() && op.starts_with(domain); }
+
   uint32_t id() const { return id_; }
   // Null once erased. An erased node stays readable, without inputs, for as long as its Module lives.
   Graph* graph() const { return graph_; }

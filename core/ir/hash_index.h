@@ -5,12 +5,18 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
 namespace pb2onnx {
 
 uint32_t hash_of(std::string_view bytes, uint32_t seed = 0);
+
+template <typename Number>
+uint32_t hash_of_numbers(std::span<const Number> numbers, uint32_t seed = 0) {
+  return hash_of({reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes()}, seed);
+}
 
 // For tables of ops, which are small and are asked once for each node.
 struct OpHash {

@@ -7,7 +7,6 @@
 #include <unordered_map>
 #include <utility>
 
-#include "ir/hash_index.h"
 #include "ir/logged.h"
 
 namespace pb2onnx {
@@ -258,7 +257,7 @@ void Rewriter::note(const Topic& topic, LogEntry::Kind kind, std::string message
 
 bool Rewriter::run(std::span<const Rule> rules) {
   using Rules = std::vector<const Rule*>;
-  std::unordered_map<std::string, Rules, OpHash> rules_by_op;
+  std::unordered_map<std::string, Rules> rules_by_op;
   const auto rules_for = [&](const std::string& op) -> const Rules& {
     const auto [entry, is_new] = rules_by_op.try_emplace(op);
     for (const Rule& rule : is_new ? rules : std::span<const Rule>()) {

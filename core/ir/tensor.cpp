@@ -189,12 +189,13 @@ std::optional<double> Tensor::uniform_value() const {
   const size_t width = byte_width(dtype_);
   if (size_ == 0 || width == 0 || is_complex(dtype_)) return std::nullopt;
   const int64_t count = recipe_->is_filled() ? 1 : size_;
-  SmallVector<std::byte, 4 * sizeof(double)> bytes;
+  SmallVector<uint64_t, 4> room;  // no element is wider
   SmallVector<double, 4> numbers;
   std::optional<double> first;
   for (int64_t done = 0, piece = 4; done < count; done += piece, piece = std::min<int64_t>(piece * 16, 1 << 18)) {
     numbers.resize(static_cast<size_t>(std::min(piece, count - done)));
-    bytes.resize(numbers.size() * width);
+    room.resize(numbers.size());
+    const auto bytes = std::as_writable_bytes(std::span(room)).first(numbers.size() * width);
     recipe_->read(static_cast<uint64_t>(done) * width, bytes);
     load_elements(dtype_, bytes.data(), numbers);
     const double expected = first.value_or(numbers[0]);

@@ -18,12 +18,12 @@ enum NodeField : uint8_t { kName = 1, kOp = 2, kInput = 3, kAttribute = 5 };
 EdgeName parse_edge(std::string_view text) {
   if (text.starts_with('^')) return {.node = text.substr(1), .is_control = true};
   EdgeName edge{.node = text};
-  if (const size_t colon = text.rfind(':'); colon != std::string_view::npos) {
-    const char* end = text.data() + text.size();
-    int port = 0;
-    const auto [stop, error] = std::from_chars(text.data() + colon + 1, end, port);
-    if (error == std::errc() && stop == end && port >= 0) edge = {.node = text.substr(0, colon), .port = port};
-  }
+  const size_t last_colon = text.rfind(':');
+  if (last_colon == std::string_view::npos) return edge;
+  const char* end = text.data() + text.size();
+  int port = 0;
+  const auto [stop, error] = std::from_chars(text.data() + last_colon + 1, end, port);
+  if (error == std::errc() && stop == end && port >= 0) edge = {.node = text.substr(0, last_colon), .port = port};
   if (const size_t colon = edge.node.rfind(':'); colon != std::string_view::npos) {
     edge.output = edge.node.substr(colon + 1);
     edge.node = edge.node.substr(0, colon);

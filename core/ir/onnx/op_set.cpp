@@ -3,7 +3,6 @@
 #include <onnx/defs/schema.h>
 
 #include <algorithm>
-#include <map>
 #include <span>
 #include <unordered_map>
 
@@ -67,8 +66,8 @@ const OpVersion* find_op_version(std::string_view op, int opset) {
 }
 
 const onnx::OpSchema& schema_of(const OpVersion& version) {
-  static std::map<const OpVersion*, const onnx::OpSchema*> built;
-  const onnx::OpSchema*& schema = built[&version];
+  static std::array<const onnx::OpSchema*, std::size(kVersions)> built{};
+  const onnx::OpSchema*& schema = built.at(&version - kVersions);
   if (!schema) {
     onnx::RegisterSchema(version.make_schema(), 0, false, true);
     schema = onnx::OpSchemaRegistry::Schema(std::string(version.op), version.since, std::string(domain_of(version.op)));

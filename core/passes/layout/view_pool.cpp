@@ -3,7 +3,7 @@
 namespace pb2onnx::passes::layout {
 
 PooledView ViewPool::add(const View& view) {
-  const uint32_t hash = hash_of({reinterpret_cast<const char*>(view.data()), view.size() * sizeof(int64_t)});
+  const uint32_t hash = hash_of_numbers<int64_t>(view);
   if (const auto known = index_.find(hash, [&](uint32_t entry) { return entries_[entry].axes == view; })) {
     return &entries_[*known];
   }

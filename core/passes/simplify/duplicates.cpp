@@ -1,7 +1,8 @@
 // Nodes that compute what an earlier one has: the same op on the same inputs, or provably the same sizes.
 #include <algorithm>
-#include <unordered_map>
+#include <vector>
 
+#include "ir/hash_index.h"
 #include "ir/infer/inference.h"
 #include "passes/simplify/rules.h"
 
@@ -12,12 +13,10 @@ constexpr Topic kDuplicates{"duplicates", "Duplicate nodes"};
 
 bool holds_sizes(const Node& node) { return node.outputs().size() == 1 && node.output()->known_contents; }
 
-bool is_custom(const Node& node) { return !node.domain.empty() && node.op.find("::") != std::string::npos; }
-
-uint64_t hash_of_call(const Node& node) {
-  uint64_t hash = std::hash<std::string>{}(node.op);
-  for (const Value* input : node.inputs()) hash = (hash * 0x100000001b3) + (input ? input->id() + 1 : 0);
-  return hash;
+uint32_t hash_of_call(const Node& node) {
+  SmallVector<uint32_t, 4> ids;
+  for (const Value* input : node.inputs()) ids.push_back(input ? input->id() + 1 : 0);
+  return hash_of(node.op, hash_of_numbers<uint32_t>(ids));
 }
 
 bool is_same_call(const Node& a, const Node& b) {
@@ -34,9 +33,12 @@ bool has_same_sizes(const Node& a, const Node& b) {
 
 bool merge_duplicates(Rewriter& rewriter) {
   if (rewriter.skips(kDuplicates)) return false;
-  std::unordered_map<uint64_t, SmallVector<const Node*, 1>> seen;
-  const auto find_twin = [&](Node& node, uint64_t hash, bool (*is_twin)(const Node&, const Node&)) -> const Node* {
-    auto& alike = seen[hash];
+  std::vector<SmallVector<const Node*, 1>> seen;
+  HashIndex by_hash;
+  const auto find_twin = [&](Node& node, uint32_t hash, bool (*is_twin)(const Node&, const Node&)) -> const Node* {
+    const std::optional<uint32_t> known = by_hash.find(hash, [](uint32_t) { return true; });
+    if (!known) by_hash.add(hash, seen.size());
+    auto& alike = known ? seen[*known] : seen.emplace_back();
     erase_if(alike, [&](const Node* other) { return !other->graph() || !other->graph()->encloses(node.graph()); });
     const auto twin =
         std::ranges::find_if(alike, [&](const Node* other) { return other != &node && is_twin(*other, node); });
@@ -47,7 +49,7 @@ bool merge_duplicates(Rewriter& rewriter) {
 
   bool merged_any = false;
   for (Node* node : rewriter.census().nodes) {
-    if (!node->graph() || !node->regions().empty() || is_random(node->op) || is_custom(*node)) continue;
+    if (!node->graph() || !node->regions().empty() || is_random(node->op) || node->is_custom()) continue;
     // A twin would be a second user of each input.
     const auto has_one_use = [](const Value* input) { return input && input->uses().size() == 1; };
     const bool may_repeat = std::ranges::none_of(node->inputs(), has_one_use);
@@ -55,7 +57,7 @@ bool merge_duplicates(Rewriter& rewriter) {
     if (!twin && holds_sizes(*node)) {
       const Value& sizes = *node->output();
       twin = find_twin(*node,
-                       std::hash<std::string>{}(cat(sizes.dtype(), sizes.dims(), sizes.contents().value_or(Dims{}))),
+                       hash_of(cat(sizes.dtype(), sizes.dims(), sizes.contents().value_or(Dims{}))),
                        has_same_sizes);
     }
     if (!twin) continue;
