@@ -1,7 +1,7 @@
 // The page, from a drop to a download, in Chromium.
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
-import { copyFile, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
+import { copyFile, cp, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { after, afterEach, before, beforeEach, describe, test } from 'node:test';
@@ -91,6 +91,20 @@ describe('taking a model', () => {
     await picked('two.zip', await zipOf(['atrous_segmenter.pb', 'jpeg_classifier.pb']));
     await clicked('atrous_segmenter.pb');
     await assertDownloads('atrous_segmenter');
+  });
+
+  test('a SavedModel without the tag serve offers its sets of tags', async () => {
+    const folder = path.join(scratch, 'tagged');
+    await cp(sample('keyword_spotter'), folder, { recursive: true });
+    const served = await readFile(sample(SPOTTER_FILES[0]), 'latin1');
+    // Two messages in a row are one message with both graphs.
+    const graphs = ['train', 'infer'].map((tag) => served.replace('"\x05serve', `"\x05${tag}`));
+    await writeFile(path.join(folder, 'saved_model.pb'), graphs.join(''), 'latin1');
+    await dropped(folder);
+    const choices = page.getByRole('group', { name: 'Choose one' }).getByRole('button');
+    assert.deepEqual(await choices.allInnerTexts(), ['train', 'infer']);
+    await clicked('infer');
+    await assertDownloads('keyword_spotter');
   });
 
   test('models dropped together are converted in turn', async () => {
@@ -209,6 +223,23 @@ describe('options', () => {
     await row('Input 2').getByLabel('Freeze at').fill('0.5');
     await clicked('Convert again');
     assert.equal(await endsText('Inputs'), 'x:0 float32 2');
+  });
+
+  test('make the state required, and offer its saved values as the command line writes them', async () => {
+    const stateful = path.join(root, 'tests/fixtures/formats/state');
+    const flags = ['--state-inputs', 'required', '--output', path.join(scratch, 'state.onnx')];
+    await run(process.execPath, [path.join(root, 'dist', 'cli.js'), stateful, ...flags]);
+    await dropped(stateful);
+    await button(page, 'Options').click();
+    await page.getByLabel('State as required inputs').check();
+    const { report } = await clicked('Convert again');
+    const links = await page.getByRole('link', { name: /\.npy/ }).all();
+    assert.equal(links.length, 3);
+    assert.equal(report.state.length, 3);
+    for (const link of links) {
+      const { name, bytes } = await download(page, link);
+      assert.deepEqual(bytes, await readFile(path.join(scratch, name)));
+    }
   });
 
   test('put the weights in a second download', async () => {

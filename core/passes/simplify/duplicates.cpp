@@ -56,8 +56,7 @@ bool merge_duplicates(Rewriter& rewriter) {
     const Node* twin = may_repeat ? find_twin(*node, hash_of_call(*node), is_same_call) : nullptr;
     if (!twin && holds_sizes(*node)) {
       const Value& sizes = *node->output();
-      twin = find_twin(*node,
-                       hash_of(cat(sizes.dtype(), sizes.dims(), sizes.contents().value_or(Dims{}))),
+      twin = find_twin(*node, hash_of(cat(sizes.dtype(), sizes.dims(), sizes.contents().value_or(Dims{}))),
                        has_same_sizes);
     }
     if (!twin) continue;
