@@ -20,13 +20,20 @@ constexpr int64_t kLeastWidePadding = 32;
 // Beside this many products for each element of the input, copying it costs next to nothing.
 constexpr int64_t kFewestProducts = 4096;
 
-bool is_plain_1d_conv(const Node& node) {
-  if (node.op != "Conv" || !node.domain.empty()) return false;
-  const Value* weights = node.input(1);
-  return weights->constant() && weights->rank() == 3 && weights->dtype() == DType::f32 && !is_large_and_shared(weights);
+// Weights that others share would have to be stored twice.
+bool inputs_can_take_height(const Node& node) {
+  return std::ranges::all_of(node.inputs(), [](const Value* input) {
+    return !input || (input->has_rank() && !(input->constant() && is_large_and_shared(input)));
+  });
 }
 
-// The blocked kernels compute each result whose window reaches into the padding on its own, at half their speed. ONNX
+bool is_plain_1d_conv(const Node& node) {
+  const Value* weights = node.op == "Conv" ? node.input(1) : nullptr;
+  return weights && weights->constant() && weights->rank() == 3 && weights->dtype() == DType::f32 &&
+         inputs_can_take_height(node);
+}
+
+// The blocked kernels compute each result whose window reaches into the padding on its own, which is slow. ONNX
 // Runtime would fold a Pad back into the layer, so a Conv that only copies does the padding.
 Outcome pad_apart(Node& conv, Rewriter& rewriter) {
   const Ints pads = conv.attributes.get<Ints>("pads", {0, 0});
@@ -43,15 +50,13 @@ Outcome pad_apart(Node& conv, Rewriter& rewriter) {
   return applied("Gave the padding of {ops} ({name}) to a Conv that only copies, since ONNX Runtime is quicker so");
 }
 
-bool is_pool(const Node& node) { return node.op == "MaxPool" || node.op == "AveragePool"; }
-
 // Whether the node computes the same with a unit axis before the last.
 bool can_take_height(const Node& node) {
-  if (!node.domain.empty() || node.outputs().size() != 1) return false;
-  const auto is_unranked = [](const Value* input) { return input && !input->has_rank(); };
-  if (std::ranges::any_of(node.inputs(), is_unranked) || is_unranked(node.output())) return false;
-  return node.output()->rank() == 3 && (is_elementwise(node.op) || is_pool(node) || node.op == "Clip" ||
-                                        node.op == "PRelu" || node.op == "BatchNormalization" || node.op == "Concat");
+  const std::string_view op = node.op;
+  const bool is_fit =
+      is_elementwise(op) || op == "MaxPool" || op == "AveragePool" || op == "BatchNormalization" || op == "Concat";
+  return is_fit && node.outputs().size() == 1 && node.output()->has_rank() && node.output()->rank() == 3 &&
+         inputs_can_take_height(node);
 }
 
 Attributes with_height(const Node& node) {

@@ -58,6 +58,22 @@ TEST_CASE("conv_as_2d: other operands get the axis, and other users lose it") {
     output y)");
 }
 
+TEST_CASE("conv_as_2d: the stretch ends at an operand that is shared, of unknown rank, or of higher rank") {
+  for (const std::string_view operand : {"table", "unranked", "batches"}) {
+    const std::string ends = R"(
+      input x: float32[N,512,4]
+      input unranked: float32[*]
+      input batches: float32[2,N,8192,4]
+      table = float32[8192,4]
+      other = Add(batches, table)
+    )";
+    const std::string rest = cat("\ny = Add(a, ", operand, ")\noutput y, other");
+    expect_rewrite(
+        tune_large_1d_convs, cat(ends, "a = Conv(x, float32[8192,512,1]{0.5})", rest),
+        cat(ends, "u = Unsqueeze(x, [2])\nc = Conv(u, float32[8192,512,1,1]{0.5})\na = Squeeze(c, [2])", rest));
+  }
+}
+
 TEST_CASE("conv_as_2d: a smaller network, another type and shared weights stay 1-D") {
   expect_unchanged(tune_large_1d_convs, one_layer("float32", "[512,512,15]", "dilations=[3] pads=[21,21]"));
   expect_unchanged(tune_large_1d_convs, one_layer("float16", "[512,512,16]"));
