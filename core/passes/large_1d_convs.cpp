@@ -47,7 +47,7 @@ Outcome pad_apart(Node& conv, Rewriter& rewriter) {
   const Attributes copying{{"group", channels}, {"kernel_shape", Ints{1}}, {"pads", pads}};
   rewriter.set_input(conv, 0, rewriter.emit("Conv", {conv.input(0), ones}, copying));
   rewriter.set_op(conv, conv.op, Attributes(conv.attributes).erase("pads"));
-  return applied("Gave the padding of {ops} ({name}) to a Conv that only copies, since ONNX Runtime is quicker so");
+  return applied("Moved the padding of a Conv ({name}) into a Conv that only copies, which ONNX Runtime runs faster");
 }
 
 // Whether the node computes the same with a unit axis before the last.

@@ -8,6 +8,7 @@ import { after, afterEach, before, beforeEach, describe, test } from 'node:test'
 import { promisify } from 'node:util';
 import { Uint8ArrayReader, Uint8ArrayWriter, ZipWriter } from '@zip.js/zip.js';
 import axe from 'axe-core';
+import { bytesOf, casesOf } from '../ops/fixtures.mjs';
 import { launchChromium, root, serveSite } from './harness.mjs';
 import { assertMatchesTensorFlow } from './reference.mjs';
 import { button, download, downloadLink, drop, open, outcomeOf, pick, problems, sample, textOf } from './steps.mjs';
@@ -240,6 +241,18 @@ describe('options', () => {
       const { name, bytes } = await download(page, link);
       assert.deepEqual(bytes, await readFile(path.join(scratch, name)));
     }
+  });
+
+  test('keep a large network 1-D, and can undo that', async () => {
+    const { files } = casesOf('rewrites').find(({ name }) => name === 'large_1d').variants[0];
+    const isTuned = ({ report }) => report.rewrites.some(({ rule }) => rule === 'conv_as_2d');
+    assert.ok(isTuned(await picked('model.pb', bytesOf(files['model.pb']))));
+    await button(page, 'Options').click();
+    await page.getByLabel('Keep convolutions 1-D').check();
+    assert.ok(!isTuned(await clicked('Convert again')));
+    assert.match(await row('On the command line').innerText(), /--skip-rewrites conv_as_2d/);
+    await page.getByLabel('Keep convolutions 1-D').uncheck();
+    assert.ok(isTuned(await clicked('Convert again')));
   });
 
   test('put the weights in a second download', async () => {

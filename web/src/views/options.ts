@@ -17,6 +17,10 @@ const MOST_SUGGESTIONS = 50;
 
 const fieldOf = (event: Event): HTMLInputElement => event.target as HTMLInputElement;
 
+const CONV_AS_2D = 'conv_as_2d';
+// An address may have given something other than a list.
+const skipsOf = ({ skipRewrites }: Settings): string[] => [skipRewrites ?? []].flat();
+
 class OptionsForm extends Part {
   static override properties = { outcome: { attribute: false } };
   declare job: Job;
@@ -123,7 +127,12 @@ class OptionsForm extends Part {
         />
         ${label}
       </label>`;
-    const hasState = this.outcome.kind === 'converted' && this.outcome.conversion.report.state.length > 0;
+    const report = this.outcome.kind === 'converted' ? this.outcome.conversion.report : undefined;
+    const hasState = Boolean(report?.state.length);
+    const otherSkips = skipsOf(draft).filter((rule) => rule !== CONV_AS_2D);
+    const keeps1d = skipsOf(draft).includes(CONV_AS_2D);
+    const isLarge1d =
+      skipsOf(this.job.settings).includes(CONV_AS_2D) || report?.rewrites.some(({ rule }) => rule === CONV_AS_2D);
     return [
       toggle('Weights in a separate file', draft.largeModel, (isOn) => (draft.largeModel = isOn)),
       toggle('Keep unsupported ops as custom ops', draft.continueOnError, (isOn) => (draft.continueOnError = isOn)),
@@ -133,6 +142,11 @@ class OptionsForm extends Part {
             draft.stateInputs === 'required',
             (isOn) => (draft.stateInputs = isOn && 'required'),
           )
+        : nothing,
+      isLarge1d
+        ? toggle('Keep convolutions 1-D', keeps1d, (isOn) => {
+            draft.skipRewrites = isOn ? [...otherSkips, CONV_AS_2D] : otherSkips;
+          })
         : nothing,
     ];
   }
