@@ -1,4 +1,4 @@
-// ONNX's checker, a part of the main graph at a time: on a whole large graph it would take longer than any rewrite.
+// ONNX's checker, a part of the main graph at a time: on a whole large graph its tables of names are slow.
 #pragma once
 
 #include <onnx/checker.h>
@@ -34,7 +34,7 @@ class Checker final : private onnx::ISchemaRegistry {
 
   int opset_;
   onnx::checker::CheckerContext context_;
-  std::set<std::string, std::less<>> defined_ends_;
+  std::set<std::string> defined_ends_;
 };
 
 }  // namespace pb2onnx

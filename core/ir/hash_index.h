@@ -14,8 +14,8 @@ namespace pb2onnx {
 uint32_t hash_of(std::string_view bytes, uint32_t seed = 0);
 
 template <typename Number>
-uint32_t hash_of_numbers(std::span<const Number> numbers, uint32_t seed = 0) {
-  return hash_of({reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes()}, seed);
+uint32_t hash_of_numbers(std::span<const Number> numbers) {
+  return hash_of({reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes()});
 }
 
 // For tables of ops, which are small and are asked once for each node.

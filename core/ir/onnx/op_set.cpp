@@ -3,6 +3,7 @@
 #include <onnx/defs/schema.h>
 
 #include <algorithm>
+#include <memory>
 #include <span>
 #include <unordered_map>
 
@@ -66,11 +67,11 @@ const OpVersion* find_op_version(std::string_view op, int opset) {
 }
 
 const onnx::OpSchema& schema_of(const OpVersion& version) {
-  static std::array<const onnx::OpSchema*, std::size(kVersions)> built{};
-  const onnx::OpSchema*& schema = built.at(&version - kVersions);
+  static std::array<std::unique_ptr<onnx::OpSchema>, std::size(kVersions)> built;
+  std::unique_ptr<onnx::OpSchema>& schema = built.at(&version - kVersions);
   if (!schema) {
-    onnx::RegisterSchema(version.make_schema(), 0, false, true);
-    schema = onnx::OpSchemaRegistry::Schema(std::string(version.op), version.since, std::string(domain_of(version.op)));
+    schema = std::make_unique<onnx::OpSchema>(version.make_schema());
+    schema->Finalize();
   }
   return *schema;
 }

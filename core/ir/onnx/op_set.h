@@ -39,7 +39,7 @@ std::string_view domain_of(std::string_view op);
 
 // Null where the opset lacks the op.
 const OpVersion* find_op_version(std::string_view op, int opset);
-// Builds the schema on first use, and registers it with ONNX. Building all would take longer than most conversions.
+// Builds the schema on first use. Building all would take longer than most conversions.
 const onnx::OpSchema& schema_of(const OpVersion& version);
 
 }  // namespace pb2onnx
