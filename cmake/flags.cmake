@@ -17,7 +17,7 @@ set(sanitizers -fsanitize=address,undefined -fno-sanitize=vptr,function -fno-san
 
 function(pb2onnx_own_code target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializers)
-  if(PB2ONNX_TESTS)
+  if(PB2ONNX_SANITIZE)
     target_compile_options(${target} PRIVATE ${sanitizers})
     target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
     target_link_options(${target} PUBLIC ${sanitizers})

@@ -21,9 +21,9 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/pb2onnx)
 install(TARGETS pb2onnx pb2onnx_messages pb2onnx_onnx pb2onnx_protobuf EXPORT pb2onnx
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} ${headers})
 install(TARGETS pb2onnx-native)
-install(FILES core/convert.h core/json.h core/version.h native/files.h DESTINATION ${headers})
-install(FILES core/ir/bytes.h core/ir/log.h core/ir/options.h core/ir/problem.h core/ir/report.h
-        DESTINATION ${headers}/ir)
+install(FILES core/convert.h core/api/json.h core/api/version.h native/files.h DESTINATION ${headers})
+install(DIRECTORY core/api DESTINATION ${headers} FILES_MATCHING PATTERN *.h)
+install(FILES core/support/bytes.h DESTINATION ${headers}/support)
 install(FILES LICENSE THIRD_PARTY_NOTICES.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(EXPORT pb2onnx NAMESPACE pb2onnx:: FILE pb2onnxConfig.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(pb2onnxConfigVersion.cmake COMPATIBILITY SameMajorVersion)

@@ -1,9 +1,3 @@
-# One instrumented library serves the Catch2 tests and the fuzzers.
-target_compile_options(pb2onnx PRIVATE -fsanitize=fuzzer-no-link)
-# Their inline functions are shared with the core, and poison memory where they are sanitized.
-target_compile_options(pb2onnx_protobuf PRIVATE -fsanitize=address)
-target_compile_options(pb2onnx_messages PRIVATE -fsanitize=address)
-
 find_package(Catch2 3 REQUIRED PATHS ${PB2ONNX_TOOLS} NO_DEFAULT_PATH)
 # Its headers come through the generated folder.
 set_target_properties(Catch2::Catch2 Catch2::Catch2WithMain PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "")
@@ -24,6 +18,15 @@ pb2onnx_precompile_standard_headers(core_tests <catch2/catch_test_macros.hpp>)
 
 enable_testing()
 add_test(NAME core COMMAND core_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
+if(NOT PB2ONNX_SANITIZE)
+  return()
+endif()
+# One instrumented library serves the Catch2 tests and the fuzzers.
+target_compile_options(pb2onnx PRIVATE -fsanitize=fuzzer-no-link)
+# Their inline functions are shared with the core, and poison memory where they are sanitized.
+target_compile_options(pb2onnx_protobuf PRIVATE -fsanitize=address)
+target_compile_options(pb2onnx_messages PRIVATE -fsanitize=address)
 
 file(GLOB fuzzer_sources CONFIGURE_DEPENDS tests/fuzz/*_fuzzer.cpp)
 foreach(source ${fuzzer_sources})

@@ -5,10 +5,11 @@
 #include <tuple>
 #include <utility>
 
+#include "api/rules.h"
 #include "export/export.h"
 #include "lower/lowering.h"
 #include "passes/passes.h"
-#include "tf/import.h"
+#include "read/read.h"
 
 namespace pb2onnx {
 namespace {
@@ -77,16 +78,6 @@ void write_state(const Model& model, Host& host) {
   }
 }
 
-void describe_ends(const Model& model, Report& report) {
-  for (size_t i = 0; i < model.inputs.size(); ++i) {
-    report.inputs.push_back(describe(model.inputs[i], model.graph->inputs()[i]->type));
-  }
-  for (size_t i = 0; i < model.outputs.size(); ++i) {
-    report.outputs.push_back(describe(model.outputs[i], model.graph->outputs()[i]->type));
-  }
-  report.state = model.state;
-}
-
 void require_known_opset(int opset) {
   if (opset >= kLowestOpset && opset <= kHighestOpset) return;
   refuse("invalid-option", cat("Opset ", opset, " is not supported."),
@@ -97,12 +88,13 @@ void require_known_opset(int opset) {
 
 Report convert(std::span<const InputFile> files, const Options& options, Host& host) {
   require_known_opset(options.opset);
+  require_skippable(options.skip_rewrites);
   Report report{.opset = options.opset, .log = Log(options.log)};
   Stages stages(host, report);
   auto module = std::make_unique<Module>();
 
   stages.begin("read");
-  const Model tensorflow = tf::import_model(*module, files, options, report);
+  const Model tensorflow = import_model(*module, files, options, report);
   stages.begin("translate");
   Model model = lower::lower_model(tensorflow, options, report.log);
   stages.begin("rewrite");
@@ -127,13 +119,13 @@ Report convert(std::span<const InputFile> files, const Options& options, Host& h
 }
 
 Inspection inspect(std::span<const InputFile> files, const Options& options) {
-  Inspection inspection = tf::inspect_model(files, options);
+  Inspection inspection = inspect_model(files, options);
   if (!inspection.problems.empty()) return inspection;
   try {
     require_known_opset(options.opset);
     Report report{.log = Log(false)};
     Module module;
-    const Model model = lower::lower_model(tf::import_model(module, files, options, report), options, report.log);
+    const Model model = lower::lower_model(import_model(module, files, options, report), options, report.log);
     describe_ends(model, report);
     inspection.inputs = std::move(report.inputs);
     inspection.outputs = std::move(report.outputs);

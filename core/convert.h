@@ -6,10 +6,10 @@
 #include <string>
 #include <string_view>
 
-#include "ir/bytes.h"
-#include "ir/options.h"
-#include "ir/problem.h"
-#include "ir/report.h"
+#include "api/options.h"
+#include "api/problem.h"
+#include "api/report.h"
+#include "support/bytes.h"
 
 namespace pb2onnx {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "ir/elements.h"
-#include "tf/import.h"
+#include "ir/tensor/elements.h"
+#include "read/read.h"
 
 namespace pb2onnx {
 namespace {
@@ -95,7 +95,7 @@ class ReferenceWriter {
 std::string write_reference(std::span<const InputFile> files, const Options& options, Host& host) {
   Module module;
   Report report{.log = Log(false)};
-  const Model model = tf::import_model(module, files, options, report);
+  const Model model = import_model(module, files, options, report);
   ReferenceWriter writer;
   Json reference{{"graph", writer.graph(*model.graph)}, {"savedValues", Json::array()}};
   for (const Port& port : model.inputs) {

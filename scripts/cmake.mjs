@@ -6,7 +6,7 @@ import path from 'node:path';
 import { root, run } from './common.mjs';
 import { cache, toolchain } from './toolchain.mjs';
 
-/** @typedef {'wasm' | 'native' | 'sanitized'} Flavour */
+/** @typedef {'wasm' | 'native' | 'debug' | 'sanitized'} Flavour */
 
 /** @param {string} prefix */
 export function toolEnvironment(prefix) {
@@ -33,13 +33,15 @@ export async function configure(flavour) {
   const folder = path.join(root, 'build', flavour);
   const cmake = path.join(tools.prefix, 'bin/cmake');
   const env = toolEnvironment(tools.prefix);
+  const hasTests = flavour === 'debug' || flavour === 'sanitized';
   const settings = Object.entries({
-    CMAKE_BUILD_TYPE: flavour === 'sanitized' ? 'Debug' : 'Release',
+    CMAKE_BUILD_TYPE: hasTests ? 'Debug' : 'Release',
     CMAKE_CXX_COMPILER_LAUNCHER: path.join(tools.prefix, 'bin/ccache'),
     ...(flavour === 'wasm'
       ? { CMAKE_TOOLCHAIN_FILE: path.join(tools.emscripten, 'cmake/Modules/Platform/Emscripten.cmake') }
       : { CMAKE_CXX_COMPILER: path.join(tools.prefix, 'bin/clang++') }),
-    PB2ONNX_TESTS: flavour === 'sanitized' ? 'ON' : 'OFF',
+    PB2ONNX_TESTS: hasTests ? 'ON' : 'OFF',
+    PB2ONNX_SANITIZE: flavour === 'sanitized' ? 'ON' : 'OFF',
     PB2ONNX_TOOLS: tools.prefix,
     PB2ONNX_ONNX_SOURCE: tools.onnx,
     PB2ONNX_PROTOBUF_SOURCE: tools.protobuf,

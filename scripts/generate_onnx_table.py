@@ -1,4 +1,4 @@
-"""Writes core/ir/onnx/op_set.gen.inc: each version of each ONNX op, with the types that ONNX Runtime runs it in.
+"""Writes core/target/op_set.gen.inc: each version of each ONNX op, with the types that ONNX Runtime runs it in.
 
 Needs onnx and onnxruntime. Run it when either is upgraded, or when an op is taken off UNUSED.
 """
@@ -71,7 +71,7 @@ def main() -> None:
         oldest = max((s.since_version for s in schemas if s.since_version <= LOWEST_OPSET and not s.domain), default=0)
         kept = [s for s in schemas if s.since_version >= oldest and not s.deprecated]
         lines += [row(schema, kernels[name]) for schema in sorted(kept, key=lambda s: s.since_version)]
-    (Path(__file__).parent.parent / "core/ir/onnx/op_set.gen.inc").write_text("\n".join(lines) + "\n")
+    (Path(__file__).parent.parent / "core/target/op_set.gen.inc").write_text("\n".join(lines) + "\n")
 
 
 if __name__ == "__main__":

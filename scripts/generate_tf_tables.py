@@ -1,4 +1,4 @@
-"""Writes core/tf/op_defs.gen.inc and core/tf/schema.gen.inc from the installed TensorFlow."""
+"""Writes core/read/tf/ops/op_defs.gen.inc and core/read/tf/wire/schema.gen.inc from the installed TensorFlow."""
 
 from pathlib import Path
 from typing import Any

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "api/json.h"
 #include "convert.h"
-#include "json.h"
 #include "reference.h"
 
 // A host call returns false when it has failed. The host keeps the reason, and the conversion unwinds.

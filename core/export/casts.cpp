@@ -2,14 +2,14 @@
 #include <algorithm>
 
 #include "export/legalise.h"
-#include "ir/contents.h"
-#include "ir/onnx/op_set.h"
+#include "ir/sizes/contents.h"
+#include "target/op_set.h"
 
 namespace pb2onnx {
 namespace {
 
-constexpr Topic kCasts{"type_casts", "Casts around missing kernels"};
-constexpr Topic kNarrowed{"narrower_type", "Computed in a narrower type"};
+constexpr Topic kCasts{"type_casts"};
+constexpr Topic kNarrowed{"narrower_type"};
 
 struct StandIn {
   DType dtype;
@@ -115,7 +115,7 @@ void add_cast_rules(std::vector<Rule>& rules) {
        {"ConstantOfShape", "EyeLike", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"},
        cast_result,
        true});
-  rules.push_back({kCasts, {}, cast_operands, true});
+  rules.push_back({kCasts, {}, cast_operands});
 }
 
 }  // namespace pb2onnx

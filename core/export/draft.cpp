@@ -2,12 +2,12 @@
 
 #include <map>
 
+#include "api/version.h"
 #include "export/check.h"
 #include "export/framing.h"
 #include "export/unique_names.h"
-#include "ir/onnx/op_set.h"
 #include "ir/onnx/protos.h"
-#include "version.h"
+#include "target/op_set.h"
 
 namespace pb2onnx {
 namespace {

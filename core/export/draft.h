@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "api/options.h"
 #include "ir/model.h"
-#include "ir/options.h"
 
 namespace pb2onnx {
 

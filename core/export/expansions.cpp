@@ -269,12 +269,12 @@ Outcome resize_all_axes(Node& node, Rewriter& rewriter) {
 }  // namespace
 
 void add_expansion_rules(std::vector<Rule>& rules) {
-  Rule rule{kOlderOpset, {}, expand, true};
+  Rule rule{kOlderOpset, {}, expand};
   for (const auto& [op, entry] : expansions()) rule.ops.push_back(op);
   rules.push_back(std::move(rule));
-  rules.push_back({kOlderOpset, {"If", "Loop"}, copy_sequences, true});
-  rules.push_back({kOlderOpset, {"Resize"}, resize_all_axes, true});
-  rules.push_back({kOlderOpset, {"Gather"}, gather_single_strings, true});
+  rules.push_back({kOlderOpset, {"If", "Loop"}, copy_sequences});
+  rules.push_back({kOlderOpset, {"Resize"}, resize_all_axes});
+  rules.push_back({kOlderOpset, {"Gather"}, gather_single_strings});
 }
 
 }  // namespace pb2onnx

@@ -6,10 +6,10 @@
 #include <memory>
 #include <string>
 
-#include "ir/bytes.h"
+#include "api/options.h"
 #include "ir/model.h"
-#include "ir/options.h"
 #include "ir/rewriter.h"
+#include "support/bytes.h"
 
 namespace pb2onnx {
 

@@ -3,7 +3,7 @@
 namespace pb2onnx {
 namespace {
 
-constexpr Topic kFilled{"filled_constant", "Repeated values kept small"};
+constexpr Topic kFilled{"filled_constant"};
 constexpr uint64_t kMostStoredBytes = uint64_t{1} << 20;
 
 bool is_worth_a_node(const Value* value) {

@@ -6,8 +6,8 @@
 #include <unordered_map>
 
 #include "export/legalise.h"
-#include "ir/hash_index.h"
-#include "ir/onnx/op_set.h"
+#include "support/hash_index.h"
+#include "target/op_set.h"
 
 namespace pb2onnx {
 namespace {

@@ -4,12 +4,12 @@
 #include <map>
 
 #include "export/export.h"
-#include "ir/onnx/op_set.h"
+#include "target/op_set.h"
 
 namespace pb2onnx {
 namespace {
 
-constexpr Topic kRuntime{"runtime_support", "Support in ONNX Runtime"};
+constexpr Topic kRuntime{"runtime_support"};
 
 std::string opsets_that_work(const Node& node) {
   Ints opsets;

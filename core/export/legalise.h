@@ -8,7 +8,7 @@
 
 namespace pb2onnx {
 
-inline constexpr Topic kOlderOpset{"opset", "Written for the opset"};
+inline constexpr Topic kOlderOpset{"opset"};
 
 void add_expansion_rules(std::vector<Rule>& rules);
 void add_cast_rules(std::vector<Rule>& rules);

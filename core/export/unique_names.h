@@ -6,8 +6,8 @@
 #include <string>
 #include <utility>
 
-#include "ir/hash_index.h"
-#include "ir/strings.h"
+#include "support/hash_index.h"
+#include "support/strings.h"
 
 namespace pb2onnx {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/problem.h"
+#include "api/problem.h"
 
 namespace pb2onnx {
 namespace {

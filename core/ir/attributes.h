@@ -11,9 +11,9 @@
 #include <variant>
 #include <vector>
 
-#include "ir/dtype.h"
-#include "ir/strings.h"
-#include "ir/tensor.h"
+#include "ir/tensor/dtype.h"
+#include "ir/tensor/tensor.h"
+#include "support/strings.h"
 
 namespace pb2onnx {
 

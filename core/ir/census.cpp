@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/hash_index.h"
+#include "support/hash_index.h"
 
 namespace pb2onnx {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "ir/contents.h"
-#include "ir/hash_index.h"
-#include "ir/problem.h"
+#include "api/problem.h"
+#include "ir/sizes/contents.h"
+#include "support/hash_index.h"
 
 namespace pb2onnx {
 namespace {

@@ -10,10 +10,10 @@
 #include <vector>
 
 #include "ir/attributes.h"
-#include "ir/dim.h"
-#include "ir/dtype.h"
-#include "ir/seldom.h"
-#include "ir/tensor.h"
+#include "ir/sizes/dim.h"
+#include "ir/tensor/dtype.h"
+#include "ir/tensor/tensor.h"
+#include "support/seldom.h"
 
 namespace pb2onnx {
 

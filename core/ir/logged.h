@@ -3,8 +3,8 @@
 
 #include <string>
 
+#include "api/log.h"
 #include "ir/graph.h"
-#include "ir/log.h"
 
 namespace pb2onnx {
 

@@ -12,6 +12,18 @@ TensorInfo describe(const Port& port, const Type& type) {
   return info;
 }
 
+void describe_ends(const Model& model, Report& report) {
+  report.inputs.clear();
+  report.outputs.clear();
+  for (size_t i = 0; i < model.inputs.size(); ++i) {
+    report.inputs.push_back(describe(model.inputs[i], model.graph->inputs()[i]->type));
+  }
+  for (size_t i = 0; i < model.outputs.size(); ++i) {
+    report.outputs.push_back(describe(model.outputs[i], model.graph->outputs()[i]->type));
+  }
+  report.state = model.state;
+}
+
 GraphSummary summarise(const Graph& graph) {
   const Census census(graph);
   Ints counts(census.ops.size());

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "api/report.h"
 #include "ir/graph.h"
-#include "ir/report.h"
 
 namespace pb2onnx {
 
@@ -25,6 +25,8 @@ struct Model {
 };
 
 TensorInfo describe(const Port& port, const Type& type);
+// Sets the report's inputs, outputs and state.
+void describe_ends(const Model& model, Report& report);
 
 // Counts nodes by op, in regions too.
 GraphSummary summarise(const Graph& graph);

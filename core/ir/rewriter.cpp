@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "api/rules.h"
 #include "ir/logged.h"
 
 namespace pb2onnx {
@@ -143,8 +144,9 @@ const Census& Rewriter::census() {
 }
 
 bool Rewriter::skips(const Topic& topic) const {
-  return std::ranges::any_of(state_->skipped,
-                             [&](const std::string& rule) { return rule == "all" || rule == topic.rule; });
+  return find_rule(topic.rule)->can_be_skipped && std::ranges::any_of(state_->skipped, [&](const std::string& rule) {
+           return rule == "all" || rule == topic.rule;
+         });
 }
 
 void Rewriter::added(Node& node) { state_->edit.added.push_back(&node); }
@@ -262,7 +264,7 @@ bool Rewriter::run(std::span<const Rule> rules) {
     const auto [entry, is_new] = rules_by_op.try_emplace(op);
     for (const Rule& rule : is_new ? rules : std::span<const Rule>()) {
       const bool fits = rule.ops.empty() || std::ranges::count(rule.ops, op) > 0;
-      if (fits && (rule.is_required || !skips(rule.topic))) entry->second.push_back(&rule);
+      if (fits && !skips(rule.topic)) entry->second.push_back(&rule);
     }
     return entry->second;
   };
@@ -271,7 +273,7 @@ bool Rewriter::run(std::span<const Rule> rules) {
       return rule.apply(node, *this);
     } catch (const Refusal&) {
       // An optional rewrite that needs a rank or a size that is not known just does not apply.
-      if (rule.is_required || state_->edit.changed_graph) throw;
+      if (!find_rule(rule.topic.rule)->can_be_skipped || state_->edit.changed_graph) throw;
       return no_match();
     }
   };

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "ir/builder.h"
+#include "ir/build/builder.h"
 #include "ir/census.h"
 
 namespace pb2onnx {
@@ -34,7 +34,6 @@ struct Rule {
   Topic topic;
   std::vector<std::string_view> ops;  // of the nodes to try it on; none means all
   Outcome (*apply)(Node& node, Rewriter& rewriter);
-  bool is_required = false;  // else the user may skip it
 };
 
 // A rule emits before the node that it was tried on, so root a pattern at its last node. What an edit leaves unused is

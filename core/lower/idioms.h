@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "ir/builder.h"
+#include "ir/build/builder.h"
 
 namespace pb2onnx::lower {
 

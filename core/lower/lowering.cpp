@@ -7,9 +7,9 @@
 namespace pb2onnx::lower {
 namespace {
 
-constexpr Topic kFolding{"constant_folding", "Constants computed in advance"};
-constexpr Topic kNoOps{"no_ops", "Nodes that do nothing"};
-constexpr Topic kInputRank{"input_rank", "Ranks of inputs"};
+constexpr Topic kFolding{"constant_folding"};
+constexpr Topic kNoOps{"no_ops"};
+constexpr Topic kInputRank{"input_rank"};
 
 Problem missing_translator(const Node& node) {
   const std::string_view reason = translators().why_impossible(node.op);

@@ -3,8 +3,8 @@
 
 #include <vector>
 
+#include "api/options.h"
 #include "ir/model.h"
-#include "ir/options.h"
 #include "lower/table.h"
 
 namespace pb2onnx::lower {

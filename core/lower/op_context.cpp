@@ -73,7 +73,7 @@ void OpContext::unsupported(const std::string& reason, std::string hint) const {
 }
 
 void OpContext::warn_inexact(const std::string& caveat) {
-  constexpr Topic kInexact{"inexact", "Not exactly TensorFlow's result"};
+  constexpr Topic kInexact{"inexact"};
   warn(kInexact, cat(node_->op, ": ", caveat, "."));
 }
 

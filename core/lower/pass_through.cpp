@@ -3,7 +3,7 @@
 namespace pb2onnx::lower {
 
 Outputs pass_through(OpContext& op, const Options& options) {
-  constexpr Topic kCustomOps{"custom_op", "Ops left untranslated"};
+  constexpr Topic kCustomOps{"custom_op"};
   const Node& node = op.node();
   const auto chosen = options.custom_ops.find(node.op);
   const bool has_domain = chosen != options.custom_ops.end() && !chosen->second.empty();

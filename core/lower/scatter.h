@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "ir/builder.h"
+#include "ir/build/builder.h"
 
 namespace pb2onnx::lower {
 

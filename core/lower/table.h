@@ -7,8 +7,8 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "ir/hash_index.h"
 #include "lower/op_context.h"
+#include "support/hash_index.h"
 
 namespace pb2onnx::lower {
 
@@ -30,7 +30,7 @@ class Table {
   void add(std::initializer_list<std::string_view> ops, Translator translate, std::string_view limits = {});
   void add_complex(std::initializer_list<std::string_view> ops, Translator translate, std::string_view limits = {});
   void allow_each_part(std::initializer_list<std::string_view> ops);
-  // Ops that core/tf resolves, so that no translator meets them.
+  // Ops that core/read resolves, so that no translator meets them.
   void add_imported(std::initializer_list<std::string_view> ops, std::string_view limits = {});
   // Ops that standard ONNX cannot express, with the reason for the refusal: "ONNX cannot decode a JPEG".
   void add_impossible(std::initializer_list<std::string_view> ops, std::string_view reason);

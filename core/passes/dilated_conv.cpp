@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "ir/window.h"
+#include "ir/build/window.h"
 #include "passes/dilated_region.h"
 #include "passes/passes.h"
 
@@ -18,7 +18,7 @@ namespace {
 
 using Role = RegionStep::Role;
 
-constexpr Topic kTopic{.rule = "dilated_conv", .title = "Dilated convolutions"};
+constexpr Topic kTopic{"dilated_conv"};
 
 // The part of a batched value's image that a new value holds.
 struct Image {

@@ -5,8 +5,8 @@
 #include <unordered_set>
 #include <utility>
 
+#include "ir/build/window.h"
 #include "ir/infer/inference.h"
-#include "ir/window.h"
 
 namespace pb2onnx::passes {
 namespace {

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "ir/graph.h"
-#include "ir/target.h"
+#include "target/target.h"
 
 namespace pb2onnx::passes {
 

@@ -2,13 +2,13 @@
 // for any paddings and crops.
 #include <array>
 
-#include "ir/space_to_batch.h"
+#include "ir/build/space_to_batch.h"
 #include "passes/passes.h"
 
 namespace pb2onnx::passes {
 namespace {
 
-constexpr Topic kTopic{.rule = "expand_space_to_batch", .title = "SpaceToBatchND and BatchToSpaceND spelled out"};
+constexpr Topic kTopic{"expand_space_to_batch"};
 
 Outcome expand(Node& node, Rewriter& rewriter) {
   const bool to_batch = node.op == "SpaceToBatchND";
@@ -22,8 +22,7 @@ Outcome expand(Node& node, Rewriter& rewriter) {
 }  // namespace
 
 void expand_space_to_batch(Rewriter& rewriter) {
-  const std::array rules{
-      Rule{.topic = kTopic, .ops = {"SpaceToBatchND", "BatchToSpaceND"}, .apply = expand, .is_required = true}};
+  const std::array rules{Rule{.topic = kTopic, .ops = {"SpaceToBatchND", "BatchToSpaceND"}, .apply = expand}};
   rewriter.run(rules);
 }
 

@@ -26,8 +26,8 @@ Outcome read_in_place(Node& gather, Rewriter& rewriter) {
 }  // namespace
 
 void fuse_recurrent(Rewriter& rewriter) {
-  constexpr Topic kCells{"fuse_recurrent", "Recurrent layers"};
-  constexpr Topic kDirections{"recurrent_directions", "Recurrent layers"};
+  constexpr Topic kCells{"fuse_recurrent"};
+  constexpr Topic kDirections{"recurrent_directions"};
   // In two runs, because the last step of a layer that runs backwards is no longer its last row.
   const std::array cells{Rule{.topic = kCells, .ops = {"Loop"}, .apply = recurrent::fuse_loop},
                          Rule{.topic = kCells, .ops = {"Gather"}, .apply = recurrent::take_final_state}};

@@ -11,8 +11,8 @@
 namespace pb2onnx::passes {
 namespace {
 
-constexpr Topic kHeightTopic{.rule = "conv_as_2d", .title = "Large 1-D convolutions"};
-constexpr Topic kPaddingTopic{.rule = "wide_padding", .title = "Wide padding"};
+constexpr Topic kHeightTopic{"conv_as_2d"};
+constexpr Topic kPaddingTopic{"wide_padding"};
 // A frame then costs about a tenth of a millisecond.
 constexpr int64_t kFewestWeights = int64_t{1} << 22;
 constexpr int64_t kHeight = 2;

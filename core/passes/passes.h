@@ -1,9 +1,12 @@
 // The rewrites of the ONNX graph. docs/rewrites.md has the conditions of each.
 #pragma once
 
-#include "ir/model.h"
-#include "ir/options.h"
 #include "ir/rewriter.h"
+
+namespace pb2onnx {
+struct Model;
+struct Options;
+}  // namespace pb2onnx
 
 namespace pb2onnx::passes {
 

@@ -92,10 +92,10 @@ Outcome trim_branch(Node& branch, Rewriter& rewriter) {
 }  // namespace
 
 bool trim_control_flow(Rewriter& rewriter) {
-  constexpr Topic kTopic{"trim_control_flow", "Loops and branches"};
+  constexpr Topic kTopic{"trim_control_flow"};
   // Required: lowering gives some loops a sequence in case they need it, which an old opset could not express.
-  const std::array rules{Rule{.topic = kTopic, .ops = {"Loop"}, .apply = trim_loop, .is_required = true},
-                         Rule{.topic = kTopic, .ops = {"If"}, .apply = trim_branch, .is_required = true}};
+  const std::array rules{Rule{.topic = kTopic, .ops = {"Loop"}, .apply = trim_loop},
+                         Rule{.topic = kTopic, .ops = {"If"}, .apply = trim_branch}};
   bool has_changed = false;
   // What one edit leaves unused in an outer graph is found by a sweep.
   while (rewriter.run(rules)) {

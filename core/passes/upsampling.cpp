@@ -12,7 +12,7 @@
 namespace pb2onnx::passes {
 namespace {
 
-constexpr Topic kTopic{.rule = "upsampling", .title = "Upsampling"};
+constexpr Topic kTopic{"upsampling"};
 constexpr int64_t kLargestFactor = 1024;
 
 const Attributes& nearest_attributes() {

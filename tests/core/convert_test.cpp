@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <map>
 
-#include "tf/reading.h"
+#include "read/reading.h"
 
 namespace pb2onnx::testing {
 namespace {

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "ir/rewriter.h"
-#include "ir/text.h"
+#include "text/text.h"
 
 namespace pb2onnx::testing {
 

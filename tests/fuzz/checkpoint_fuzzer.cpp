@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "fuzzing.h"
-#include "tf/checkpoint.h"
-#include "tf/tables.h"
+#include "read/tables.h"
+#include "read/tf/checkpoint/checkpoint.h"
 
 namespace pb2onnx {
 namespace {

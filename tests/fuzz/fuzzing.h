@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <string>
 
-#include "ir/bytes.h"
-#include "ir/problem.h"
-#include "tf/wire.h"
+#include "api/problem.h"
+#include "read/tf/wire/wire.h"
+#include "support/bytes.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size);  // NOLINT(readability-identifier-naming)
 

@@ -5,7 +5,7 @@
 
 #include "convert.h"
 #include "fuzzing.h"
-#include "tf/decode.h"
+#include "read/tf/wire/decode.h"
 
 extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t room);  // NOLINT(readability-identifier-naming)
 

@@ -1,12 +1,12 @@
 // Recognition and skimming. What was skimmed once must be skimmed again.
 #include "fuzzing.h"
-#include "tf/recognise.h"
-#include "tf/skim.h"
+#include "read/recognise.h"
+#include "read/tf/wire/skim.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace pb2onnx;
   const InputFile file = fuzzing::file_of(data, size);
-  tf::recognise(file);
+  recognise(file);
   for (const char* name : {"GraphDef", "MetaGraphDef", "SavedModel"}) {
     const tf::MessageSchema& schema = tf::message_schema(name);
     std::string skimmed;

@@ -1,7 +1,7 @@
 // Text that is accepted must give well-formed binary.
 #include "fuzzing.h"
-#include "tf/skim.h"
-#include "tf/text_format.h"
+#include "read/tf/wire/skim.h"
+#include "read/tf/wire/text_format.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace pb2onnx;

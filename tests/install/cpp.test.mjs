@@ -29,12 +29,12 @@ test('find_package finds the library, and the example writes the bytes that WebA
 test('the native command line converts, or refuses and leaves the output whole', async () => {
   const program = path.join(prefix, 'bin/pb2onnx-native');
   const cwd = scratch({ 'out.onnx': 'old' });
-  const flags = ['--graphdef', frozenGraph, '--output', 'out.onnx'];
-  assert.equal((await execute(program, [...flags, '--outputs', 'nothing:0'], { cwd })).status, 1);
-  assert.equal((await execute(program, [...flags, '--opset', 'new'], { cwd })).status, 2);
+  const words = (options) => [frozenGraph, 'out.onnx', JSON.stringify(options)];
+  assert.equal((await execute(program, words({ outputs: ['nothing:0'] }), { cwd })).status, 1);
+  assert.equal((await execute(program, [frozenGraph], { cwd })).status, 2);
   assert.deepEqual(filesOf(cwd), { 'out.onnx': Buffer.from('old') });
 
-  await succeed(program, [...flags, '--inputs', 'image:0[1,13,13,3]', '--opset', '13'], { cwd });
-  const expected = await inWebAssembly(frozenGraph, { inputs: { 'image:0': [1, 13, 13, 3] }, opset: 13 });
-  assert.deepEqual(filesOf(cwd), { 'out.onnx': expected });
+  const options = { inputs: { 'image:0': [1, 13, 13, 3] }, opset: 13 };
+  assert.equal(JSON.parse(await succeed(program, words(options), { cwd })).opset, 13);
+  assert.deepEqual(filesOf(cwd), { 'out.onnx': await inWebAssembly(frozenGraph, options) });
 });

@@ -6,9 +6,9 @@
 #include <cstring>
 #include <unordered_map>
 
-#include "ir/elements.h"
 #include "ir/fold/fold.h"
 #include "ir/fold/views.h"
+#include "ir/tensor/elements.h"
 
 namespace pb2onnx {
 namespace {

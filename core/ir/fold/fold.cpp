@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "ir/problem.h"
+#include "api/problem.h"
 
 namespace pb2onnx {
 namespace {

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ir/builder.h"
+#include "ir/build/builder.h"
 #include "ir/fold/fold.h"
 #include "ir/fold/views.h"
 

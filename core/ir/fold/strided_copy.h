@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "ir/small_vector.h"
+#include "support/small_vector.h"
 
 namespace pb2onnx {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "ir/tensor.h"
+#include "ir/tensor/tensor.h"
 
 namespace pb2onnx {
 

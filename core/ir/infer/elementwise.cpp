@@ -1,8 +1,8 @@
 // Ops whose output has the shape of their inputs.
 #include <unordered_map>
 
+#include "api/problem.h"
 #include "ir/infer/inference.h"
-#include "ir/problem.h"
 
 namespace pb2onnx {
 namespace {

@@ -1,6 +1,6 @@
 #include "ir/infer/inference.h"
 
-#include "ir/contents.h"
+#include "ir/sizes/contents.h"
 
 namespace pb2onnx {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "ir/graph.h"
-#include "ir/hash_index.h"
+#include "support/hash_index.h"
 
 namespace pb2onnx {
 

@@ -1,7 +1,7 @@
 // Ops that sum over axes.
 #include <algorithm>
 
-#include "ir/builder.h"
+#include "ir/build/builder.h"
 #include "ir/infer/inference.h"
 
 namespace pb2onnx {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "ir/dim.h"
+#include "ir/sizes/dim.h"
 
 namespace pb2onnx {
 

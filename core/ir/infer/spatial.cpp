@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <string>
 
+#include "api/problem.h"
+#include "ir/build/window.h"
 #include "ir/infer/inference.h"
-#include "ir/problem.h"
-#include "ir/window.h"
 
 namespace pb2onnx {
 namespace {

@@ -5,11 +5,11 @@
 #include <map>
 #include <stdexcept>
 
+#include "api/problem.h"
 #include "ir/infer/inference.h"
-#include "ir/onnx/op_set.h"
 #include "ir/onnx/protos.h"
-#include "ir/problem.h"
-#include "ir/target.h"
+#include "target/op_set.h"
+#include "target/target.h"
 
 namespace pb2onnx {
 namespace {

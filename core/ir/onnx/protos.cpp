@@ -1,6 +1,6 @@
 #include "ir/onnx/protos.h"
 
-#include "ir/problem.h"
+#include "api/problem.h"
 
 namespace pb2onnx {
 namespace {

@@ -8,7 +8,7 @@
 
 namespace pb2onnx::lower {
 
-inline constexpr Topic kFoldedBranchTopic{"constant_branch", "Loops and branches"};
+inline constexpr Topic kFoldedBranchTopic{"constant_branch"};
 
 // The TensorFlow value that this one merely forwards, through Identities and through loops that leave it alone.
 const Value* source_of(const Value* value);

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "ir/space_to_batch.h"
+#include "ir/build/space_to_batch.h"
 #include "lower/spatial/image_format.h"
 #include "lower/table.h"
 

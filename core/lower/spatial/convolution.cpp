@@ -10,7 +10,7 @@
 namespace pb2onnx::lower {
 namespace {
 
-constexpr Topic kAssumedGroups{.rule = "assumed_groups", .title = "Assumed groups"};
+constexpr Topic kAssumedGroups{"assumed_groups"};
 
 // [spatial..., in, out] -> [out, in, spatial...]
 Value* to_weights(OpContext& op, const ImageFormat& format, Value* filter) {

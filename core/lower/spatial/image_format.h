@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "ir/window.h"
+#include "ir/build/window.h"
 #include "lower/op_context.h"
 
 namespace pb2onnx::lower {

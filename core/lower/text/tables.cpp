@@ -1,4 +1,4 @@
-// Lookup tables. core/tf has given each table its keys and values; a look-up is ai.onnx.ml's LabelEncoder.
+// Lookup tables. core/read has given each table its keys and values; a look-up is ai.onnx.ml's LabelEncoder.
 #include <algorithm>
 #include <memory>
 #include <string>

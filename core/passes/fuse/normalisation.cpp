@@ -10,7 +10,7 @@
 namespace pb2onnx::passes::fuse {
 namespace {
 
-constexpr Topic kNormalisation{"fuse_normalisation", "Normalisations"};
+constexpr Topic kNormalisation{"fuse_normalisation"};
 
 struct Moments {
   Value* x;

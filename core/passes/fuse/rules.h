@@ -7,8 +7,8 @@
 
 namespace pb2onnx::passes::fuse {
 
-inline constexpr Topic kActivation{"fuse_activation", "Activations"};
-inline constexpr Topic kArithmetic{"fuse_arithmetic", "Arithmetic"};
+inline constexpr Topic kActivation{"fuse_activation"};
+inline constexpr Topic kArithmetic{"fuse_arithmetic"};
 
 using Rules = std::vector<Rule>;
 

@@ -24,8 +24,6 @@ Outcome fuse_tensordot(Node& restore, Rewriter& rewriter) {
 
 }  // namespace
 
-void add_tensordot_rules(Rules& rules) {
-  rules.push_back({{"fuse_tensordot", "Dense layers on more than two axes"}, {"Reshape"}, fuse_tensordot});
-}
+void add_tensordot_rules(Rules& rules) { rules.push_back({Topic{"fuse_tensordot"}, {"Reshape"}, fuse_tensordot}); }
 
 }  // namespace pb2onnx::passes::fuse

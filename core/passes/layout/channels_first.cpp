@@ -1,12 +1,14 @@
 // Puts the channels of the model's own inputs and outputs first. The layout sweep then cancels these Transposes
 // against those of the first and the last layer.
+#include "api/options.h"
+#include "ir/model.h"
 #include "passes/layout/layout.h"
 #include "passes/passes.h"
 
 namespace pb2onnx::passes {
 namespace {
 
-constexpr Topic kChannelsFirst{"channels_first", "Channels first"};
+constexpr Topic kChannelsFirst{"channels_first"};
 
 bool is_named(const Port& port, const std::string& name) {
   return port.name == name || port.tensor == name || port.name == name + ":0";

@@ -6,7 +6,7 @@
 
 namespace pb2onnx::passes::layout {
 
-inline constexpr Topic kLayout{"layout", "Layout"};
+inline constexpr Topic kLayout{"layout"};
 
 // Rewrites the graph as planned. Returns how many nodes moved.
 int64_t carry_out(const Plan& plan, Rewriter& rewriter);

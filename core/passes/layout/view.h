@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "ir/builder.h"
+#include "ir/build/builder.h"
 
 namespace pb2onnx::passes::layout {
 

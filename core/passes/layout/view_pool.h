@@ -3,8 +3,8 @@
 
 #include <deque>
 
-#include "ir/hash_index.h"
 #include "passes/layout/view.h"
+#include "support/hash_index.h"
 
 namespace pb2onnx::passes::layout {
 

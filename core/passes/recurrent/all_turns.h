@@ -4,7 +4,7 @@
 #include <functional>
 #include <unordered_map>
 
-#include "ir/builder.h"
+#include "ir/build/builder.h"
 #include "passes/recurrent/body.h"
 
 namespace pb2onnx::passes::recurrent {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/builder.h"
+#include "ir/build/builder.h"
 #include "ir/infer/inference.h"
 
 namespace pb2onnx::passes::recurrent {

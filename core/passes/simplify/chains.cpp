@@ -7,7 +7,7 @@
 namespace pb2onnx::passes {
 namespace {
 
-constexpr Topic kChains{"chains", "Chains merged"};
+constexpr Topic kChains{"chains"};
 
 Outcome merged(Node& node, const Node& earlier, Value* result, Rewriter& rewriter) {
   const std::string message = cat("Merged ", earlier.op, " and ", node.op, " ({name})");

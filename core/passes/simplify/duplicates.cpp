@@ -2,14 +2,14 @@
 #include <algorithm>
 #include <vector>
 
-#include "ir/hash_index.h"
 #include "ir/infer/inference.h"
 #include "passes/simplify/rules.h"
+#include "support/hash_index.h"
 
 namespace pb2onnx::passes {
 namespace {
 
-constexpr Topic kDuplicates{"duplicates", "Duplicate nodes"};
+constexpr Topic kDuplicates{"duplicates"};
 
 bool holds_sizes(const Node& node) { return node.outputs().size() == 1 && node.output()->known_contents; }
 

@@ -8,8 +8,8 @@
 namespace pb2onnx::passes {
 namespace {
 
-constexpr Topic kNoOps{"no_ops", "Nodes that do nothing"};
-constexpr Topic kFolding{"constant_folding", "Constants computed in advance"};
+constexpr Topic kNoOps{"no_ops"};
+constexpr Topic kFolding{"constant_folding"};
 
 Outcome bypass(Node& node, Value* input, Rewriter& rewriter) {
   rewriter.replace(node, input);

@@ -10,7 +10,7 @@
 namespace pb2onnx::passes {
 namespace {
 
-constexpr Topic kQuantised{"quantised", "Quantised layers"};
+constexpr Topic kQuantised{"quantised"};
 
 // Where an axis of the node's input is in its output, if it stays whole.
 std::optional<int64_t> axis_after(const Node& node, int64_t axis) {

@@ -1,14 +1,14 @@
 // Shape arithmetic: gone where the symbolic sizes say what it computes, and in int64 where it stays.
 #include <algorithm>
 
-#include "ir/contents.h"
+#include "ir/sizes/contents.h"
 #include "passes/operands.h"
 #include "passes/simplify/rules.h"
 
 namespace pb2onnx::passes {
 namespace {
 
-constexpr Topic kShapes{"shape_arithmetic", "Shape arithmetic"};
+constexpr Topic kShapes{"shape_arithmetic"};
 
 Outcome settle_reshape(Node& node, Rewriter& rewriter) {
   if (node.input(1)->constant() || !node.output()->has_rank()) return no_match();

@@ -1,4 +1,4 @@
-#include "ir/builder.h"
+#include "ir/build/builder.h"
 
 #include <algorithm>
 #include <array>
@@ -16,7 +16,7 @@ struct Bench {
   Module module;
   Log log;
   Graph& graph = module.add_graph();
-  Builder build{graph, Target{}, log};
+  Builder build{graph, Target{kCanonicalOpset}, log};
 
   Value* input(DType dtype, Dims dims) { return graph.add_input({dtype, std::move(dims)}); }
 };

@@ -1,4 +1,4 @@
-#include "ir/dim.h"
+#include "ir/sizes/dim.h"
 
 #include <algorithm>
 #include <catch2/catch_test_macros.hpp>

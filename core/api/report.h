@@ -1,0 +1,69 @@
+// What a conversion or an inspection tells its caller. wasm/src/types.ts has the same shapes as JSON.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "api/log.h"
+#include "api/problem.h"
+
+namespace pb2onnx {
+
+// A fixed size, or the name of one that is known only at run time.
+using ReportedSize = std::variant<int64_t, std::string>;
+
+struct TensorInfo {
+  std::string name;
+  std::string type;
+  std::optional<std::vector<ReportedSize>> shape;
+  std::string tensor;  // in TensorFlow's graph
+};
+
+struct StateInfo {
+  std::string variable;
+  std::string input;
+  std::string output;
+};
+
+struct GraphSummary {
+  int64_t nodes = 0;
+  uint64_t bytes = 0;
+  std::map<std::string, int64_t> ops;
+};
+
+struct Report {
+  std::string format;  // graphdef, text-graphdef, saved-model or checkpoint
+  int opset = 0;
+  std::optional<std::string> signature;
+  std::vector<std::string> signatures;
+  std::vector<TensorInfo> inputs;
+  std::vector<TensorInfo> outputs;
+  std::vector<StateInfo> state;
+  GraphSummary before;
+  GraphSummary after;
+  Log log;
+  std::map<std::string, double> timings;  // milliseconds
+};
+
+struct SignatureInfo {
+  std::string name;
+  std::vector<TensorInfo> inputs;
+  std::vector<TensorInfo> outputs;
+};
+
+struct Inspection {
+  std::string format;
+  std::vector<std::vector<std::string>> tag_sets;
+  std::vector<SignatureInfo> signatures;
+  std::vector<TensorInfo> inputs;
+  std::vector<TensorInfo> outputs;
+  std::map<std::string, int64_t> ops;
+  std::vector<std::string> tensors;
+  std::vector<Problem> problems;
+};
+
+}  // namespace pb2onnx

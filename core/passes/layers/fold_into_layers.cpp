@@ -1,0 +1,16 @@
+// Each node that goes here is a pass over a whole activation that the runtime no longer makes.
+#include <array>
+
+#include "passes/layers/rules.h"
+#include "passes/passes.h"
+
+namespace pb2onnx::passes {
+
+void fold_into_layers(Rewriter& rewriter) {
+  const std::array rules{fold::pad_rule(), fold::affine_into_layer_rule(), fold::affine_chain_rule(),
+                         fold::kept_axes_rule()};
+  rewriter.run(rules);
+  rewriter.run(std::array{fold::affine_into_next_rule(), fold::global_pool_rule()});
+}
+
+}  // namespace pb2onnx::passes

@@ -1,0 +1,15 @@
+#include <array>
+
+#include "read/reader.h"
+#include "read/tf/reader.h"
+
+namespace pb2onnx {
+
+std::span<const Reader* const> readers() {
+  static const std::array all{
+      &tf::reader(),
+  };
+  return all;
+}
+
+}  // namespace pb2onnx

@@ -1,0 +1,128 @@
+#include "read/tf/ends.h"
+
+#include <algorithm>
+
+#include "read/limits.h"
+#include "read/tf/likely_outputs.h"
+#include "read/tf/main_tensors.h"
+#include "support/names.h"
+
+namespace pb2onnx::tf {
+namespace {
+
+constexpr Topic kEnds{"find_ends"};
+
+class Chooser {
+ public:
+  Chooser(Program& program, const Ends& own, const Options& options, Log& log)
+      : program_(program),
+        body_(program.main()),
+        options_(options),
+        log_(log),
+        tensors_(program),
+        chooser_(tensors_, own, options, log),
+        ends_(chooser_.ends()) {}
+
+  Ends run() {
+    chooser_.choose_outputs();
+    if (ends_.outputs.empty()) take_likely_outputs();
+    chooser_.choose_inputs();
+    for (int i = 0; i < body_.size(); ++i) {
+      if (is_input_op(body_[i].op)) add_outputs_as_inputs(i);
+    }
+    for (const std::string& name : options_.ignore_default) chooser_.add_input(with_default(name), true);
+    for (const std::string& name : options_.use_default)
+      defaults_to_use_.push_back(tensors_.node_of(with_default(name)));
+    if (options_.outputs.empty()) take_defaults_if_alone();
+    erase_if(ends_.inputs, [&](const End& end) { return is_default_wanted(tensors_.node_of(end)); });
+    return std::move(ends_);
+  }
+
+ private:
+  void take_likely_outputs() {
+    const auto [found, is_guess] = likely_outputs(program_);
+    if (found.empty())
+      refuse("no-outputs", "The graph has no tensor that looks like an output.",
+             "Name the outputs, with --outputs or the option `outputs`.");
+    for (const std::string& name : found) ends_.outputs.push_back(chooser_.resolve(name, Side::output));
+    const std::string message = cat("Took ", some_of(found), found.size() == 1 ? " as the output" : " as the outputs");
+    if (is_guess) {
+      log_.warn(kEnds, message + ". This graph trains, so that is a guess: name the outputs if it is wrong.");
+    } else {
+      log_.note(kEnds, message);
+    }
+  }
+
+  End with_default(const std::string& name) {
+    End end = chooser_.resolve(name, Side::input);
+    const std::string_view op = body_[tensors_.node_of(end)].op;
+    if (op == "PlaceholderWithDefault") return end;
+    refuse("invalid-option", cat(name, " has no default: it is a ", op, ", not a PlaceholderWithDefault."),
+           "To freeze it, give it a value with --set.");
+  }
+
+  bool is_default_wanted(int node) const { return std::ranges::find(defaults_to_use_, node) != defaults_to_use_.end(); }
+
+  void add_outputs_as_inputs(int node) {
+    const size_t count = std::max<size_t>(program_.output_types(body_[node]).size(), 1);
+    if (ends_.inputs.size() + count > kMaxNodes)
+      refuse("too-large", cat("The graph has more inputs than the limit of ", kMaxNodes, "."));
+    for (size_t port = 0; port < count; ++port) {
+      const std::string tensor = cat(body_[node].name, ":", port);
+      chooser_.add_input({tensor, tensor}, false);
+    }
+  }
+
+  // A model must have something to be fed. Beside a default that is no scalar, a scalar one is taken for a setting.
+  void take_defaults_if_alone() {
+    if (std::ranges::count(body_, "PlaceholderWithDefault", &NodeDef::op) == 0) return;
+    std::vector<bool> is_fed(body_.size());
+    std::vector<bool> is_seen(body_.size());
+    for (const End& input : ends_.inputs) {
+      const int node = tensors_.node_of(input);
+      if (is_default_wanted(node)) continue;
+      if (input.is_named && !input.value) return;
+      is_fed[node] = true;
+      is_seen[node] = input.value.has_value();
+    }
+    std::vector<End> found;
+    std::vector<int> waiting;
+    for (const End& output : ends_.outputs) waiting.push_back(tensors_.node_of(output));
+    while (!waiting.empty()) {
+      const int node = waiting.back();
+      waiting.pop_back();
+      if (node == kNoNode || is_seen[node]) continue;
+      is_seen[node] = true;
+      if (body_[node].op == "PlaceholderWithDefault" && !is_default_wanted(node)) {
+        const std::string tensor = cat(body_[node].name, ":0");
+        found.push_back({.name = tensor, .tensor = tensor, .shape = tensors_.declared_shape(body_[node], 0)});
+        if (is_fed[node]) return;
+        continue;
+      }
+      if (is_fed[node]) return;
+      for (const InputDef& input : body_[node].inputs) {
+        if (!input.is_control()) waiting.push_back(input.source);
+      }
+    }
+    if (found.size() > 1) erase_if(found, [](const End& end) { return end.shape.sizes == Ints{}; });
+    if (found.size() != 1) return;
+    chooser_.add_input(found.front(), true);
+  }
+
+  Program& program_;
+  const Body& body_;
+  const Options& options_;
+  Log& log_;
+  MainTensors tensors_;
+  EndChooser chooser_;
+  Ends& ends_;
+  std::vector<int> defaults_to_use_;
+};
+
+}  // namespace
+
+Ends choose_ends(Program& program, const Signature* signature, const Options& options, Log& log) {
+  return Chooser(program, signature ? signature->ends : Ends{}, options, log).run();
+}
+
+}  // namespace pb2onnx::tf

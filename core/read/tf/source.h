@@ -1,0 +1,35 @@
+// A GraphDef, a checkpoint or a SavedModel, opened.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "read/reader.h"
+#include "read/tf/proto/saved_model.pb.h"
+#include "read/tf/wire/program.h"
+
+namespace pb2onnx::tf {
+
+struct ModelSource {
+  std::span<const InputFile> files;
+  std::string path;
+  std::string format;
+  // Of the checkpoint that should hold the variables; empty for a GraphDef.
+  std::string checkpoint_prefix;
+  std::vector<Strings> tag_sets;
+  proto::MetaGraphDef meta;  // empty for a GraphDef
+  std::unique_ptr<Program> program;
+
+  // With its closing slash, if any.
+  std::string folder() const;
+  // With the checkpoint.
+  uint64_t byte_size() const;
+  const InputFile* find_file(std::string_view wanted) const;
+};
+
+std::unique_ptr<ModelSource> open_model(const Candidate& candidate, const Options& options);
+
+}  // namespace pb2onnx::tf
