@@ -35,8 +35,16 @@ struct GraphSummary {
   std::map<std::string, int64_t> ops;
 };
 
+// Which of the user's files were taken.
+struct Taken {
+  std::vector<std::string> files;  // the main file first
+  std::string step;                // of a checkpoint
+  std::string version;             // the number that names a SavedModel's folder
+};
+
 struct Report {
   std::string format;  // graphdef, text-graphdef, saved-model or checkpoint
+  Taken taken{};
   int opset = 0;
   std::optional<std::string> signature;
   std::vector<std::string> signatures;
@@ -57,6 +65,7 @@ struct SignatureInfo {
 
 struct Inspection {
   std::string format;
+  Taken taken{};
   std::vector<std::vector<std::string>> tag_sets;
   std::vector<SignatureInfo> signatures;
   std::vector<TensorInfo> inputs;

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "api/options.h"
 #include "api/report.h"
@@ -23,6 +24,8 @@ struct Recognised {
   Problem problem{};
   // Whether that problem explains a whole folder without a model, as an LFS pointer does and a README does not.
   bool is_telling = false;
+  // Whether it holds weights, which a graph that is still to come may claim.
+  bool is_weights = false;
   const Reader* reader = nullptr;  // filled in by `recognise`
 };
 
@@ -40,6 +43,20 @@ struct Standing {
   int preference;
   std::string series;
   std::string number{};  // without leading zeros
+};
+
+// What belongs to a model beside its main file. Paths are like those of `Candidate::files`: a file that is there has
+// its own path, and any other the path at which it should be.
+struct Needs {
+  // Variables, shards, assets, weights: the model lacks each that is not there.
+  std::vector<std::string> required{};
+  // Taken where they exist, such as the usual names of a weights file.
+  std::vector<std::string> optional{};
+  // With a closing slash, or empty for the top. A host that can list a folder adds its files, and the reader picks
+  // from them when it is asked again. Being listed makes no file a part of the model.
+  std::vector<std::string> folders{};
+  // The step of training at which these weights were saved, where their name says so.
+  std::string step{};
 };
 
 // An opened model.
@@ -62,6 +79,10 @@ class Reader {
   virtual std::optional<Recognised> recognise(const InputFile& file, std::string_view head) const = 0;
   // Asked only where there are several models.
   virtual Standing standing(const Candidate& model, const Options& options) const = 0;
+  // Hosts fetch, inflate and group files by this alone, and the report lists them. An address lists no folder, so it is
+  // asked with the main file, and again as files arrive, until it names nothing new. It is asked in every conversion,
+  // so it should be quick. A Refusal counts as needing nothing: `open` gives the reason later.
+  virtual Needs needs(const Candidate& /*model*/, const Options& /*options*/) const { return {}; }
   virtual std::unique_ptr<Source> open(const Candidate& model, const Options& options) const = 0;
 };
 
