@@ -3,7 +3,16 @@ import { warmUp } from './browser/client.js';
 import { perform } from './browser/perform.js';
 import { refusal } from './errors.js';
 import { outputFields } from './outputs.js';
-import type { Conversion, ConvertOptions, Inspection, ReadOptions, Report, Source } from './types.js';
+import type {
+  Conversion,
+  ConvertOptions,
+  FoundModels,
+  Inspection,
+  NamedFile,
+  ReadOptions,
+  Report,
+  Source,
+} from './types.js';
 
 export { download } from './download.js';
 export { ConversionError } from './errors.js';
@@ -27,6 +36,15 @@ export async function convert(source: Source, options: ConvertOptions = {}): Pro
 export async function inspect(source: Source, options: ReadOptions = {}): Promise<Inspection> {
   return JSON.parse((await perform('inspect', source, options)).json) as Inspection;
 }
+
+/**
+ * Sorts files that came together, as in a drop, into models. To complete a model, call it again with that model's files
+ * and the new ones: a later file replaces an earlier one of its path.
+ */
+export declare function findModels(
+  files: Iterable<File | NamedFile>,
+  options?: Pick<ReadOptions, 'signal'>,
+): Promise<FoundModels>;
 
 /** Loads the converter ahead of its first use, for example while the user picks a file. */
 export function preload(): Promise<void> {

@@ -8,6 +8,30 @@ export interface NamedFile {
 /** A model. A string is a URL in a browser; in Node it is a path, unless it starts with http(s)://. */
 export type Source = Blob | ArrayBuffer | Uint8Array | URL | string | Iterable<File | NamedFile>;
 
+/** One model among files that came together. */
+export interface FoundModel {
+  /** Of its main file, such as `mnist/saved_model.pb`. */
+  path: string;
+  /** A name for the result, without an extension, such as `mnist`. It is safe as a file name. */
+  name: string;
+  /** null for an archive, which `convert` opens; and for a file that is no model, where `convert` says what it is. */
+  format: ModelFormat | null;
+  /** A source for `convert` and `inspect`. Weights that came apart from their graph have been given their path. */
+  files: NamedFile[];
+  /** The paths of files that it needs and that are not there. More may show once these have come. */
+  lacks: string[];
+}
+
+export interface FoundModels {
+  /**
+   * A folder gives the model that `convert` would take from it, or each of those that tie. Of a series of versions or
+   * steps, only the newest is here. Files that are plainly no model, such as a README, are here only if nothing else is.
+   */
+  models: FoundModel[];
+  /** Weights that no model here claims. Hand them in again with the graph, when it comes. */
+  weights: NamedFile[];
+}
+
 /** Sizes of an input; -1 or null leaves one unknown. */
 export type GivenShape = readonly (number | null)[];
 
@@ -124,11 +148,23 @@ export interface GraphSummary {
 
 export type ModelFormat = 'graphdef' | 'text-graphdef' | 'saved-model' | 'checkpoint';
 
+/** Which of the given files a model was read from. */
+export interface Taken {
+  /** Paths inside the folder or archive, or else file names. The main file is first. */
+  files: string[];
+  /** The training step of a checkpoint's weights, such as `"1000"` for `model-1000.index`. */
+  step: string | null;
+  /** The number that names a SavedModel's folder, such as `"3"` for `export/3/`. */
+  version: string | null;
+}
+
 export interface Report {
   formatVersion: 1;
   /** pb2onnx's version. */
   version: string;
   format: ModelFormat;
+  /** Absent in a report that an earlier version stored. */
+  taken?: Taken;
   opset: number;
   /** The SavedModel's signature that was converted, and all that it has. */
   signature: string | null;
@@ -189,6 +225,7 @@ export interface SignatureInfo {
 
 export interface Inspection {
   format: ModelFormat;
+  taken: Taken;
   /** The tag sets of a SavedModel's graphs. */
   tagSets: string[][];
   signatures: SignatureInfo[];
