@@ -57,6 +57,8 @@ bool read_option(std::string_view key, const Json& value, Options& options) {
     options.inputs = input_choices(value);
   } else if (key == "opset") {
     options.opset = integer<int>(value);
+  } else if (key == "concreteFunction") {
+    options.concrete_function = integer<int>(value);
   } else if (key == "set") {
     for (const auto& [name, given] : members(value)) {
       options.set[name] = given.is_string() ? given.get<std::string>() : dump(given);
@@ -113,10 +115,27 @@ Json size_json(const ReportedSize& size) {
 }
 
 Json tensor_json(const TensorInfo& info) {
-  return {{"name", info.name},
-          {"type", info.type},
-          {"shape", info.shape ? array_of(*info.shape, size_json) : Json()},
-          {"tensor", info.tensor}};
+  Json json = {{"name", info.name},
+               {"type", info.type},
+               {"shape", info.shape ? array_of(*info.shape, size_json) : Json()},
+               {"tensor", info.tensor}};
+  if (!info.decoded.empty()) json["decoded"] = info.decoded;
+  if (info.example_shape)
+    json["exampleShape"] = array_of(*info.example_shape, [](int64_t size) { return size < 0 ? Json() : Json(size); });
+  if (info.example_value) json["exampleValue"] = *info.example_value;
+  return json;
+}
+
+Json suggestion_json(const Suggestion& suggestion) {
+  Json options = Json::object();
+  if (!suggestion.outputs.empty()) options["outputs"] = suggestion.outputs;
+  for (const auto& [name, value] : suggestion.set) options["set"][name] = value;
+  if (suggestion.opset) options["opset"] = *suggestion.opset;
+  return Object(3)
+      .with("kind", suggestion.kind)
+      .with("message", suggestion.message)
+      .with("options", std::move(options))
+      .done();
 }
 
 Json state_json(const StateInfo& state) {
@@ -170,6 +189,7 @@ Json problem_json(const Problem& problem) {
   if (!problem.op.empty()) json["op"] = problem.op;
   if (!problem.hint.empty()) json["hint"] = problem.hint;
   if (!problem.choices.empty()) json["choices"] = problem.choices;
+  if (!problem.suggestions.empty()) json["suggestions"] = array_of(problem.suggestions, suggestion_json);
   if (problem.cut)
     json["cut"] = Object(2).with("inputs", problem.cut->inputs).with("outputs", problem.cut->outputs).done();
   return json;
@@ -212,6 +232,8 @@ std::string report_to_json(const Report& report) {
                            {"inputs", array_of(report.inputs, tensor_json)},
                            {"outputs", array_of(report.outputs, tensor_json)},
                            {"state", array_of(report.state, state_json)},
+                           {"outputsGuessed", report.are_outputs_guessed},
+                           {"suggestions", array_of(report.suggestions, suggestion_json)},
                            {"before", summary_json(report.before)},
                            {"after", summary_json(report.after)},
                            {"timings", report.timings}});
@@ -230,6 +252,8 @@ std::string inspection_to_json(const Inspection& inspection) {
                {"signatures", array_of(inspection.signatures, signature_json)},
                {"inputs", array_of(inspection.inputs, tensor_json)},
                {"outputs", array_of(inspection.outputs, tensor_json)},
+               {"outputsGuessed", inspection.are_outputs_guessed},
+               {"suggestions", array_of(inspection.suggestions, suggestion_json)},
                {"ops", inspection.ops},
                {"tensors", inspection.tensors},
                {"problems", array_of(inspection.problems, problem_json)}});

@@ -22,6 +22,7 @@ struct Options {
   std::string model;
   std::optional<std::vector<std::string>> tags;
   std::string signature;
+  std::optional<int> concrete_function;
   std::vector<InputChoice> inputs;
   std::vector<std::string> outputs;
   std::map<std::string, std::string> set;  // each value as text: 1.0, false, [[1,2],[3,4]], or a string input's words

@@ -4,6 +4,7 @@
 #include <exception>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace pb2onnx {
@@ -12,6 +13,15 @@ namespace pb2onnx {
 struct Cut {
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
+};
+
+// Other options that are worth a try. Each field that is not empty replaces the option of its name, but `set` adds.
+struct Suggestion {
+  std::string kind;  // outputs, switches or opset
+  std::string message;
+  std::vector<std::string> outputs{};
+  std::vector<std::pair<std::string, std::string>> set{};
+  std::optional<int> opset{};
 };
 
 struct Problem {
@@ -23,6 +33,7 @@ struct Problem {
   int count = 1;
   std::optional<Cut> cut{};
   std::vector<std::string> choices{};  // values for the option that the message names
+  std::vector<Suggestion> suggestions{};
 };
 
 class Refusal : public std::exception {

@@ -21,6 +21,11 @@ struct TensorInfo {
   std::string type;
   std::optional<std::vector<ReportedSize>> shape;
   std::string tensor;  // in TensorFlow's graph
+  // The rest is only of inputs.
+  std::string decoded{};  // what the caller now decodes: image, wav or example
+  // Sizes with which the model runs; -1 for one that the user must give.
+  std::optional<std::vector<int64_t>> example_shape{};
+  std::optional<double> example_value{};  // of a setting, such as a sample rate, that not any number suits
 };
 
 struct StateInfo {
@@ -51,6 +56,8 @@ struct Report {
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
   std::vector<StateInfo> state;
+  bool are_outputs_guessed = false;
+  std::vector<Suggestion> suggestions;
   GraphSummary before;
   GraphSummary after;
   Log log;
@@ -70,6 +77,8 @@ struct Inspection {
   std::vector<SignatureInfo> signatures;
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
+  bool are_outputs_guessed = false;
+  std::vector<Suggestion> suggestions;
   std::map<std::string, int64_t> ops;
   std::vector<std::string> tensors;
   std::vector<Problem> problems;

@@ -5,7 +5,8 @@
 namespace pb2onnx {
 
 TensorInfo describe(const Port& port, const Type& type) {
-  TensorInfo info{port.name, std::string(name_of(type.dtype)), std::nullopt, port.tensor};
+  TensorInfo info{port.name, std::string(name_of(type.dtype)), std::nullopt, port.tensor, port.decoded};
+  info.example_value = port.example_value;
   if (!type.shape) return info;
   std::vector<ReportedSize>& sizes = info.shape.emplace();
   for (const Dim dim : *type.shape) sizes.push_back(dim.is_fixed() ? ReportedSize(dim.value()) : cat(dim));

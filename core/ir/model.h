@@ -14,6 +14,8 @@ struct Port {
   std::string name;                     // in the ONNX model
   std::string tensor;                   // in TensorFlow's graph
   std::optional<Tensor> saved_value{};  // of a state input
+  std::string decoded{};                // as in TensorInfo
+  std::optional<double> example_value{};
 };
 
 // `inputs` and `outputs` are in the order of the graph's. State comes last in both.

@@ -53,8 +53,13 @@ export interface ReadOptions {
   model?: string;
   /** A SavedModel's tags. Default: `serve`. */
   tags?: readonly string[];
-  /** A SavedModel's signature. Default: `serving_default`, or the only one. */
+  /**
+   * A SavedModel's signature, or a traced function of one that has none. Default: `serving_default`, or the only one
+   * that computes from its inputs; of functions, `__call__`.
+   */
   signature?: string;
+  /** Which trace of a SavedModel's `__call__` to convert, counted from 0, in place of a signature. */
+  concreteFunction?: number;
   /** Names, or names with shapes (null keeps the declared one). Any tensor of the graph may be an input. */
   inputs?: readonly string[] | Readonly<Record<string, GivenShape | null>>;
   outputs?: readonly string[];
@@ -71,7 +76,7 @@ export interface ReadOptions {
 }
 
 export interface ConvertOptions extends ReadOptions {
-  /** 8 to 23. Default: 18. */
+  /** 8 to 23. Default: 18, or the lowest after it that can express the model. */
   opset?: number;
   /** New names, in the order of the inputs. */
   renameInputs?: readonly string[];
@@ -109,6 +114,37 @@ export interface TensorInfo {
   shape: Size[] | null;
   /** The tensor's name in TensorFlow's graph. */
   tensor: string;
+  /**
+   * Of an input that stands for what TensorFlow's model decoded or parsed itself. The caller now does that, as the
+   * warning with the rule `decoded_input` says.
+   */
+  decoded?: 'image' | 'wav' | 'example';
+  /**
+   * Of an input of known rank: sizes with which the model runs, if all inputs have theirs. null is a size that the
+   * user must give; `shape` has its name.
+   */
+  exampleShape?: (number | null)[];
+  /** Of an input that not any number suits, such as a sample rate or `keep_prob`: a value for all its elements. */
+  exampleValue?: number;
+}
+
+/** Options to lay over the present ones. `set` adds to what is set already; the others replace. */
+export interface OptionsPatch {
+  outputs?: string[];
+  set?: Record<string, string>;
+  opset?: number;
+}
+
+/** Another way to convert the model, to be offered as one click. */
+export interface Suggestion {
+  /**
+   * `outputs`: a runner-up to the outputs that were guessed. `switches`: freezes the inputs that only switch dropout or
+   * batch statistics, at their values for inference. `opset`: one that can express the model.
+   */
+  kind: 'outputs' | 'switches' | 'opset';
+  /** A few words for a button, such as "Take Softmax:0 as the output". They name no flag. */
+  message: string;
+  options: OptionsPatch;
 }
 
 /** A variable that the model assigns: feed each call's `output` to the next call's `input`. */
@@ -166,12 +202,16 @@ export interface Report {
   /** Absent in a report that an earlier version stored. */
   taken?: Taken;
   opset: number;
-  /** The SavedModel's signature that was converted, and all that it has. */
+  /** The SavedModel's signature that was converted, and all that it has. Without any, its traced functions. */
   signature: string | null;
   signatures: string[];
   inputs: TensorInfo[];
   outputs: TensorInfo[];
   state: StateInfo[];
+  /** Neither the file nor the options name the outputs, and there was a choice. Older reports lack this and the next. */
+  outputsGuessed?: boolean;
+  /** A warning gives the reason for each kind. */
+  suggestions?: Suggestion[];
   before: GraphSummary;
   after: GraphSummary;
   /** Applied and declined rewrites, in order. */
@@ -196,7 +236,7 @@ export interface Conversion {
   report: Report;
 }
 
-/** Ends that leave an unsupported op out of the graph. */
+/** Ends that leave the unsupported ops out of the graph, keep its weights, and are proved to convert. */
 export interface Cut {
   inputs: string[];
   outputs: string[];
@@ -212,7 +252,10 @@ export interface Problem {
   hint?: string;
   /** How many nodes have this problem; `node` is one of them. */
   count?: number;
+  /** Mends all the problems of a refusal, and is on the first of them. */
   cut?: Cut;
+  /** Options that are worth a try. */
+  suggestions?: Suggestion[];
   /** What may be chosen instead: values for `model` or `signature`, as the message says. */
   choices?: string[];
 }
@@ -232,9 +275,11 @@ export interface Inspection {
   inputs: TensorInfo[];
   /** The named outputs, or the likely ones. */
   outputs: TensorInfo[];
+  outputsGuessed: boolean;
+  suggestions: Suggestion[];
   /** How often each op stands between the inputs and the outputs. */
   ops: Record<string, number>;
-  /** Every tensor that could be named as an input or output. */
+  /** Every tensor that could be named as an input or output, inside calls too. */
   tensors: string[];
   /** What `convert` would refuse, with these options. */
   problems: Problem[];
