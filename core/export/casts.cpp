@@ -113,8 +113,7 @@ void add_cast_rules(std::vector<Rule>& rules) {
   rules.push_back(
       {kCasts,
        {"ConstantOfShape", "EyeLike", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"},
-       cast_result,
-       true});
+       cast_result});
   rules.push_back({kCasts, {}, cast_operands});
 }
 
