@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "api/options.h"
 #include "ir/rewriter.h"
 #include "text/text.h"
 

@@ -1,4 +1,4 @@
-#include "read/tf/ends.h"
+#include "read/tf/own_ends.h"
 
 #include <algorithm>
 

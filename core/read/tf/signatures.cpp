@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "read/tf/ends.h"
+#include "read/tf/own_ends.h"
 #include "read/tf/wire/decode.h"
 
 namespace pb2onnx::tf {

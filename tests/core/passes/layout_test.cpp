@@ -3,6 +3,7 @@
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <random>
 
+#include "ir/model.h"
 #include "passes/layout/min_cut.h"
 #include "passes/passes.h"
 #include "support.h"
