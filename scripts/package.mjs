@@ -21,7 +21,10 @@ export async function bundlePackage(wasmFolder) {
     bundle: true,
     format: 'esm',
     target: 'es2022',
-    alias: { 'pb2onnx-core': path.join(wasmFolder, 'core.mjs') },
+    alias: {
+      'pb2onnx-core': path.join(wasmFolder, 'core.mjs'),
+      'h5wasm-core': path.join(root, 'node_modules/h5wasm/dist/esm/hdf5_util.js'),
+    },
     external: ['onnxruntime-web', '@tensorflow/*'],
     logLevel: 'warning',
   };
@@ -48,6 +51,15 @@ export async function bundlePackage(wasmFolder) {
       logOverride: { 'empty-import-meta': 'silent' },
       // zip.js has an import() that is never reached, for which Vite would turn the script into a module.
       supported: { 'dynamic-import': false },
+    }),
+    // The worker imports this when it meets an HDF5 file. The library's WebAssembly is a string in it.
+    esbuild.build({
+      ...common,
+      entryPoints: { 'pb2onnx-hdf5': 'wasm/src/hdf5/start.ts' },
+      format: 'iife',
+      globalName: 'pb2onnxHdf5',
+      minify: true,
+      logOverride: { 'empty-import-meta': 'silent' },
     }),
     esbuild.build({
       ...forNode,

@@ -9,6 +9,7 @@
 
 #include "api/json.h"
 #include "convert.h"
+#include "read/keras/hdf5_source.h"
 #include "reference.h"
 
 // A host call returns false when it has failed. The host keeps the reason, and the conversion unwinds.
@@ -19,6 +20,12 @@ EM_JS(int, host_text_size, (int text), { return Module["host"].text(text).length
 EM_JS(void, host_text, (int text, char* out), { HEAPU8.set(Module["host"].text(text), out >>> 0); });
 EM_JS(bool, host_read, (int file, double offset, void* out, size_t size), {
   return Module["host"].read(file, offset, new Uint8Array(HEAPU8.buffer, out >>> 0, size >>> 0));
+});
+EM_JS(bool, host_describe_hdf5, (int file, const char* path), {
+  return Module["host"].describeHdf5(file, UTF8ToString(path));
+});
+EM_JS(bool, host_read_hdf5, (int file, const char* path, double offset, void* out, size_t size), {
+  return Module["host"].readHdf5(file, UTF8ToString(path), offset, new Uint8Array(HEAPU8.buffer, out >>> 0, size >>> 0));
 });
 EM_JS(bool, host_open, (int kind, const char* name, double size), {
   return Module["host"].open(kind, UTF8ToString(name), size);
@@ -43,7 +50,8 @@ namespace {
 
 // The same as in src/engine.ts.
 enum class Status : int { done, refused, host_failed, out_of_memory, internal_error };
-constexpr int kOptionsText = -1;  // other texts are the files' paths
+constexpr int kOptionsText = -1;
+constexpr int kHdf5Text = -2;  // other texts are the files' paths
 
 // Not a std::exception, so that nothing on the way takes it for a fault of the model.
 struct HostFailed {};
@@ -58,7 +66,7 @@ std::string text_from_host(int index) {
   return text;
 }
 
-class HostFile final : public ByteSource {
+class HostFile final : public ByteSource, public Hdf5Source {
  public:
   explicit HostFile(int index) : index_(index), size_(static_cast<uint64_t>(host_file_size(index))) {}
 
@@ -66,6 +74,14 @@ class HostFile final : public ByteSource {
   uint64_t size() const override { return size_; }
   void read(uint64_t offset, std::span<std::byte> out) const override {
     check(host_read(index_, static_cast<double>(offset), out.data(), out.size()));
+  }
+
+  std::string describe(const std::string& path) const override {
+    check(host_describe_hdf5(index_, path.c_str()));
+    return text_from_host(kHdf5Text);
+  }
+  void read_dataset(const std::string& path, uint64_t offset, std::span<std::byte> out) const override {
+    check(host_read_hdf5(index_, path.c_str(), static_cast<double>(offset), out.data(), out.size()));
   }
 
  private:

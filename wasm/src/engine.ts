@@ -1,13 +1,15 @@
 // Runs the WebAssembly core on the calling thread, and is the host that binding.cpp calls back.
 import createCore, { type Core } from 'pb2onnx-core';
 
-import { ConversionError, outOfMemory, unexpected } from './errors.js';
+import { ConversionError, outOfMemory, refusal, unexpected } from './errors.js';
 import type { Bytes, ModelFile, Watcher } from './files.js';
+import type { Hdf5, StartHdf5 } from './hdf5/types.js';
 import type { Problem, Stage } from './types.js';
 
 const OUTPUT_KINDS = ['model', 'externalData', 'state'] as const;
 const STATUSES = ['done', 'refused', 'hostFailed', 'outOfMemory', 'internalError'] as const;
 const OPTIONS_TEXT = -1;
+const HDF5_TEXT = -2;
 const LARGE_READ = 256 * 1024;
 
 export type OutputKind = (typeof OUTPUT_KINDS)[number];
@@ -25,14 +27,21 @@ export interface Job<Data> extends Watcher {
   open?: (kind: OutputKind, name: string, size: number) => Sink<Data>;
 }
 
+/** The core cannot wait for the HDF5 library, so its first question about such a file ends the run. */
+class NeedsHdf5 extends Error {}
+
 class Host<Data extends Bytes> {
   failure: unknown;
   answerText = '';
   private readonly sinks: Sink<Data>[] = [];
   private stage?: Stage;
   private bytesRead = 0;
+  private hdf5Text = '';
 
-  constructor(private readonly job: Job<Data>) {}
+  constructor(
+    private readonly job: Job<Data>,
+    private readonly hdf5?: Hdf5,
+  ) {}
 
   fileCount(): number {
     return this.job.files.length;
@@ -43,6 +52,7 @@ class Host<Data extends Bytes> {
   }
 
   text(index: number): Uint8Array {
+    if (index === HDF5_TEXT) return new TextEncoder().encode(this.hdf5Text);
     return new TextEncoder().encode(index === OPTIONS_TEXT ? this.job.options : this.job.files[index]!.path);
   }
 
@@ -52,6 +62,21 @@ class Host<Data extends Bytes> {
     if (isRead && this.stage === 'read' && out.length >= LARGE_READ)
       return this.progress('read', (this.bytesRead += out.length), 0);
     return isRead;
+  }
+
+  describeHdf5(file: number, path: string): boolean {
+    return this.attempt(() => {
+      if (!this.hdf5) throw new NeedsHdf5();
+      this.hdf5Text = this.hdf5.describe(this.data(file), path);
+    });
+  }
+
+  readHdf5(file: number, path: string, offset: number, out: Uint8Array): boolean {
+    return this.attempt(() => {
+      if (this.hdf5!.read(this.data(file), path, offset, out)) return;
+      const message = `The weight ${path} of ${this.job.files[file]!.path} is damaged, or packed by an unknown filter.`;
+      throw refusal('damaged-file', message, 'Download or save it again.');
+    });
   }
 
   open(kind: number, name: string, size: number): boolean {
@@ -95,7 +120,10 @@ class Host<Data extends Bytes> {
 
 /** Each job gets a fresh instance, so a failed one spoils nothing and its memory is given back. */
 export class Engine {
-  constructor(private readonly module: WebAssembly.Module) {}
+  constructor(
+    private readonly module: WebAssembly.Module,
+    private readonly startHdf5: StartHdf5,
+  ) {}
 
   /** Resolves to the report as JSON text, which is quicker than objects to pass between threads. */
   convert<Data extends Bytes>(job: Job<Data>): Promise<string> {
@@ -123,8 +151,8 @@ export class Engine {
     });
   }
 
-  private async run<Data extends Bytes>(job: Job<Data>, entry: (core: Core) => number): Promise<string> {
-    const host = new Host(job);
+  private async run<Data extends Bytes>(job: Job<Data>, entry: (core: Core) => number, hdf5?: Hdf5): Promise<string> {
+    const host = new Host(job, hdf5);
     let status;
     try {
       const core = await this.instantiate();
@@ -135,6 +163,7 @@ export class Engine {
     }
     if (status === 'done') return host.answerText;
     if (status === 'refused') throw new ConversionError(JSON.parse(host.answerText) as Problem[]);
+    if (host.failure instanceof NeedsHdf5) return this.run(job, entry, await this.startHdf5());
     if (status === 'hostFailed') throw host.failure;
     throw status === 'outOfMemory' ? outOfMemory() : unexpected(host.answerText);
   }

@@ -21,7 +21,7 @@ function cannotStart(cause: unknown): ConversionError {
   return refusal('start-failed', `The converter cannot start: ${messageOf(cause)}.`, hint, cause);
 }
 
-// Bundlers find the two assets by the form `new URL('./name', import.meta.url)`.
+// Bundlers find the assets by the form `new URL('./name', import.meta.url)`.
 async function fetchWasm(): Promise<ArrayBuffer> {
   const response = await fetch(new URL('./pb2onnx.wasm', import.meta.url));
   if (!response.ok) throw new Error(`${response.url} answered with HTTP ${response.status}`);
@@ -38,7 +38,8 @@ function startWorker(): Worker {
 
 function startConverter(): Converter {
   const worker = startWorker();
-  const started = (wasm ??= fetchWasm()).then((bytes) => worker.postMessage({ wasm: bytes } satisfies ToWorker));
+  const hdf5 = new URL('./pb2onnx-hdf5.js', import.meta.url).href;
+  const started = (wasm ??= fetchWasm()).then((bytes) => worker.postMessage({ wasm: bytes, hdf5 } satisfies ToWorker));
   const failure = new Promise<never>((_, reject) => {
     const fail = (cause: unknown): void => {
       wasm = undefined;

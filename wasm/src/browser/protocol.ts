@@ -14,8 +14,8 @@ export interface Result {
   outputs: Output[];
 }
 
-/** The WebAssembly comes first, and then one task at a time. */
-export type ToWorker = { wasm: ArrayBuffer } | { task: Task };
+/** The WebAssembly and the address of the HDF5 library come first, and then one task at a time. */
+export type ToWorker = { wasm: ArrayBuffer; hdf5: string } | { task: Task };
 
 export type Answer = { result: Result } | { problems: Problem[] };
 

@@ -4,6 +4,7 @@ import { storeInBlob } from '../blob-builder.js';
 import { Engine, type OutputKind } from '../engine.js';
 import { unexpected } from '../errors.js';
 import type { ModelFile } from '../files.js';
+import { startHdf5From } from '../hdf5/in-worker.js';
 import type { Progress, Stage } from '../types.js';
 import { BlobBytes, BlockCache } from './blob-bytes.js';
 import { BlobSink } from './blob-sink.js';
@@ -68,7 +69,7 @@ async function perform(task: Task): Promise<Result> {
 
 addEventListener('message', ({ data }: MessageEvent<ToWorker>) => {
   if ('wasm' in data) {
-    engine = WebAssembly.compile(data.wasm).then((module) => new Engine(module));
+    engine = WebAssembly.compile(data.wasm).then((module) => new Engine(module, () => startHdf5From(data.hdf5)));
     // The first task reports a failure.
     engine.then((ready) => (hasHadTask ? undefined : rehearse(ready))).catch(() => {});
   } else {

@@ -16,7 +16,10 @@ import { PendingFile } from './output.js';
 let loaded: Engine | undefined;
 
 export function loadEngine(): Engine {
-  return (loaded ??= new Engine(new WebAssembly.Module(fs.readFileSync(new URL('./pb2onnx.wasm', import.meta.url)))));
+  return (loaded ??= new Engine(
+    new WebAssembly.Module(fs.readFileSync(new URL('./pb2onnx.wasm', import.meta.url))),
+    async () => (await import('../hdf5/start.js')).startHdf5(),
+  ));
 }
 
 async function withJob<Result>(

@@ -1,0 +1,172 @@
+// Opens HDF5 files with h5wasm. The library sees each as a file whose reads go to the user's, so none is copied.
+import type { Metadata } from 'h5wasm';
+import createLibrary, { type Library } from 'h5wasm-core';
+
+import type { Bytes } from '../files.js';
+import type { Hdf5 } from './types.js';
+
+const MOST_DECODED_BYTES = 256 * 1024 * 1024;
+const LARGEST_ATTRIBUTE = 64 * 1024 * 1024;
+
+/** As much of Emscripten's file system as a file with other reads needs. */
+interface FileNode {
+  usedBytes: number;
+  stream_ops: { read(stream: unknown, heap: Int8Array, at: number, size: number, position: number): number };
+}
+
+/** The host's own failure to read, on its way through the library. */
+class ReadFailure extends Error {}
+
+class Hdf5Files implements Hdf5 {
+  private readonly ids = new Map<Bytes, bigint>();
+  private readonly decoded = new Map<string, Uint8Array>();
+  private decodedSize = 0;
+  private lastRead: number | undefined;
+
+  constructor(
+    private readonly library: Library,
+    private readonly complaints: string[],
+  ) {}
+
+  describe(file: Bytes, path: string): string {
+    return JSON.stringify(
+      this.attempt(() => this.objectAt(file, path)) ?? { error: this.complaints.at(-1) ?? 'it cannot be decoded' },
+    );
+  }
+
+  read(file: Bytes, path: string, offset: number, out: Uint8Array): boolean {
+    const bytes = this.attempt(() => this.decode(this.open(file), path));
+    if (bytes) out.set(bytes.subarray(offset, offset + out.length));
+    return bytes !== undefined;
+  }
+
+  private attempt<Result>(work: () => Result): Result | undefined {
+    this.complaints.length = 0;
+    try {
+      return work();
+    } catch (error) {
+      if (error instanceof ReadFailure) throw error.cause;
+      return undefined;
+    }
+  }
+
+  private open(file: Bytes): bigint {
+    const id = this.ids.get(file) ?? this.library.open(this.mount(file), this.library.H5F_ACC_RDONLY, false, -1, -1);
+    if (id < 0) throw new Error('The file cannot be opened.');
+    this.ids.set(file, id);
+    return id;
+  }
+
+  private mount(file: Bytes): string {
+    const { FS } = this.library;
+    const name = `/tmp/${FS.readdir('/tmp').length}`;
+    FS.writeFile(name, '');
+    const node = FS.lookupPath(name, {}).node as unknown as FileNode;
+    node.usedBytes = file.size;
+    node.stream_ops = {
+      ...node.stream_ops,
+      read: (_, heap, at, wanted, position) => {
+        const size = Math.max(0, Math.min(wanted, file.size - position));
+        this.lastRead = position;
+        try {
+          file.read(position, new Uint8Array(heap.buffer, at, size));
+        } catch (cause) {
+          throw new ReadFailure('', { cause });
+        }
+        return size;
+      },
+    };
+    return name;
+  }
+
+  private objectAt(file: Bytes, path: string): object {
+    const { library } = this;
+    const id = this.open(file);
+    const kind = path === '/' ? library.H5G_GROUP : library.get_type(id, path);
+    if (kind === library.H5G_DATASET) {
+      const metadata = library.get_dataset_metadata(id, path);
+      const type = this.typeOf(metadata);
+      const offset = type === 'other' ? undefined : this.offsetOf(file, path, metadata);
+      return { type, shape: metadata.shape ?? [0], offset };
+    }
+    if (kind !== library.H5G_GROUP) return {};
+    const attributes = library.get_attribute_names(id, path).map((name) => [name, this.texts(id, path, name)] as const);
+    return { children: library.get_names(id, path, false), attributes: Object.fromEntries(attributes) };
+  }
+
+  private typeOf({ type, size, signed }: Metadata): string {
+    const { H5T_FLOAT, H5T_INTEGER } = this.library.H5T_class_t;
+    if (type === H5T_FLOAT.value) return `float${8 * size}`;
+    return type === H5T_INTEGER.value ? `${signed ? '' : 'u'}int${8 * size}` : 'other';
+  }
+
+  /** Keras writes UTF-8 into strings that are marked as ASCII, which h5wasm's own decoding would spoil. */
+  private texts(id: bigint, path: string, name: string): string[] | undefined {
+    const { library } = this;
+    const { type, size, vlen, total_size: count } = library.get_attribute_metadata(id, path, name);
+    if (type !== library.H5T_class_t.H5T_STRING.value || size * count > LARGEST_ATTRIBUTE) return undefined;
+    const bytes = this.filled(size * count, (address) => library.get_attribute_data(id, path, name, address));
+    if (vlen) return Array.from(new Uint32Array(bytes.buffer), (address) => library.UTF8ToString(address));
+    const decoder = new TextDecoder();
+    return Array.from({ length: count }, (_, i) => {
+      const padded = bytes.subarray(i * size, (i + 1) * size);
+      return decoder.decode(padded.subarray(0, padded.findLastIndex(Boolean) + 1));
+    });
+  }
+
+  /**
+   * h5wasm has no call for a dataset's address. So this asks for the first element and the last, and sees where the
+   * library reads: if those places are the dataset's length apart and hold the elements, the rest lies between them.
+   */
+  private offsetOf(file: Bytes, path: string, metadata: Metadata): number | undefined {
+    const { shape, size, total_size: count } = metadata;
+    if (!shape || count === 0 || metadata.chunks || metadata.virtual_sources || !metadata.littleEndian)
+      return undefined;
+    const ones = shape.length > 0 ? shape.map(() => 1n) : null;
+    const [first, last] = [shape.map(() => 0n), shape.map((length) => BigInt(length - 1))].map((index) => {
+      this.lastRead = undefined;
+      const element = this.filled(size, (address) =>
+        this.library.get_dataset_data(this.open(file), path, ones, index, ones, address),
+      );
+      const place = this.lastRead as number | undefined;
+      if (place === undefined || place + size > file.size) return undefined;
+      const stored = new Uint8Array(size);
+      file.read(place, stored);
+      return stored.every((byte, i) => byte === element[i]) ? place : undefined;
+    });
+    return first !== undefined && last === first + (count - 1) * size ? first : undefined;
+  }
+
+  /** A dataset that is compressed or in pieces is decoded whole, and the core reads it a part at a time. */
+  private decode(id: bigint, path: string): Uint8Array {
+    const key = `${id}${path}`;
+    let bytes = this.decoded.get(key);
+    if (bytes) return bytes;
+    const { size, total_size: count } = this.library.get_dataset_metadata(id, path);
+    bytes = this.filled(size * count, (address) => this.library.get_dataset_data(id, path, null, null, null, address));
+    if (this.decodedSize > MOST_DECODED_BYTES) {
+      this.decoded.clear();
+      this.decodedSize = 0;
+    }
+    this.decoded.set(key, bytes);
+    this.decodedSize += bytes.length;
+    return bytes;
+  }
+
+  private filled(size: number, fill: (address: bigint) => number): Uint8Array {
+    const address = size < this.library.MAXIMUM_MEMORY ? this.library._malloc(size) : 0;
+    try {
+      if (address === 0 || fill(BigInt(address)) < 0) throw new Error('The data cannot be read.');
+      return this.library.HEAPU8.slice(address, address + size);
+    } finally {
+      this.library._free(address);
+    }
+  }
+}
+
+export async function startHdf5(): Promise<Hdf5> {
+  const complaints: string[] = [];
+  // The library prints a stack of calls, as "#001: FILE line 5 in FUNCTION(): CAUSE". The last has the first cause.
+  const printErr = (line: string): unknown => complaints.push(...(/\(\): (.+)/.exec(line)?.slice(1) ?? []));
+  return new Hdf5Files(await createLibrary({ printErr }), complaints);
+}
