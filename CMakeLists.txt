@@ -23,6 +23,7 @@ include(cmake/dependencies.cmake)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS core/*.cpp)
 file(GLOB_RECURSE core_protos CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/core core/*.proto)
 pb2onnx_add_messages(pb2onnx_messages ${PROJECT_SOURCE_DIR}/core ${core_protos})
+pb2onnx_generate_flatbuffer(${PROJECT_SOURCE_DIR}/core read/tflite/schema.fbs)
 
 add_library(pb2onnx STATIC ${core_sources})
 add_library(pb2onnx::pb2onnx ALIAS pb2onnx)

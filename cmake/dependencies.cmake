@@ -1,5 +1,5 @@
 # protobuf-lite and ONNX are compiled from their pinned sources, with the same compiler as the core.
-if(NOT PB2ONNX_TOOLS)
+if(NOT PB2ONNX_TOOLS OR NOT PB2ONNX_FLATBUFFERS)
   execute_process(
     COMMAND node --input-type=module --eval
             "import { toolchain } from './scripts/toolchain.mjs'; console.log(JSON.stringify(await toolchain()))"
@@ -7,6 +7,7 @@ if(NOT PB2ONNX_TOOLS)
   string(JSON PB2ONNX_TOOLS GET "${toolchain}" prefix)
   string(JSON PB2ONNX_ONNX_SOURCE GET "${toolchain}" onnx)
   string(JSON PB2ONNX_PROTOBUF_SOURCE GET "${toolchain}" protobuf)
+  string(JSON PB2ONNX_FLATBUFFERS GET "${toolchain}" flatbuffers)
 endif()
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
@@ -15,6 +16,7 @@ file(MAKE_DIRECTORY ${generated})
 foreach(library nlohmann catch2)
   file(CREATE_LINK ${PB2ONNX_TOOLS}/include/${library} ${generated}/${library} SYMBOLIC)
 endforeach()
+file(CREATE_LINK ${PB2ONNX_FLATBUFFERS}/include/flatbuffers ${generated}/flatbuffers SYMBOLIC)
 
 function(pb2onnx_third_party_code target)
   target_compile_options(${target} PRIVATE -w $<$<CONFIG:Debug>:-g0>)
@@ -37,6 +39,15 @@ function(pb2onnx_add_messages target root)
   add_dependencies(${target} ${target}_sources)
   target_link_libraries(${target} PUBLIC pb2onnx_protobuf)
   pb2onnx_third_party_code(${target})
+endfunction()
+
+# FlatBuffers is only headers. A schema's header is made while configuring, so that the linter finds it too.
+function(pb2onnx_generate_flatbuffer root schema)
+  cmake_path(GET schema PARENT_PATH folder)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${root}/${schema})
+  execute_process(COMMAND ${PB2ONNX_FLATBUFFERS}/bin/flatc --cpp -o ${generated}/staged ${root}/${schema}
+                  COMMAND_ERROR_IS_FATAL ANY)
+  configure_file(${generated}/staged/schema_generated.h ${generated}/${folder}/schema_generated.h COPYONLY)
 endfunction()
 
 set(protobuf_sources

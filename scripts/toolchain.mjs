@@ -26,6 +26,7 @@ const ENVIRONMENTS = {
   ],
   // The package holds ONNX's C++ source, which is all that is wanted of it.
   onnx: ['--no-deps', 'onnx=1.22.0=py311*'],
+  flatbuffers: ['flatbuffers=25.9.23'],
   linters: ['clang-tools=22.1.0', 'clang-format=22.1.0', 'ruff=0.16.9', 'mypy=2.3.0', 'python=3.11'],
   runtime: ['python=3.11', 'numpy=2', 'onnx=1.20', 'onnxruntime=1.26=*cpu*'],
 };
@@ -126,5 +127,7 @@ function protobufSource() {
 export async function toolchain() {
   const prefix = await condaEnvironment('compilers');
   const onnx = path.join(await condaEnvironment('onnx'), 'lib/python3.11/site-packages');
-  return { prefix, onnx, protobuf: await protobufSource(), emscripten: path.join(prefix, 'lib/emscripten-3.1.58') };
+  const flatbuffers = await condaEnvironment('flatbuffers');
+  const emscripten = path.join(prefix, 'lib/emscripten-3.1.58');
+  return { prefix, onnx, flatbuffers, protobuf: await protobufSource(), emscripten };
 }
