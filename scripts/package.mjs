@@ -39,6 +39,8 @@ export async function bundlePackage(wasmFolder) {
       ...common,
       entryPoints: { 'pb2onnx-check-worker': 'wasm/src/check/worker.ts' },
       alias: { 'onnxruntime-web': 'onnxruntime-web/wasm' },
+      splitting: true,
+      chunkNames: 'check-[name]-[hash]',
     }),
     esbuild.build({
       ...common,

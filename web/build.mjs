@@ -8,6 +8,7 @@ import { licences } from './tools/licences.mjs';
 const site = path.join(root, 'dist', 'site');
 // Other sites load it, so it is the one script whose name does not follow its contents.
 const ELEMENT = 'pb2onnx-converter.js';
+const CHECK_WORKER = 'pb2onnx-check-worker.js';
 
 /** @param {string} file as esbuild names it */
 const address = (file) => path.relative(site, path.resolve(web, file)).replaceAll(path.sep, '/');
@@ -38,15 +39,22 @@ async function page(parts) {
 
 /** @returns {Promise<import('esbuild').Metafile>} */
 async function buildHosted() {
-  const { metafile } = await bundle({
-    entryPoints: { 'assets/page': 'src/page/main.ts', 'assets/style': 'page.css', element: 'src/element.ts' },
+  /** @type {import('esbuild').BuildOptions} */
+  const common = {
     outdir: site,
     format: 'esm',
     splitting: true,
     entryNames: '[dir]/[name]-[hash]',
     chunkNames: 'assets/[name]-[hash]',
     assetNames: 'assets/[name]-[hash]',
-  });
+  };
+  // The check's worker imports the runtimes, each as a model needs it. Only a script in assets/ starts it.
+  const source = `../dist/${CHECK_WORKER}`;
+  const worker = await bundle({ ...common, entryPoints: { 'assets/check-worker': source }, chunkNames: 'assets/check-[name]-[hash]' });
+  const built = { [CHECK_WORKER]: `./${path.basename(outputOf(worker.metafile, source))}` };
+  const entryPoints = { 'assets/page': 'src/page/main.ts', 'assets/style': 'page.css', element: 'src/element.ts' };
+  const { metafile } = await bundle({ ...common, entryPoints }, 'beside', built);
+  Object.assign(metafile.outputs, worker.metafile.outputs);
   await rename(path.join(site, outputOf(metafile, 'src/element.ts')), path.join(site, ELEMENT));
   const html = await page({
     // `?url=` needs other sites. Without it the page takes them out of the policy as it starts.

@@ -7,28 +7,18 @@ import { build, transform } from 'esbuild';
 export const web = fileURLToPath(new URL('..', import.meta.url));
 export const root = path.dirname(web);
 
-const ASSET_REFERENCE = /new URL\(\s*["'](\.[^"']+)["'],\s*import\.meta\.url\s*\)/g;
+const ASSET_REFERENCE = /new URL\(\s*["']([.@][^"']+)["'],\s*import\.meta\.url\s*\)/g;
 /** @type {Record<string, string>} */
 const MEDIA_TYPES = { '.js': 'text/javascript', '.mjs': 'text/javascript', '.wasm': 'application/wasm' };
-
-/**
- * The check's worker imports the two runtimes, so it is bundled on its way into the site.
- * @param {string} file
- * @returns {Promise<Uint8Array>}
- */
-async function assetContents(file) {
-  if (!file.endsWith('check-worker.js')) return readFile(file);
-  const { outputFiles } = await build({ entryPoints: [file], bundle: true, minify: true, format: 'esm', write: false });
-  return Buffer.concat(outputFiles.map(({ contents }) => contents));
-}
 
 /**
  * Follows the package's `new URL('./file', import.meta.url)` to its worker and WebAssembly, as users' bundlers do, and
  * `sample:` imports to examples/models. An import from `asset:PATH` is that file's address.
  * @param {boolean} isInline
+ * @param {Record<string, string>} built the addresses of files that were bundled apart, by their names
  * @returns {import('esbuild').Plugin}
  */
-const assets = (isInline) => ({
+const assets = (isInline, built) => ({
   name: 'assets',
   setup(plugin) {
     plugin.onLoad({ filter: /[/\\]dist[/\\].*\.js$/ }, async ({ path: file, with: attributes }) => {
@@ -43,11 +33,14 @@ const assets = (isInline) => ({
       return { contents: imports.join('') + code };
     });
     plugin.onResolve({ filter: /^(asset|sample):/ }, ({ path: specifier, resolveDir }) => {
-      const folder = specifier.startsWith('sample:') ? path.join(root, 'examples', 'models') : resolveDir;
+      let folder = specifier.startsWith('sample:') ? path.join(root, 'examples', 'models') : resolveDir;
+      if (/^asset:[@\w]/.test(specifier)) folder = path.join(root, 'node_modules');
       return { path: path.relative(root, path.join(folder, specifier.replace(/^\w+:/, ''))), namespace: 'asset' };
     });
     plugin.onLoad({ filter: /./, namespace: 'asset' }, async ({ path: file }) => {
-      if (!isInline) return { contents: await assetContents(path.join(root, file)), loader: 'file' };
+      const address = built[path.basename(file)];
+      if (address) return { contents: `export default ${JSON.stringify(address)};` };
+      if (!isInline) return { contents: await readFile(path.join(root, file)), loader: 'file' };
       const type = JSON.stringify(MEDIA_TYPES[path.extname(file)] ?? '');
       return {
         contents: `import bytes from ${JSON.stringify(`./${file}`)} with { type: 'bytes' };
@@ -75,8 +68,9 @@ const styleText = {
 /**
  * @param {import('esbuild').BuildOptions} options
  * @param {'beside' | 'inline'} [files] where the files go that the scripts refer to
+ * @param {Record<string, string>} [built] as for `assets`
  */
-export function bundle(options, files = 'beside') {
+export function bundle(options, files = 'beside', built = {}) {
   return build({
     absWorkingDir: web,
     bundle: true,
@@ -86,7 +80,7 @@ export function bundle(options, files = 'beside') {
     // Not tsconfig.json, whose paths lead to the package's source: the site uses the package as it is published.
     tsconfigRaw: {},
     loader: { '.woff2': files === 'inline' ? 'dataurl' : 'file' },
-    plugins: [assets(files === 'inline'), styleText],
+    plugins: [assets(files === 'inline', built), styleText],
     ...options,
     metafile: true,
     define: { SINGLE_FILE: String(files === 'inline'), ...options.define },

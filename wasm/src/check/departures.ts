@@ -2,9 +2,11 @@
 // against the results that were recorded from TensorFlow.
 import { type GraphNode, isFloat, withRegions } from './graph.js';
 
-const words = (text: string): Set<string> => new Set(text.trim().split(/\s+/));
+export const words = (text: string): Set<string> => new Set(text.trim().split(/\s+/));
 
-const RANDOM = /Random|Multinomial|TruncatedNormal|SampleDistorted/;
+export const RANDOM_OPS = words(`
+  Multinomial ParameterizedTruncatedNormal RandomGamma RandomPoissonV2 RandomShuffle RandomStandardNormal RandomUniform
+  RandomUniformInt SampleDistortedBoundingBoxV2 TruncatedNormal`);
 
 /** They only move elements, so they are right in any type. */
 const MOVING = words(`
@@ -26,6 +28,11 @@ const COMPUTING = words(`
   NonMaxSuppressionV3 OneHot Pow Prod Range RealDiv Reciprocal Relu Relu6 ResizeBilinear ResizeNearestNeighbor Round
   Rsqrt Selu Sigmoid Sign Sin Sinh Softmax Softplus Softsign Sqrt Square SquaredDifference Sub Sum Tan Tanh TopKV2 Where`);
 
+/** They pick or compare elements, or give floats, so they do not overflow a narrow integer. */
+const SELECTING = words(`
+  ArgMax ArgMin CropAndResize Greater GreaterEqual Less LessEqual Max MaxPool MaxPool3D MaxPoolV2 Maximum Min Minimum
+  OneHot ResizeBilinear ResizeNearestNeighbor`);
+
 /** A change in the last bit of an input can change their result by much. */
 const STEPS = words(`
   ArgMax ArgMin Ceil Equal Floor FloorDiv FloorMod Greater GreaterEqual Less LessEqual NonMaxSuppressionV2
@@ -41,12 +48,12 @@ const CASES: Record<string, (attributes: GraphNode['attributes']) => boolean> = 
 };
 
 function departure({ op, types, attributes }: GraphNode): string | undefined {
-  if (RANDOM.test(op)) return `${op} gives other random numbers in each runtime`;
+  if (RANDOM_OPS.has(op)) return `${op} gives other random numbers in each runtime`;
   if (types.some((type) => type.startsWith('complex'))) return `${op} gives complex numbers, which are not compared`;
   if (MOVING.has(op)) return undefined;
   if (!COMPUTING.has(op)) return `TensorFlow.js lacks ${op}, or is not known to compute it as TensorFlow does`;
   const type = String(attributes.T ?? 'float32');
-  if (/^(uint|int8|int16)/.test(type) && !/Resize|Max|Min|Less|Greater|OneHot/.test(op)) {
+  if (/^(uint|int8|int16)/.test(type) && !SELECTING.has(op)) {
     return `TensorFlow.js has no ${type} arithmetic, which ${op} needs`;
   }
   return CASES[op]?.(attributes) ? `TensorFlow.js does not compute this form of ${op} as TensorFlow does` : undefined;

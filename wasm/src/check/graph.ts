@@ -26,7 +26,7 @@ export interface Graph {
   outputs: number[];
 }
 
-export interface Reference {
+export interface CoreGraph {
   graph: Graph;
   /** For each input, its value if it is state. */
   savedValues: (Constant | null)[];

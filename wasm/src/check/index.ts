@@ -1,11 +1,13 @@
 // `pb2onnx/check` in a browser. node.ts is the same in Node, and this file's types describe both.
 import { perform } from '../browser/perform.js';
 import { download } from '../download.js';
-import { refusal } from '../errors.js';
+import { ConversionError, refusal } from '../errors.js';
 import { convert } from '../index.js';
 import type { Conversion, Source } from '../types.js';
 import { checkOn, type Platform } from './check.js';
-import { missingRuntimes } from './missing.js';
+import { missingRuntimes } from './failures.js';
+import type { ReferenceName } from './formats.js';
+import { openedInMemory, takenFiles } from './own-files.js';
 import type { Runtimes } from './runtimes.js';
 import type { CheckOptions, CheckResult } from './types.js';
 import type { Call, Reply } from './worker.js';
@@ -23,36 +25,40 @@ function startWorker(): Worker {
 }
 
 /** The runtimes cannot be interrupted, so cancelling ends their worker. */
-async function runtimesIn(worker: Worker, { signal, runtimeWasm }: CheckOptions): Promise<Runtimes> {
+async function runtimesIn(worker: Worker, name: ReferenceName, options: CheckOptions): Promise<Runtimes> {
+  const { signal, runtimeWasm, onNodes } = options;
   const ended = new Promise<never>((_, reject) => {
     signal?.addEventListener('abort', () => reject(signal.reason as Error));
     worker.addEventListener('error', ({ message }) => {
       reject(
         message
           ? refusal('too-large', `The runtimes stopped: ${message}.`)
-          : missingRuntimes('their script is not there'),
+          : missingRuntimes(name, 'their script is not there'),
       );
     });
   });
   ended.catch(() => {}); // each call reports it
   const call = (message: Call): Promise<unknown> =>
     new Promise((resolve, reject) => {
-      worker.onmessage = ({ data }: MessageEvent<Reply>) =>
-        'failure' in data ? reject(new Error(data.failure)) : resolve(data.result);
+      worker.onmessage = ({ data }: MessageEvent<Reply>) => {
+        if ('nodes' in data) onNodes?.(...data.nodes);
+        else if ('result' in data) resolve(data.result);
+        else reject('problems' in data ? new ConversionError(data.problems) : new Error(data.failure));
+      };
       worker.postMessage(message);
     });
-  const methods = ['configure', 'loadReference', 'runReference', 'loadOnnx', 'runOnnx'] as const;
+  const methods = ['load', 'openReference', 'runReference', 'loadOnnx', 'runOnnx'] as const;
   const calls = methods.map((method) => [
     method,
     (...parameters: unknown[]) => Promise.race([ended, call({ method, parameters })]),
   ]);
   const runtimes = Object.fromEntries(calls) as Runtimes;
-  await runtimes.configure(runtimeWasm && String(runtimeWasm));
+  await runtimes.load(name, runtimeWasm && String(runtimeWasm));
   return runtimes;
 }
 
 /**
- * Runs TensorFlow's graph on TensorFlow.js and its conversion on ONNX Runtime Web, with the same inputs, and compares.
+ * Runs the original model on its format's reference, such as TensorFlow.js, and its conversion on ONNX Runtime Web, with the same inputs, and compares.
  * `options` holds those that `conversion` was made with.
  */
 export async function check(source: Source, conversion: Conversion, options: CheckOptions = {}): Promise<CheckResult> {
@@ -65,7 +71,8 @@ export async function check(source: Source, conversion: Conversion, options: Che
       const { json, outputs } = await perform('reference', files, chosen);
       return { json, weights: outputs[0]!.data };
     },
-    runtimes: () => runtimesIn((worker = startWorker()), options),
+    files: async () => takenFiles(await openedInMemory(files, options), conversion.report),
+    runtimes: (name) => runtimesIn((worker = startWorker()), name, options),
   };
   try {
     return await checkOn(platform, conversion, options);

@@ -107,6 +107,16 @@ export class InputMaker {
     return this.inputs.some(({ name }) => !this.given.has(name));
   }
 
+  /** The unknown sizes that the user has not given. */
+  get freeSizes(): string[] {
+    const sizes = this.inputs.flatMap(({ name, shape }) => (this.given.has(name) ? [] : (shape ?? [])));
+    return [...new Set(sizes.filter((size) => typeof size === 'string'))].filter((size) => !this.options.sizes?.[size]?.length);
+  }
+
+  get hasFreeRank(): boolean {
+    return this.inputs.some(({ name, shape }) => !shape && !this.given.has(name));
+  }
+
   make(guess: number, run: number): Trial {
     const trial: Trial = { feeds: {}, sizes: {} };
     for (const { name, shape } of this.inputs) {

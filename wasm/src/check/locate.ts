@@ -2,9 +2,10 @@
 import type { Conversion, ConvertOptions } from '../types.js';
 import { difference, holdsWideIntegers } from './compare.js';
 import { isStep, toleranceFor } from './departures.js';
-import { ancestors, type GraphNode, isFloat, withRegions } from './graph.js';
+import { Failure, outcomeOf } from './failures.js';
+import { ancestors, type Graph, type GraphNode, isFloat, withRegions } from './graph.js';
 import type { Trial } from './inputs.js';
-import { type Bench, outcomeOf } from './trials.js';
+import type { Bench } from './trials.js';
 
 /** Rounding grows from node to node and so crosses the tolerance by little; a fault arrives at once. */
 const MOST_EXCESS_OF_ROUNDING = 4;
@@ -28,11 +29,12 @@ interface Finding {
 
 export async function locate(
   bench: Bench,
+  graph: Graph,
   convert: (options: ConvertOptions) => Promise<Conversion>,
   trial: Trial,
   output: number,
 ): Promise<Culprit | undefined> {
-  const nodes = ancestors(bench.reference.graph, output);
+  const nodes = ancestors(graph, output);
   const tolerance = toleranceFor(nodes);
   const used = new Set([output, ...nodes.flatMap((node) => node.inputs)]);
   const suspects = nodes.flatMap((node) =>
@@ -52,11 +54,11 @@ export async function locate(
       outputsAsNchw: undefined,
     });
     const { outputs } = await bench.runOnnx(conversion, trial, []);
-    const [expected] = await bench.runReference(trial, [valueOf(suspect)]);
+    const [expected] = (await bench.runReference(trial, [graph.outputs.length + valueOf(suspect)])).outputs;
     const isRounded = isFloat(suspect.node.types[suspect.port]!);
     const actual = outputs[conversion.report.outputs[0]!.name]!;
     const isWide = !isRounded && holdsWideIntegers(actual);
-    return { excess: difference(expected!, actual, isRounded ? tolerance : 0).excess, isWide };
+    return { excess: difference(expected!, actual, { tolerance: isRounded ? tolerance : 0 }).excess, isWide };
   };
 
   // A suspect that differs clears all that it does not come from, and one that agrees all that it does.
@@ -64,8 +66,8 @@ export async function locate(
   for (let left = suspects, next = left.at(-1); next; next = left[left.length >> 1]) {
     const tried = next;
     const found = await outcomeOf(measure(tried), bench.options.signal);
-    const before = new Set(typeof found === 'string' ? [] : ancestors(bench.reference.graph, valueOf(tried)));
-    const differs = typeof found !== 'string' && found.excess > 1;
+    const before = new Set(found instanceof Failure ? [] : ancestors(graph, valueOf(tried)));
+    const differs = !(found instanceof Failure) && found.excess > 1;
     if (differs) culprit = { ...tried, ...found };
     left = left.filter(
       (other) =>

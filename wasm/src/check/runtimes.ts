@@ -3,14 +3,22 @@ import { Float16Array } from '@petamoriken/float16';
 import * as ort from 'onnxruntime-web';
 
 import type { NamedBlob } from '../types.js';
-import type { Graph } from './graph.js';
-import { ReferenceModel } from './reference-model.js';
-import type { OnnxRun } from './trials.js';
+import { insist, missingRuntimes } from './failures.js';
+import { type ReferenceName, RUNTIMES } from './formats.js';
+import { REFERENCES } from './references/by-format.js';
+import type { Feed, Reference, RuntimeFiles, Standard } from './references/reference.js';
 import type { Values } from './types.js';
 
-export interface Feed extends Values {
-  type: string;
+export interface Timed<Outputs> {
+  outputs: Outputs;
+  milliseconds: number;
 }
+
+/** A model whose output is its input. ONNX Runtime fetches its WebAssembly only for a model. */
+const PROBE = Uint8Array.from(
+  atob('CAg6HRIBZ1oLCgF4EgYKBAgBEgBiCwoBeBIGCgQIARIAQgIQDQ=='),
+  (character) => character.charCodeAt(0),
+);
 
 const ARRAYS: Record<string, { from(numbers: ArrayLike<number>): ort.Tensor.DataType }> = {
   float32: Float32Array,
@@ -29,7 +37,7 @@ const ARRAYS: Record<string, { from(numbers: ArrayLike<number>): ort.Tensor.Data
 
 function toOnnx({ type, shape, data }: Feed): ort.Tensor {
   if (type === 'string') return new ort.Tensor('string', data as string[], shape);
-  if (!ARRAYS[type]) throw new Error(`it cannot be fed ${type}`);
+  insist(ARRAYS[type], `it cannot be fed ${type}`);
   return new ort.Tensor(type as ort.Tensor.Type, ARRAYS[type].from(data as ArrayLike<number>), shape);
 }
 
@@ -38,26 +46,41 @@ function fromOnnx({ type, dims, data }: ort.Tensor): Values {
   const { buffer, byteOffset, length } = data as Uint16Array;
   const numbers =
     type === 'float16' ? new Float16Array(buffer, byteOffset, length) : (data as ArrayLike<number | bigint>);
-  return { shape: [...dims], data: Float64Array.from(numbers, Number) };
+  return { shape: [...dims], data: data instanceof Float32Array ? data : Float64Array.from(numbers, Number) };
 }
 
 export class Runtimes {
-  private reference?: ReferenceModel;
+  private reference?: Reference;
   private session?: ort.InferenceSession;
 
-  configure(runtimeWasm?: string): Promise<void> {
+  constructor(
+    private readonly files: RuntimeFiles,
+    private readonly onNodes: (done: number, total: number) => void,
+  ) {}
+
+  /** Loads all that the runs will need, so that a broken connection is never taken for a model's failure. */
+  async load(name: ReferenceName, runtimeWasm?: string): Promise<void> {
     ort.env.wasm.numThreads = 1;
     ort.env.logLevel = 'fatal';
     if (runtimeWasm) ort.env.wasm.wasmPaths = { wasm: runtimeWasm };
-    return ReferenceModel.ready();
+    const backend = RUNTIMES[name].packages.includes('@tensorflow/tfjs-backend-wasm')
+      ? import('./references/backend.js').then(({ useBackend }) => useBackend(this.files))
+      : undefined;
+    await Promise.all([this.loadOnnx(new Blob([PROBE])), REFERENCES[name](), backend]).catch((error: unknown) => {
+      throw missingRuntimes(name, error);
+    });
   }
 
-  async loadReference(graph: Graph, weights: Blob): Promise<void> {
-    this.reference = new ReferenceModel(graph, await weights.arrayBuffer());
+  async openReference(name: ReferenceName, model: object): Promise<Standard[]> {
+    const { open } = await REFERENCES[name]();
+    this.reference = await open(model as never, this.files);
+    return this.reference.standards;
   }
 
-  runReference(feeds: Feed[], values: number[]): Promise<Values[]> {
-    return Promise.resolve().then(() => this.reference!.run(feeds, values));
+  async runReference(feeds: Feed[], wanted: number[]): Promise<Timed<Values[]>> {
+    const start = performance.now();
+    const outputs = await this.reference!.run(feeds, wanted, this.onNodes);
+    return { outputs, milliseconds: performance.now() - start };
   }
 
   async loadOnnx(model: Blob, weights?: NamedBlob): Promise<void> {
@@ -67,7 +90,7 @@ export class Runtimes {
     this.session = await ort.InferenceSession.create(await model.arrayBuffer(), { externalData, logSeverityLevel: 4 });
   }
 
-  async runOnnx(feeds: Record<string, Feed>): Promise<OnnxRun> {
+  async runOnnx(feeds: Record<string, Feed>): Promise<Timed<Record<string, Values>>> {
     // An input with a default is not among the names, and cannot be fed.
     const tensors = this.session!.inputNames.map((name) => [name, toOnnx(feeds[name]!)] as const);
     const start = performance.now();

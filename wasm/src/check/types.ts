@@ -18,6 +18,8 @@ export interface CheckOptions extends Omit<ConvertOptions, 'output' | 'onProgres
   /** In a browser, the address of `ort-wasm-simd-threaded.wasm`, where the bundler does not find it. */
   runtimeWasm?: string | URL;
   onStage?: (stage: CheckStage) => void;
+  /** How far a run of TensorFlow's graph has come. */
+  onNodes?: (done: number, total: number) => void;
 }
 
 export type Verdict = 'agrees' | 'differs' | 'unchecked';
@@ -27,10 +29,17 @@ export interface OutputCheck {
   verdict: Verdict;
   /** Why it differs or could not be checked. */
   reason?: string;
+  /** A runtime's own words, where it failed. */
+  detail?: string;
   /** The largest differences over all runs. */
   absolute?: number;
   relative?: number;
-  /** A sample of [TensorFlow.js, ONNX Runtime] pairs, with the worst among them. */
+  /**
+   * With narrowed `weights`, how far it moved: for floats the largest difference as a share of the largest value, and
+   * otherwise the share of the elements that changed.
+   */
+  moved?: number;
+  /** A sample of [reference, ONNX Runtime] pairs, with the worst among them. */
   points: [number, number][];
 }
 
@@ -40,6 +49,8 @@ export interface CheckRun {
   sizes: Record<string, number>;
   /** ONNX Runtime Web's time, on one thread. */
   milliseconds: number;
+  /** The reference's, where it ran. */
+  referenceMilliseconds?: number;
 }
 
 export interface CheckResult {
@@ -47,6 +58,8 @@ export interface CheckResult {
   verdict: Verdict;
   /** One or two sentences for people. */
   summary: string;
+  /** The runtime that ran the original, such as "TensorFlow.js". Absent where the format has none. */
+  reference?: string;
   outputs: OutputCheck[];
   /** Those that ONNX Runtime finished. */
   runs: CheckRun[];

@@ -1,5 +1,6 @@
-// The check's worker. A module, which the bundler of the page builds with the two runtimes in it.
-import { messageOf } from '../errors.js';
+// The check's worker. A module, which the bundler of the page builds with the runtimes in it.
+import { ConversionError, messageOf } from '../errors.js';
+import type { Problem } from '../types.js';
 import { Runtimes } from './runtimes.js';
 
 export interface Call {
@@ -7,13 +8,20 @@ export interface Call {
   parameters: unknown[];
 }
 
-export type Reply = { result: unknown } | { failure: string };
+export type Reply = { result: unknown } | { problems: Problem[] } | { failure: string } | { nodes: [number, number] };
 
-const runtimes = new Runtimes();
+// Bundlers find a package's file by this very form.
+const RUNTIME_FILES = {
+  'tfjs-backend-wasm-simd.wasm': new URL('@tensorflow/tfjs-backend-wasm/dist/tfjs-backend-wasm-simd.wasm', import.meta.url)
+    .href,
+};
+
+const send = (reply: Reply): void => postMessage(reply);
+const runtimes = new Runtimes(RUNTIME_FILES, (...nodes) => send({ nodes }));
 
 addEventListener('message', ({ data: { method, parameters } }: MessageEvent<Call>) => {
   (runtimes[method] as (...all: unknown[]) => Promise<unknown>).apply(runtimes, parameters).then(
-    (result) => postMessage({ result } satisfies Reply),
-    (error) => postMessage({ failure: messageOf(error) } satisfies Reply),
+    (result) => send({ result }),
+    (error) => send(error instanceof ConversionError ? { problems: error.problems } : { failure: messageOf(error) }),
   );
 });

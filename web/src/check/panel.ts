@@ -2,7 +2,7 @@
 import { html, nothing, type TemplateResult } from 'lit';
 import type { TensorInfo } from 'pb2onnx';
 import { check, type CheckOptions, type CheckResult, type CheckStage } from 'pb2onnx/check';
-import runtimeWasm from 'asset:../../../node_modules/onnxruntime-web/dist/ort-wasm-simd-threaded.wasm';
+import runtimeWasm from 'asset:onnxruntime-web/dist/ort-wasm-simd-threaded.wasm';
 import { problemsOf, type Converted, type Job } from '../job.js';
 import { icon } from '../views/icons.js';
 import { Part } from '../views/view.js';

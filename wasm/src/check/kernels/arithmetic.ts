@@ -2,8 +2,9 @@
 import { f16round } from '@petamoriken/float16';
 import * as tf from '@tensorflow/tfjs-core';
 
+import { insist } from '../failures.js';
 import { isFloat } from '../graph.js';
-import { insist, type Kernel, make, number, numbers } from './kernel.js';
+import { type Kernel, make, number, numbers } from './kernel.js';
 import { inAnyLayout } from './windows.js';
 
 const CONVERSIONS: Record<string, (value: number) => number> = {
@@ -16,6 +17,7 @@ const CONVERSIONS: Record<string, (value: number) => number> = {
 };
 
 const cast: Kernel = ([x], { types: [type = ''] }) => {
+  if (type === 'float32') return make(new Float32Array(x.dataSync()), x.shape, type);
   const values = numbers(x).map(CONVERSIONS[type] ?? (isFloat(type) ? Number : Math.trunc));
   const lowest = type.startsWith('uint') ? 0 : -(2 ** 31);
   insist(

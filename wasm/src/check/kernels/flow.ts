@@ -1,8 +1,9 @@
 // Branches, loops, lists and tables. TensorFlow.js's own lists change in place, where TensorFlow's are values.
 import * as tf from '@tensorflow/tfjs-core';
 
+import { insist } from '../failures.js';
 import { isFloat, type GraphNode } from '../graph.js';
-import { type Elements, insist, type Kernel, type KernelContext, make, number, numbers, read } from './kernel.js';
+import { type Elements, type Kernel, type KernelContext, make, number, numbers, read } from './kernel.js';
 
 const MOST_TURNS = 100_000;
 

@@ -43,14 +43,10 @@ export function picked(
   fill: number | string = 0,
 ): tf.Tensor {
   const from = read(x);
-  const to = new Array<number | string>(tf.util.sizeFromShape(shape));
+  const to = tf.util.getArrayFromDType(x.dtype, tf.util.sizeFromShape(shape)) as unknown as (number | string)[];
   forEachPosition(shape, (position, index) => {
     const at = source(position);
     to[index] = at === undefined ? fill : from[at]!;
   });
   return make(to, shape, x.dtype);
-}
-
-export function insist(holds: boolean, what: string): void {
-  if (!holds) throw new Error(what);
 }

@@ -1,9 +1,15 @@
 // Slices, gathers and the like.
 import * as tf from '@tensorflow/tfjs-core';
 
-import { insist, type Kernel, make, number, numbers, picked, read, stridesOf } from './kernel.js';
+import { insist } from '../failures.js';
+import { type Kernel, make, number, numbers, picked, read, stridesOf } from './kernel.js';
 
-const dot = (a: number[], b: number[]): number => a.reduce((sum, value, i) => sum + value * b[i]!, 0);
+function dot(a: number[], b: number[]): number {
+  let sum = 0;
+  for (let i = 0; i < a.length; i++) sum += a[i]! * b[i]!;
+  return sum;
+}
+
 const counted = (axis: number, rank: number): number => (axis < 0 ? axis + rank : axis);
 
 const stridedSlice: Kernel = ([x, ...bounds], { attributes }) => {
@@ -71,6 +77,10 @@ const gatherNd: Kernel = ([x, indices]) => {
 
 const pad: Kernel = ([x, paddings, fill]) => {
   const [counts, strides] = [numbers(paddings), stridesOf(x.shape)];
+  if (x.dtype === 'float32' && x.size && x.rank) {
+    const pairs = x.shape.map((_, axis): [number, number] => [counts[2 * axis]!, counts[2 * axis + 1]!]);
+    return tf.pad(x, pairs, (fill as tf.Tensor | undefined) ? number(fill) : 0);
+  }
   const source = (position: number[]): number | undefined => {
     let index = 0;
     for (let axis = 0; axis < x.rank; axis++) {

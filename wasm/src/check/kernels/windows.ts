@@ -1,8 +1,9 @@
 // Convolutions, pools and resizing, with the groups, layouts and paddings that TensorFlow.js lacks.
 import * as tf from '@tensorflow/tfjs-core';
 
+import { insist } from '../failures.js';
 import type { GraphNode } from '../graph.js';
-import { forEachPosition, type Inputs, insist, type Kernel, make, numbers, picked, stridesOf } from './kernel.js';
+import { forEachPosition, type Inputs, type Kernel, make, numbers, picked, stridesOf } from './kernel.js';
 
 const isChannelsFirst = ({ attributes }: GraphNode): boolean => String(attributes.data_format).startsWith('NC');
 const floats = (tensor: tf.Tensor): Float32Array => tensor.dataSync() as Float32Array;
@@ -66,7 +67,7 @@ function windowOver(
   return { outputShape, forEachTap };
 }
 
-/** Adds a matrix times a vector. A check spends its time here, hence plain numbers and four sums at once. */
+/** Adds a matrix times a vector. Grouped, 3-D and transposed layers spend their time here, hence plain numbers and four sums at once. */
 function addProduct(
   to: Float64Array,
   toAt: number,
@@ -145,7 +146,21 @@ function convolve(
   return make(new Float32Array(to), isBackwards ? imageShape : shape, 'float32');
 }
 
-const forwards = inAnyLayout(([x, filter], node) => convolve(x.shape, filter, x, node, false));
+/** The usual 2-D forms, for which TensorFlow.js has a quick kernel. */
+function quickConvolution(x: tf.Tensor, filter: tf.Tensor, node: GraphNode): tf.Tensor | undefined {
+  const { padding, strides: givenStrides, dilations = [1, 1, 1, 1] } = node.attributes;
+  if (x.rank !== 4 || x.dtype !== 'float32' || padding === 'EXPLICIT' || filter.shape[2] !== x.shape[3]) return undefined;
+  const spatial = (list: unknown): [number, number] => lastOrder(list as number[], node).slice(1, 3) as [number, number];
+  const [strides, rates] = [spatial(givenStrides), spatial(dilations)];
+  if (!tf.backend_util.eitherStridesOrDilationsAreOne(strides, rates)) return undefined;
+  windowOver(x.shape, filter.shape.slice(0, 2), node); // refuses a window that does not fit
+  const run = node.op === 'Conv2D' ? tf.conv2d : tf.depthwiseConv2d;
+  return run(x as tf.Tensor4D, filter as tf.Tensor4D, strides, padding === 'SAME' ? 'same' : 'valid', 'NHWC', rates);
+}
+
+const forwards = inAnyLayout(
+  ([x, filter], node) => quickConvolution(x, filter, node) ?? convolve(x.shape, filter, x, node, false),
+);
 
 const backwards = inAnyLayout(([sizes, filter, y], node) => {
   const given = numbers(sizes);
@@ -177,7 +192,7 @@ const pool = inAnyLayout(([x, sizes, strides], node) => {
       to[y] = isMax ? Math.max(to[y]!, from[input * channels + c]!) : to[y]! + from[input * channels + c]!;
     }
   });
-  const results = Float32Array.from(to, (value, i) => (isMax ? value : value / counts[(i / channels) | 0]!));
+  const results = new Float32Array(isMax ? to : to.map((value, i) => value / counts[(i / channels) | 0]!));
   return tf.cast(make(results, [...outputShape, channels], 'float32'), x.dtype);
 });
 

@@ -1,26 +1,22 @@
 // TensorFlow's graph, run by TensorFlow.js.
-import '@tensorflow/tfjs-backend-cpu';
-
 import { deregisterOp, type GraphModel, loadGraphModelSync, registerOp } from '@tensorflow/tfjs-converter';
 import * as tf from '@tensorflow/tfjs-core';
 
-import { type Attribute, elementsOf, type Graph, type GraphNode, isFloat } from './graph.js';
-import { arithmeticKernels } from './kernels/arithmetic.js';
-import { type Inputs, insist, type Kernel, type KernelContext, read } from './kernels/kernel.js';
-import { flowKernels } from './kernels/flow.js';
-import { movementKernels } from './kernels/movement.js';
-import { windowKernels } from './kernels/windows.js';
-import type { Feed } from './runtimes.js';
-import type { Values } from './types.js';
+import { firstDeparture, toleranceFor } from '../departures.js';
+import { ancestors, type Attribute, elementsOf, type Graph, type GraphNode, isFloat } from '../graph.js';
+import { arithmeticKernels } from '../kernels/arithmetic.js';
+import { flowKernels } from '../kernels/flow.js';
+import type { Inputs, Kernel, KernelContext } from '../kernels/kernel.js';
+import { movementKernels } from '../kernels/movement.js';
+import { windowKernels } from '../kernels/windows.js';
+import type { Values } from '../types.js';
+import type { Feed, OpenReference } from './reference.js';
+import { dtypeOf, tensorOf, valuesOf } from './tensors.js';
 
 /** For the ops that TensorFlow.js lacks, or computes differently. */
 const KERNELS: Record<string, Kernel> = { ...arithmeticKernels, ...flowKernels, ...movementKernels, ...windowKernels };
 const DIRECT_OP = 'pb2onnx.Direct';
-
-function dtypeOf(type: string): tf.DataType {
-  if (type === 'string' || type === 'bool') return type;
-  return isFloat(type) ? 'float32' : 'int32';
-}
+const PROGRESS_STEPS = 50;
 
 const PROTO_TYPES: Partial<Record<tf.DataType, string>> = {
   float32: 'DT_FLOAT',
@@ -45,45 +41,34 @@ function encoded(elements: Float32Array | Int32Array | string[], type: string): 
   );
 }
 
-function tensorOf({ data, shape, type }: Feed): tf.Tensor {
-  const elements = Array.from<number | string>(data) as number[];
-  const dtype = dtypeOf(type);
-  insist(dtype !== 'int32' || elements.every((value) => value === (value | 0)), `it has no ${type} beyond 31 bits`);
-  return tf.tensor(elements, shape, dtype);
-}
-
-export class ReferenceModel {
+class ReferenceModel {
   private readonly models = new Map<Graph, GraphModel<tf.io.IOHandlerSync>>();
   private readonly edges = new Map<number, string>();
   private readonly direct: GraphNode[] = [];
-
-  static async ready(): Promise<void> {
-    tf.enableProdMode();
-    await tf.setBackend('cpu');
-  }
 
   constructor(
     private readonly main: Graph,
     private readonly weights: ArrayBuffer,
   ) {}
 
-  run(feeds: Feed[], values: number[]): Values[] {
+  run(feeds: Feed[], values: number[], onNodes: (done: number, total: number) => void): Values[] {
+    const places = new Map(this.main.nodes.map((node, place) => [node, place]));
+    let done = 0;
     const context: KernelContext = {
       objects: [],
       runRegion: (graph, inputs) => this.execute(graph, inputs, graph.outputs),
     };
     registerOp(DIRECT_OP, ({ inputs, attrs }) => {
       const node = this.direct[attrs.node as number]!;
+      const place = places.get(node) ?? 0;
+      if (place > done + places.size / PROGRESS_STEPS) onNodes((done = place), places.size);
       return KERNELS[node.op]!(inputs as Inputs, node, context);
     });
     let results: Values[] = [];
     try {
       tf.tidy(() => {
         const inputs = feeds.map(tensorOf);
-        results = this.execute(this.main, inputs, values).map((tensor) => ({
-          shape: tensor.shape,
-          data: read(tensor).slice(),
-        }));
+        results = this.execute(this.main, inputs, values).map(valuesOf);
       });
     } finally {
       deregisterOp(DIRECT_OP);
@@ -146,3 +131,17 @@ export class ReferenceModel {
     return model;
   }
 }
+
+/** Past the outputs' positions, `wanted` goes on through the graph's values, so that any tensor can be asked for. */
+export const open: OpenReference<{ graph: Graph; weights: Blob; types: string[] }> = async ({ graph, weights, types }) => {
+  const model = new ReferenceModel(graph, await weights.arrayBuffer());
+  const valueAt = (position: number): number => graph.outputs[position] ?? position - graph.outputs.length;
+  return {
+    standards: graph.outputs.map((output, i) => {
+      const nodes = ancestors(graph, output);
+      return { obstacle: firstDeparture(nodes), tolerance: isFloat(types[i]!) ? toleranceFor(nodes) : 0 };
+    }),
+    run: (feeds, wanted, onNodes) => model.run(feeds, wanted.map(valueAt), onNodes),
+    dispose: () => model.dispose(),
+  };
+};

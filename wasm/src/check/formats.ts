@@ -1,0 +1,20 @@
+// Which reference checks each format. references/by-format.ts loads them.
+
+const TFJS = ['@tensorflow/tfjs-core', '@tensorflow/tfjs-backend-cpu', '@tensorflow/tfjs-backend-wasm'];
+
+/** Each reference's runtime, by its name for people and its optional peer dependencies. */
+export const RUNTIMES = {
+  graph: { title: 'TensorFlow.js', packages: [...TFJS, '@tensorflow/tfjs-converter'] },
+  graphModel: { title: 'TensorFlow.js', packages: [...TFJS, '@tensorflow/tfjs-converter'] },
+};
+
+export type ReferenceName = keyof typeof RUNTIMES;
+
+/** `graph` is given TensorFlow's graph by the core; the others read the user's files. Any other format is `unchecked`. */
+export const REFERENCE_OF: Record<string, ReferenceName | undefined> = {
+  graphdef: 'graph',
+  'text-graphdef': 'graph',
+  'saved-model': 'graph',
+  checkpoint: 'graph',
+  tfjs: 'graphModel',
+};
