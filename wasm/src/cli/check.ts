@@ -18,12 +18,13 @@ function open(file: string): Promise<Blob> {
   }
 }
 
-function describeOutput({ name, verdict, reason, absolute, relative }: OutputCheck): string {
+function describeOutput({ name, verdict, reason, detail, absolute, relative }: OutputCheck): string {
   const figures =
     absolute === undefined
       ? ''
       : `; largest difference ${absolute.toPrecision(2)}, relative ${relative!.toPrecision(2)}`;
-  return `  ${name}: ${VERDICTS[verdict]}${reason ? ` (${reason})` : ''}${figures}`;
+  const words = verdict === 'differs' && detail ? `: ${detail}` : '';
+  return `  ${name}: ${VERDICTS[verdict]}${reason ? ` (${reason}${words})` : ''}${figures}`;
 }
 
 export function describeCheck({ verdict, summary, outputs, runs }: CheckResult): string[] {

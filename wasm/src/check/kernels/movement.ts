@@ -2,7 +2,7 @@
 import * as tf from '@tensorflow/tfjs-core';
 
 import { insist } from '../failures.js';
-import { type Kernel, make, number, numbers, picked, read, stridesOf } from './kernel.js';
+import { forEachPosition, type Kernel, make, number, numbers, picked, read, stridesOf } from './kernel.js';
 
 function dot(a: number[], b: number[]): number {
   let sum = 0;
@@ -115,6 +115,41 @@ const spaceToDepth: Kernel = ([x], { attributes }) => {
   return tf.reshape(tf.transpose(blocks, [0, 1, 3, 2, 4, 5]), [batch, height / block, width / block, -1]);
 };
 
+/**
+ * Moves each pixel between an image and its blocks, with all that follows the spatial axes at once. `margins` are the
+ * paddings or crops. TensorFlow.js does this by a transpose of six axes, which takes ten times as long as the layer.
+ */
+function moveBlocks(x: tf.Tensor, blocks: number[], margins: number[], toBlocks: boolean): tf.Tensor {
+  const count = tf.util.sizeFromShape(blocks);
+  const margin = (axis: number): number => margins[2 * axis]! + margins[2 * axis + 1]!;
+  const sizes = blocks.map((block, axis) => {
+    const size = x.shape[axis + 1]!;
+    return toBlocks ? (size + margin(axis)) / block : size * block - margin(axis);
+  });
+  const rest = x.shape.slice(blocks.length + 1);
+  const shape = [toBlocks ? x.shape[0] * count : x.shape[0] / count, ...sizes, ...rest];
+  insist(
+    shape.every((size) => Number.isInteger(size) && size >= 0),
+    'the blocks do not divide the image',
+  );
+  const [image, blocked] = toBlocks ? [x.shape, shape] : [shape, x.shape];
+  const width = tf.util.sizeFromShape(rest);
+  insist(x.dtype !== 'string', 'it has no blocks of strings');
+  const from = x.dataSync();
+  const to = tf.util.getTypedArrayFromDType(x.dtype, tf.util.sizeFromShape(shape));
+  forEachPosition([...blocks, image[0]!, ...blocked.slice(1, blocks.length + 1)], (position, inBlocks) => {
+    let inImage = position[blocks.length]!;
+    for (let axis = 0; axis < blocks.length; axis++) {
+      const at = position[blocks.length + 1 + axis]! * blocks[axis]! + position[axis]! - margins[2 * axis]!;
+      if (at < 0 || at >= image[axis + 1]!) return;
+      inImage = inImage * image[axis + 1]! + at;
+    }
+    const [source, target] = toBlocks ? [inImage, inBlocks] : [inBlocks, inImage];
+    to.set(from.subarray(source * width, (source + 1) * width), target * width);
+  });
+  return make(to, shape, x.dtype);
+}
+
 const oneHot: Kernel = ([indices, depth, on, off], { attributes }) => {
   const axis = counted(attributes.axis as number, indices.rank + 1);
   const [chosen, strides] = [numbers(indices), stridesOf(indices.shape)];
@@ -168,6 +203,7 @@ const bandPart: Kernel = ([x, lower, upper]) => {
 const same: Kernel = ([x]) => tf.clone(x);
 
 export const movementKernels: Record<string, Kernel> = {
+  BatchToSpaceND: ([x, blocks, crops]) => moveBlocks(x, numbers(blocks), numbers(crops), false),
   CheckNumerics: same,
   EnsureShape: same,
   Concat: ([axis, ...parts]) => tf.concat(parts, number(axis)),
@@ -183,6 +219,7 @@ export const movementKernels: Record<string, Kernel> = {
   ReverseSequence: reverseSequence,
   Select: select,
   SelectV2: select,
+  SpaceToBatchND: ([x, blocks, paddings]) => moveBlocks(x, numbers(blocks), numbers(paddings), true),
   SpaceToDepth: spaceToDepth,
   StridedSlice: stridedSlice,
   Where: where,

@@ -18,8 +18,8 @@ const VIEWS = words('ExpandDims Identity Reshape');
 
 /** tests/check/departures.test.mjs holds these against TensorFlow's results. */
 const SOUND_ON_FLOATS = words(`
-  Add ArgMax AvgPool BatchMatMul BatchToSpaceND Concat Conv2D DepthwiseConv2dNative Exp FusedConv2D FusedDepthwiseConv2D
-  LeakyRelu Mean Multiply Neg PadV2 Prelu RealDiv Relu Relu6 ResizeBilinear Sigmoid Slice Softmax SpaceToBatchND Square
+  Add ArgMax AvgPool BatchMatMul Concat Conv2D DepthwiseConv2dNative Exp FusedConv2D FusedDepthwiseConv2D
+  LeakyRelu Mean Multiply Neg PadV2 Prelu RealDiv Relu Relu6 ResizeBilinear Sigmoid Slice Softmax Square
   Sub Sum Tanh Transpose`);
 
 const isPlainFloat = ({ dtype, shape }: tf.TensorInfo): boolean =>
