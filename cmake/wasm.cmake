@@ -15,7 +15,7 @@ target_compile_options(pb2onnx PRIVATE -Oz)
 set(for_each_node
     export/casts export/draft export/forms export/framing export/legalise
     ir/attributes ir/build/builder ir/build/builder_movement ir/census ir/sizes/dim ir/graph support/hash_index ir/rewriter ir/tensor/tensor ir/build/window
-    ir/fold/fold ir/fold/movement ir/fold/views target/op_set
+    ir/fold/fold ir/fold/movement ir/fold/views ir/onnx/op_set
     ir/infer/elementwise ir/infer/inference ir/infer/movement ir/infer/spatial
     lower/lowering lower/op_context
     passes/layers/affine passes/fuse/leaky passes/operands passes/simplify/duplicates passes/simplify/no_ops

@@ -10,6 +10,7 @@
 #include "lower/lowering.h"
 #include "passes/passes.h"
 #include "read/read.h"
+#include "target/runtime.h"
 
 namespace pb2onnx {
 namespace {
@@ -38,7 +39,7 @@ class Stages {
 };
 
 void rewrite(Model& model, const Options& options, Log& log) {
-  Rewriter rewriter(*model.graph, Target{options.opset}, log, options.skip_rewrites);
+  Rewriter rewriter(*model.graph, target_of(options), log, options.skip_rewrites);
   const auto run = [&](void (*pass)(Rewriter&)) {
     pass(rewriter);
 #ifndef NDEBUG
@@ -78,18 +79,12 @@ void write_state(const Model& model, Host& host) {
   }
 }
 
-void require_known_opset(int opset) {
-  if (opset >= kLowestOpset && opset <= kHighestOpset) return;
-  refuse("invalid-option", cat("Opset ", opset, " is not supported."),
-         cat("Choose an opset from ", kLowestOpset, " to ", kHighestOpset, "."));
-}
-
 }  // namespace
 
 Report convert(std::span<const InputFile> files, const Options& options, Host& host) {
-  require_known_opset(options.opset);
+  const Target target = target_of(options);
   require_skippable(options.skip_rewrites);
-  Report report{.opset = options.opset, .log = Log(options.log)};
+  Report report{.opset = target.opset, .log = Log(options.log)};
   Stages stages(host, report);
   auto module = std::make_unique<Module>();
 
@@ -97,6 +92,8 @@ Report convert(std::span<const InputFile> files, const Options& options, Host& h
   const Model tensorflow = import_model(*module, files, options, report);
   stages.begin("translate");
   Model model = lower::lower_model(tensorflow, options, report.log);
+  model.metadata = options.metadata;
+  model.metadata.insert(tensorflow.metadata.begin(), tensorflow.metadata.end());
   stages.begin("rewrite");
   rewrite(model, options, report.log);
   stages.begin("check");
@@ -122,7 +119,6 @@ Inspection inspect(std::span<const InputFile> files, const Options& options) {
   Inspection inspection = inspect_model(files, options);
   if (!inspection.problems.empty()) return inspection;
   try {
-    require_known_opset(options.opset);
     Report report{.log = Log(false)};
     Module module;
     const Model model = lower::lower_model(import_model(module, files, options, report), options, report.log);

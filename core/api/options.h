@@ -16,6 +16,7 @@ inline constexpr int kHighestOpset = 23;
 struct InputChoice {
   std::string name;
   std::optional<std::vector<int64_t>> shape{};  // -1 leaves a size unknown
+  std::vector<std::string> size_names{};        // by axis, for the unknown sizes that have one
 };
 
 struct Options {
@@ -29,7 +30,11 @@ struct Options {
   std::vector<std::string> ignore_default;
   bool use_graph_names = false;
 
-  int opset = kDefaultOpset;
+  std::string target;        // a runtime's name; empty for the default one
+  std::optional<int> opset;  // the target has a default
+  std::map<std::string, int64_t> sizes;
+  std::map<std::string, std::string> input_types;
+  std::map<std::string, std::string> metadata;
   std::vector<std::string> rename_inputs;
   std::vector<std::string> rename_outputs;
   std::vector<std::string> inputs_as_nchw;

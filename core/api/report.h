@@ -35,9 +35,19 @@ struct GraphSummary {
   std::map<std::string, int64_t> ops;
 };
 
+// Whether the file should run, as it is, on a runtime other than its target.
+struct RuntimeVerdict {
+  std::string target;
+  std::string title;
+  bool runs = true;
+  std::vector<std::string> reasons{};
+};
+
 struct Report {
   std::string format;  // graphdef, text-graphdef, saved-model or checkpoint
   int opset = 0;
+  std::string target;
+  std::vector<RuntimeVerdict> other_targets;
   std::optional<std::string> signature;
   std::vector<std::string> signatures;
   std::vector<TensorInfo> inputs;

@@ -69,6 +69,8 @@ constexpr RuleInfo kRules[] = {
     {"quantised", "Quantised layers", kOptional,
      "Puts DequantizeLinear right before a layer, and QuantizeLinear right after it."},
     {"opset", "Written for the opset", kRequired, "Spells out an op that the chosen opset lacks."},
+    {"for_onnxruntime", "Written for ONNX Runtime", kRequired,
+     "Respells what ONNX Runtime's kernels or its optimiser get wrong."},
     {"type_casts", "Casts around missing kernels", kRequired,
      "Casts around an op that lacks a type, in ONNX or in the runtime."},
     {"narrower_type", "Computed in a narrower type", kRequired, "Warns where such a Cast loses precision."},

@@ -1,9 +1,9 @@
-// Casts around an op whose schema, or whose kernel in ONNX Runtime, lacks a type.
+// Casts around an op whose schema, or whose kernel in the runtime, lacks a type.
 #include <algorithm>
 
 #include "export/legalise.h"
 #include "ir/sizes/contents.h"
-#include "target/op_set.h"
+#include "target/runtime.h"
 
 namespace pb2onnx {
 namespace {
@@ -54,9 +54,9 @@ bool holds_only_sizes(const Value* value) {
 Outcome cast_result(Node& node, Rewriter& rewriter) {
   const OpVersion* version = find_op_version(node.op, rewriter.target().opset);
   const DType dtype = node.output()->dtype();
-  if (!version || version->takes(version->output_group(0), dtype)) return no_match();
+  if (!version || takes(*version, version->output_group(0), dtype)) return no_match();
   for (const StandIn stand_in : stand_ins(dtype)) {
-    if (!version->takes(version->output_group(0), stand_in.dtype)) continue;
+    if (!takes(*version, version->output_group(0), stand_in.dtype)) continue;
     Attributes attributes = node.attributes;
     if (node.op == "ConstantOfShape") {
       attributes.set("value",
@@ -86,14 +86,14 @@ Outcome cast_operands(Node& node, Rewriter& rewriter) {
     if (node.op == "Resize" && i > 0) continue;
     const size_t group = is_newer ? 0 : version->input_group(i);
     const DType dtype = inputs[i]->dtype();
-    if (version->takes(group, dtype)) continue;
+    if (takes(*version, group, dtype)) continue;
     const std::vector<StandIn> choices = stand_ins(dtype);
-    const auto choice = std::ranges::find_if(choices, [&](StandIn s) { return version->takes(group, s.dtype); });
+    const auto choice = std::ranges::find_if(choices, [&](StandIn s) { return takes(*version, group, s.dtype); });
     if (choice == choices.end()) return no_match();
     is_exact &= choice->is_exact || holds_only_sizes(inputs[i]);
     inputs[i] = rewriter.cast(inputs[i], choice->dtype);
-    change =
-        cat(node.op, " ({name}) in ", choice->dtype, ", since ONNX Runtime has none for ", dtype, " at this opset");
+    change = cat(node.op, " ({name}) in ", choice->dtype, ", since ", default_runtime().title, " has none for ", dtype,
+                 " at this opset");
   }
   if (change.empty()) return no_match();
 
@@ -113,8 +113,7 @@ void add_cast_rules(std::vector<Rule>& rules) {
   rules.push_back(
       {kCasts,
        {"ConstantOfShape", "EyeLike", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"},
-       cast_result,
-       true});
+       cast_result});
   rules.push_back({kCasts, {}, cast_operands});
 }
 

@@ -1,8 +1,8 @@
 #include "export/check.h"
 
 #include "api/problem.h"
+#include "ir/onnx/op_set.h"
 #include "support/strings.h"
-#include "target/op_set.h"
 
 namespace pb2onnx {
 namespace {

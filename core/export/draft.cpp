@@ -6,8 +6,9 @@
 #include "export/check.h"
 #include "export/framing.h"
 #include "export/unique_names.h"
+#include "ir/onnx/op_set.h"
 #include "ir/onnx/protos.h"
-#include "target/op_set.h"
+#include "target/runtime.h"
 
 namespace pb2onnx {
 namespace {
@@ -20,7 +21,7 @@ int ir_version(int opset) {
   return kVersions.at(opset - kLowestOpset);
 }
 
-// ONNX Runtime rejects a Resize unless it can tell how many sizes it gets, and it may infer less than we know.
+// A runtime may reject a Resize unless it can tell how many sizes it gets, and it may infer less than we know.
 bool sizes_a_resize(const Value& value) {
   return std::ranges::any_of(value.uses(), [](const Use& use) { return use.node->op == "Resize" && use.index == 3; });
 }
@@ -31,13 +32,14 @@ class Drafter {
   Drafter(const Model& model, const Options& options, Draft& draft)
       : model_(model),
         options_(options),
+        opset_(target_of(options).opset),
         draft_(draft),
-        checker_(options.opset, ir_version(options.opset)),
+        checker_(opset_, ir_version(opset_)),
         names_(model.graph->module().value_count()),
         is_made_(names_.size()),
         unique_(3 * model.graph->size()),
         domains_(options.extra_opsets) {
-    domains_[""] = options.opset;
+    domains_[""] = opset_;
     checker_.set_opsets(domains_);
   }
 
@@ -59,9 +61,14 @@ class Drafter {
     }
     draft_.ends = main_.SerializeAsString();
 
-    draft_.model.set_ir_version(ir_version(options_.opset));
+    draft_.model.set_ir_version(ir_version(opset_));
     draft_.model.set_producer_name("pb2onnx");
     draft_.model.set_producer_version(std::string(kVersion));
+    for (const auto& [key, value] : model_.metadata) {
+      auto& entry = *draft_.model.add_metadata_props();
+      entry.set_key(key);
+      entry.set_value(value);
+    }
     for (const auto& [domain, version] : domains_) {
       auto& import = *draft_.model.add_opset_import();
       import.set_domain(domain);
@@ -80,7 +87,7 @@ class Drafter {
 
   void add_initializer(std::string_view name, const Tensor& tensor, bool is_input) {
     // Before IR version 4 every initializer is an input too.
-    if (!is_input && ir_version(options_.opset) < 4) {
+    if (!is_input && ir_version(opset_) < 4) {
       onnx::ValueInfoProto& input = *main_.add_input();
       input.set_name(std::string(name));
       write_type({tensor.dtype(), to_dims(tensor.shape())}, {}, *input.mutable_type());
@@ -152,7 +159,7 @@ class Drafter {
   void write_output(const Value& value, std::string_view name, onnx::GraphProto& graph) {
     const bool is_main = &graph == &main_;
     if (is_main && names_[value.id()] != name) checker_.define_end(name);
-    if (is_main && value.constant() && names_[value.id()].empty() && ir_version(options_.opset) >= 4) {
+    if (is_main && value.constant() && names_[value.id()].empty() && ir_version(opset_) >= 4) {
       add_initializer(names_[value.id()] = name, *value.constant(), false);
     }
     if (names_[value.id()] != name) {
@@ -172,7 +179,7 @@ class Drafter {
     onnx::NodeProto& proto = begin_node(op, std::move(wish), graph);
     if (!node.domain.empty()) {
       proto.set_domain(node.domain);
-      const int version = node.domain == kMlDomain ? ml_opset(options_.opset) : 1;
+      const int version = node.domain == kMlDomain ? ml_opset(opset_) : 1;
       if (domains_.try_emplace(node.domain, version).second) checker_.set_opsets(domains_);
     }
     for (const Value* input : node.inputs()) add_input(proto, input);
@@ -207,6 +214,7 @@ class Drafter {
 
   const Model& model_;
   const Options& options_;
+  int opset_;
   Draft& draft_;
   Checker checker_;
   onnx::GraphProto main_;  // without its nodes and initializers

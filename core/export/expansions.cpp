@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "export/legalise.h"
+#include "ir/build/all_axes.h"
 
 namespace pb2onnx {
 namespace {
@@ -137,14 +138,6 @@ Value* reshape(const Node& node, Builder& b) {
   return b.fill(node.input(1), b.scalar(node.output()->dtype(), 0));
 }
 
-// Each gives the list for all axes, from the one for some. `neutral` is for the others.
-Value* for_all_axes(Value* list, const Ints& axes, Value* neutral, Builder& b) {
-  const int64_t rank = neutral->dim(0).value();
-  Ints positions = identity_permutation(rank);
-  for (size_t i = 0; i < axes.size(); ++i) positions[normalise_axis(axes[i], rank)] = rank + static_cast<int64_t>(i);
-  return b.gather(b.concat({neutral, list}, 0), positions);
-}
-
 Value* pad(const Node& node, Builder& b) {
   const auto axes = node.input(3) ? node.input(3)->ints() : std::nullopt;
   if (!axes) return nullptr;
@@ -152,21 +145,6 @@ Value* pad(const Node& node, Builder& b) {
   Values sides = b.split_evenly(node.input(1), 2, 0);
   for (Value*& side : sides) side = for_all_axes(side, *axes, zeros, b);
   return b.emit_like(node, {node.input(0), b.concat(sides, 0), node.input(2)})[0];
-}
-
-Value* resize(const Node& node, Builder& b) {
-  if (!node.attributes.has("axes") || node.input(1)) return nullptr;
-  const Ints& axes = node.attributes.get<Ints>("axes");
-  Value* x = node.input(0);
-  Values inputs{x, nullptr, nullptr, nullptr};
-  if (node.input(3) && axes == Ints{2, 3} && x->rank() == 4) {
-    inputs[3] = b.concat({b.shape(x, 0, 2), node.input(3)}, 0);
-  } else if (node.input(3)) {
-    inputs[3] = for_all_axes(node.input(3), axes, b.shape(x), b);
-  } else {
-    inputs[2] = for_all_axes(node.input(2), axes, b.fill(x->rank(), b.scalar(DType::f32, 1)), b);
-  }
-  return b.emit("Resize", inputs, Attributes(node.attributes).erase("axes"));
 }
 
 // A Gather takes the steps that the old Slice lacks.
@@ -208,6 +186,7 @@ const std::unordered_map<std::string_view, Entry>& expansions() {
       {"Pad", {18, pad}},
       {"Range", {11, range}},
       {"Reshape", {14, reshape}},
+      {"Resize", {18, resize_on_all_axes}},
       {"Round", {11, round}},
       {"Shape", {15, shape}},
       {"Slice", {10, slice}},
@@ -247,25 +226,6 @@ Outcome copy_sequences(Node& node, Rewriter& rewriter) {
   return no_match();
 }
 
-// Of each block of strings, ONNX Runtime's Gather copies only the first. So gather their places, and then each string.
-Outcome gather_single_strings(Node& node, Rewriter& rewriter) {
-  Value* x = node.input(0);
-  const auto axis = node.attributes.get<int64_t>("axis", 0);
-  if (x->dtype() != DType::string || axis == -1 || (x->has_rank() && axis == x->rank() - 1)) return no_match();
-  Value* places = rewriter.reshape(rewriter.range(0, rewriter.element_count(x)), rewriter.shape(x));
-  rewriter.replace(node, rewriter.gather(rewriter.flatten(x), rewriter.gather(places, node.input(1), axis), -1));
-  return applied("Gathered the strings of {name} one by one, as ONNX Runtime needs");
-}
-
-// ONNX Runtime's optimiser moves a Transpose through a Resize as if it had no `axes`, and the model then fails to load.
-// It adds Transposes of its own, round quantised layers for one, so no Resize is safe.
-Outcome resize_all_axes(Node& node, Rewriter& rewriter) {
-  Value* result = resize(node, rewriter);
-  if (!result) return no_match();
-  rewriter.replace(node, result);
-  return applied("Gave Resize ({name}) the size of every axis, as ONNX Runtime needs");
-}
-
 }  // namespace
 
 void add_expansion_rules(std::vector<Rule>& rules) {
@@ -273,8 +233,6 @@ void add_expansion_rules(std::vector<Rule>& rules) {
   for (const auto& [op, entry] : expansions()) rule.ops.push_back(op);
   rules.push_back(std::move(rule));
   rules.push_back({kOlderOpset, {"If", "Loop"}, copy_sequences});
-  rules.push_back({kOlderOpset, {"Resize"}, resize_all_axes});
-  rules.push_back({kOlderOpset, {"Gather"}, gather_single_strings});
 }
 
 }  // namespace pb2onnx

@@ -13,7 +13,7 @@
 
 namespace pb2onnx {
 
-// Expands the ops that the target opset lacks, and casts around the types that it or ONNX Runtime lacks.
+// Expands the ops that the opset lacks, works round the runtime's faults, and casts around the types that either lacks.
 // The graph stays in canonical form, so it can be simplified again. True if anything changed.
 bool legalise_ops(Rewriter& rewriter);
 // Gives each node the form that its op has at the target opset. No pass may run afterwards.

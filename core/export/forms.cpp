@@ -7,7 +7,7 @@
 
 #include "export/legalise.h"
 #include "support/hash_index.h"
-#include "target/op_set.h"
+#include "target/runtime.h"
 
 namespace pb2onnx {
 namespace {
@@ -22,14 +22,14 @@ class Downgrade : public Form {
   Value* constant(Tensor tensor) const { return node.graph()->module().constant(std::move(tensor)); }
 
   const Tensor& known(size_t index, std::string_view what) const {
-    if (!input(index)->constant()) throw Obstacle(cat("its ", op, " needs a constant for ", what));
+    if (!input(index)->constant()) throw Inexpressible(cat("its ", op, " needs a constant for ", what));
     return *input(index)->constant();
   }
 
   // Axes count from the back only since opset 11.
   int64_t axis(int64_t given, const Value& of) const {
     if (given >= 0 || opset >= 11) return given;
-    if (!of.has_rank()) throw Obstacle(cat("its ", op, " needs the rank of its input"));
+    if (!of.has_rank()) throw Inexpressible(cat("its ", op, " needs the rank of its input"));
     return given + of.rank();
   }
 
@@ -45,7 +45,7 @@ class Downgrade : public Form {
   }
 
   void refuse_if(bool condition, std::string_view what) const {
-    if (condition) throw Obstacle(cat("its ", op, " cannot have ", what));
+    if (condition) throw Inexpressible(cat("its ", op, " cannot have ", what));
   }
 
   std::string text(std::string_view name, const char* fallback) const {
@@ -132,6 +132,11 @@ void gemm(Downgrade& form) {
   if (!form.inputs[2]) form.inputs[2] = form.constant(Tensor::scalar(form.input(0)->dtype(), 0).reshaped({1}));
 }
 
+// The default axis was 1.
+void softmax(Downgrade& form) {
+  if (!form.attributes.has("axis")) form.attributes.set("axis", -1);
+}
+
 void top_k(Downgrade& form) {
   form.attributes.set("k", form.known(1, "k").to_ints().at(0));
   form.inputs.resize(1);
@@ -181,23 +186,34 @@ const Entry* find_downgrade(std::string_view op) {
       {"DequantizeLinear", {13, quantize}},
       {"Gemm", {11, gemm}},
       {"GridSample", {20, grid_sample}},
+      {"Hardmax", {13, softmax}},
       {"If", {11, control_flow}},
+      {"LogSoftmax", {13, softmax}},
       {"Loop", {11, control_flow}},
       {"Pad", {19, pad}},
       {"QuantizeLinear", {13, quantize}},
-      {"Reduce", {18, reduce}},
+      {"ReduceL1", {18, reduce}},
+      {"ReduceL2", {18, reduce}},
+      {"ReduceLogSum", {18, reduce}},
+      {"ReduceLogSumExp", {18, reduce}},
+      {"ReduceMax", {18, reduce}},
+      {"ReduceMean", {18, reduce}},
+      {"ReduceMin", {18, reduce}},
+      {"ReduceProd", {18, reduce}},
       {"ReduceSum", {13, reduce}},
+      {"ReduceSumSquare", {18, reduce}},
       {"Reshape", {14, [](Downgrade& form) { form.attributes.erase("allowzero"); }}},
       {"Resize", {13, resize}},
       {"ScatterElements", {18, scatter}},
       {"ScatterND", {18, scatter}},
       {"Slice", {11, slice}},
+      {"Softmax", {13, softmax}},
       {"Split", {18, split}},
       {"Squeeze", {13, squeeze}},
       {"TopK", {10, top_k}},
       {"Unsqueeze", {13, squeeze}},
   };
-  const auto found = table.find(op.starts_with("Reduce") && op != "ReduceSum" ? "Reduce" : op);
+  const auto found = table.find(op);
   return found == table.end() ? nullptr : &found->second;
 }
 
@@ -228,7 +244,7 @@ void require_types(const Downgrade& form, const OpVersion& version) {
   const auto require = [&](const Value* value, size_t group) {
     if (!value) return;
     form.refuse_if(takes_any_type && value->type.is_sequence && form.opset < 13, "lists");
-    if (!version.takes(group, value->dtype())) form.refuse_if(true, cat("the type ", value->dtype()));
+    if (!takes(version, group, value->dtype())) form.refuse_if(true, cat("the type ", value->dtype()));
   };
   for (size_t i = 0; i < form.inputs.size(); ++i) require(form.inputs[i], version.input_group(i));
   for (const Value* output : form.node.outputs()) require(output, version.output_group(output->output_index()));
@@ -240,11 +256,9 @@ Form form_at(const Node& node, int opset) {
   Downgrade form(node, opset);
   const std::string_view checked_op = opset < 10 && node.op == "Resize" ? "Upsample" : std::string_view(node.op);
   const OpVersion* version = find_op_version(checked_op, opset);
-  if (!version) throw Obstacle(cat("it needs ONNX's ", node.op));
+  if (!version) throw Inexpressible(cat("it needs ONNX's ", node.op));
 
   if (const Entry* entry = find_downgrade(node.op); entry && opset < entry->needless_from) entry->downgrade(form);
-  // Their default axis was 1.
-  if (opset < 13 && node.op.ends_with("max") && !form.attributes.has("axis")) form.attributes.set("axis", -1);
   if (opset < 11 && form.attributes.has("axis") && form.op != "OneHot") {
     form.attributes.set("axis", form.axis(form.attributes.get<int64_t>("axis"), *form.input(0)));
   }

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "export/export.h"
-#include "target/op_set.h"
+#include "target/runtime.h"
 
 namespace pb2onnx {
 namespace {
@@ -17,7 +17,7 @@ std::string opsets_that_work(const Node& node) {
     try {
       form_at(node, opset);
       opsets.push_back(opset);
-    } catch (const Obstacle&) {
+    } catch (const Inexpressible&) {
       continue;
     }
   }
@@ -27,9 +27,10 @@ std::string opsets_that_work(const Node& node) {
 
 void warn_of_caveats(const Node& node, const Form& form, Rewriter& rewriter) {
   const int opset = rewriter.target().opset;
-  if (!find_op_version(form.op, opset)->has_kernel) {
+  if (!has_kernel(*find_op_version(form.op, opset))) {
     rewriter.note(kRuntime, LogEntry::Kind::warning,
-                  cat("ONNX Runtime 1.26 cannot run ", form.op, " ({name}) at opset ", opset, ". It can at opset 21."),
+                  cat(default_runtime().title, " ", default_runtime().version, " cannot run ", form.op,
+                      " ({name}) at opset ", opset, ". It can at opset 21."),
                   &node);
   }
   const bool lost_allowzero = node.attributes.has("allowzero") && !form.attributes.has("allowzero");
@@ -41,21 +42,7 @@ void warn_of_caveats(const Node& node, const Form& form, Rewriter& rewriter) {
   }
 }
 
-// ONNX Runtime's optimiser takes a Pad of zeros for a MaxPool's own padding, which is wrong where values are negative.
-// It leaves a pool alone that has `auto_pad`, or that gives its indices too.
-void keep_apart_from_pad(Node& pool) {
-  const Node* cast = pool.input(0)->producer_if("Cast");
-  if (!(cast ? cast : &pool)->input(0)->producer_if("Pad") || pool.attributes.has("auto_pad")) return;
-  const Ints pads = pool.attributes.get("pads", Ints{});
-  if (std::ranges::count(pads, 0) == std::ssize(pads) && pool.attributes.get<int64_t>("ceil_mode", 0) == 0) {
-    pool.attributes.erase("pads").set("auto_pad", "VALID");
-  } else if (pool.outputs().size() == 1) {
-    pool.add_output({DType::i64, pool.output()->type.shape});
-  }
-}
-
 void give_form(Node& node, Rewriter& rewriter) {
-  if (node.op == "MaxPool") keep_apart_from_pad(node);
   // An Identity that only held a rank has done its job. An output keeps it, for the rank.
   if (node.op == "Identity" &&
       std::ranges::none_of(node.output()->uses(), [](const Use& use) { return use.node->op == "output"; })) {
@@ -76,16 +63,17 @@ void give_form(Node& node, Rewriter& rewriter) {
 }  // namespace
 
 bool legalise_ops(Rewriter& rewriter) {
-  static const std::vector<Rule> rules = [] {
-    std::vector<Rule> all;
-    add_expansion_rules(all);
-    add_cast_rules(all);
-    return all;
-  }();
+  std::vector<Rule> rules;
+  add_expansion_rules(rules);
+  for (const Runtime* runtime : runtimes_of(rewriter.target())) {
+    rules.insert(rules.end(), runtime->workarounds.begin(), runtime->workarounds.end());
+  }
+  add_cast_rules(rules);
   return rewriter.run(rules);
 }
 
 void legalise_forms(Rewriter& rewriter) {
+  for (const Runtime* runtime : runtimes_of(rewriter.target())) rewriter.run(runtime->last_workarounds);
   spell_out_filled_constants(rewriter);
   std::vector<Problem> problems;
   std::map<std::string, size_t> places;
@@ -95,10 +83,10 @@ void legalise_forms(Rewriter& rewriter) {
   for (Node* node : nodes) {
     try {
       if (node->graph() && !node->is_custom()) give_form(*node, rewriter);
-    } catch (const Obstacle& obstacle) {
+    } catch (const Inexpressible& why) {
       const Node& source = node->origins.empty() ? *node : *node->origins[0];
       std::string message =
-          cat("Cannot write ", source.op, " at opset ", rewriter.target().opset, ": ", obstacle.reason, ".");
+          cat("Cannot write ", source.op, " at opset ", rewriter.target().opset, ": ", why.reason, ".");
       const auto [place, is_new] = places.try_emplace(message, problems.size());
       if (is_new) problems.push_back({"opset", std::move(message), opsets_that_work(*node), source.name, source.op, 0});
       ++problems[place->second].count;

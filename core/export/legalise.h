@@ -23,12 +23,12 @@ struct Form {
 };
 
 // Why an opset cannot express a node, as a clause.
-struct Obstacle : std::exception {
-  explicit Obstacle(std::string clause) : reason(std::move(clause)) {}
+struct Inexpressible : std::exception {
+  explicit Inexpressible(std::string clause) : reason(std::move(clause)) {}
   std::string reason;
 };
 
-// Throws an Obstacle.
+// Throws Inexpressible.
 Form form_at(const Node& node, int opset);
 
 }  // namespace pb2onnx

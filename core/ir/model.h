@@ -1,6 +1,7 @@
 // A graph with named ends.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,6 +23,7 @@ struct Model {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::vector<StateInfo> state;
+  std::map<std::string, std::string> metadata{};  // ONNX's metadata_props
 };
 
 TensorInfo describe(const Port& port, const Type& type);

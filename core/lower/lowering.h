@@ -6,6 +6,7 @@
 #include "api/options.h"
 #include "ir/model.h"
 #include "lower/table.h"
+#include "target/runtime.h"
 
 namespace pb2onnx::lower {
 
@@ -22,11 +23,12 @@ struct Failure {
 
 class Lowering {
  public:
-  Lowering(const Options& options, Log& log) : options_(options), log_(log) {}
+  Lowering(const Options& options, Log& log) : options_(options), target_(target_of(options)), log_(log) {}
 
   std::vector<Lowered> lower_graph(const Graph& source, std::vector<Lowered> arguments, Graph& into);
 
   const Options& options() const { return options_; }
+  const Target& target() const { return target_; }
   Log& log() const { return log_; }
   const std::vector<Failure>& failures() const { return failures_; }
 
@@ -40,6 +42,7 @@ class Lowering {
   void log_if_vanished(const Node& node, const std::vector<Lowered>& inputs, const std::vector<Lowered>& outputs);
 
   const Options& options_;
+  Target target_;
   Log& log_;
   std::vector<Lowered> lowered_;  // by the id of TensorFlow's value
   std::vector<Failure> failures_;

@@ -19,7 +19,7 @@ Value* Lowered::tensor() const {
 }
 
 OpContext::OpContext(Lowering& lowering, Graph& graph, const Node& node, std::vector<Lowered> inputs)
-    : Builder(graph, Target{lowering.options().opset}, lowering.log()),
+    : Builder(graph, lowering.target(), lowering.log()),
       lowering_(&lowering),
       node_(&node),
       inputs_(std::move(inputs)) {

@@ -12,8 +12,8 @@
 #include <string>
 #include <vector>
 
+#include "ir/build/target.h"
 #include "ir/graph.h"
-#include "target/target.h"
 
 namespace pb2onnx::passes {
 

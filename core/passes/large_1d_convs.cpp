@@ -1,4 +1,4 @@
-// On x86, ONNX Runtime has its quick, blocked kernels for 2-D convolutions alone. Reaching them costs a few nodes,
+// A runtime may have its quick, blocked kernels for 2-D convolutions alone. Reaching them costs a few nodes,
 // which is worth it only in a large network.
 #include <algorithm>
 #include <cstdint>
@@ -7,6 +7,7 @@
 #include "ir/infer/inference.h"
 #include "passes/operands.h"
 #include "passes/passes.h"
+#include "target/quirks.h"
 
 namespace pb2onnx::passes {
 namespace {
@@ -33,8 +34,8 @@ bool is_plain_1d_conv(const Node& node) {
          inputs_can_take_height(node);
 }
 
-// The blocked kernels compute each result whose window reaches into the padding on its own, which is slow. ONNX
-// Runtime would fold a Pad back into the layer, so a Conv that only copies does the padding.
+// The blocked kernels compute each result whose window reaches into the padding on its own, which is slow. The
+// runtime would fold a Pad back into the layer, so a Conv that only copies does the padding.
 Outcome pad_apart(Node& conv, Rewriter& rewriter) {
   const Ints pads = conv.attributes.get<Ints>("pads", {0, 0});
   const Ints& shape = conv.input(1)->constant()->shape();
@@ -47,7 +48,8 @@ Outcome pad_apart(Node& conv, Rewriter& rewriter) {
   const Attributes copying{{"group", channels}, {"kernel_shape", Ints{1}}, {"pads", pads}};
   rewriter.set_input(conv, 0, rewriter.emit("Conv", {conv.input(0), ones}, copying));
   rewriter.set_op(conv, conv.op, Attributes(conv.attributes).erase("pads"));
-  return applied("Moved the padding of a Conv ({name}) into a Conv that only copies, which ONNX Runtime runs faster");
+  return applied(cat("Moved the padding of a Conv ({name}) into a Conv that only copies, which ",
+                     rewriter.target().runtime_with(Quirk::quick_only_in_2d), " runs faster"));
 }
 
 // Whether the node computes the same with a unit axis before the last.
@@ -112,7 +114,8 @@ class Heightener {
 }  // namespace
 
 void tune_large_1d_convs(Rewriter& rewriter) {
-  if (rewriter.skips(kHeightTopic)) return;
+  const std::string_view runtime = rewriter.target().runtime_with(Quirk::quick_only_in_2d);
+  if (runtime.empty() || rewriter.skips(kHeightTopic)) return;
   Nodes convs;
   int64_t weights = 0;
   for (Node* node : rewriter.census().nodes) {
@@ -132,8 +135,8 @@ void tune_large_1d_convs(Rewriter& rewriter) {
     }
   }
   rewriter.note(kHeightTopic, LogEntry::Kind::applied,
-                cat("Gave ", convs.size(), convs.size() == 1 ? " 1-D Conv" : " 1-D Convs",
-                    " a height of 1, since ONNX Runtime is quicker in 2-D. Skip conv_as_2d to keep the network 1-D"));
+                cat("Gave ", convs.size(), convs.size() == 1 ? " 1-D Conv" : " 1-D Convs", " a height of 1, since ",
+                    runtime, " is quicker in 2-D. Skip conv_as_2d to keep the network 1-D"));
 }
 
 }  // namespace pb2onnx::passes

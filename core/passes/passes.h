@@ -35,7 +35,7 @@ void sweep_layout(Rewriter& rewriter);
 void fuse_spelled_out(Rewriter& rewriter);
 // Pads, biases and scales fold into Conv, pools and Gemm. After the layout sweep.
 void fold_into_layers(Rewriter& rewriter);
-// The convolutions of a large 1-D network take the form in which ONNX Runtime is quickest. After the folds.
+// The convolutions of a large 1-D network take the form in which the runtime is quickest. After the folds.
 void tune_large_1d_convs(Rewriter& rewriter);
 
 }  // namespace pb2onnx::passes

@@ -1,6 +1,7 @@
 #include "support.h"
 
 #include <array>
+#include "target/runtime.h"
 
 namespace pb2onnx::testing {
 namespace {
@@ -17,7 +18,7 @@ Rewritten rewrite(const Pass& pass, std::string_view before, int opset) {
   Log log;
   Graph& graph = parse_graph(module, before);
   graph.erase_dead_nodes();
-  Rewriter rewriter(graph, Target{opset}, log);
+  Rewriter rewriter(graph, Target{opset, default_runtime()}, log);
   pass(rewriter);
   verify(graph);
 

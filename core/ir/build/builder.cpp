@@ -6,8 +6,8 @@
 #include <ranges>
 
 #include "ir/fold/fold.h"
+#include "ir/onnx/op_set.h"
 #include "ir/sizes/contents.h"
-#include "target/op_set.h"
 
 namespace pb2onnx {
 namespace {

@@ -1,6 +1,6 @@
 // Emits ONNX nodes. Each is typed, shaped and folded on the spot, so a result may be a constant; folding keeps large
 // tensors lazy, so use these on weights too. Write each op as at kCanonicalOpset, with whatever numeric type it
-// should have: core/export sees to other opsets and to types that a schema or ONNX Runtime lacks.
+// should have: core/export sees to other opsets and to types that a schema or the runtime lacks.
 #pragma once
 
 #include <concepts>
@@ -13,8 +13,8 @@
 
 #include "api/log.h"
 #include "api/problem.h"
+#include "ir/build/target.h"
 #include "ir/graph.h"
-#include "target/target.h"
 
 namespace pb2onnx {
 

@@ -6,10 +6,10 @@
 #include <stdexcept>
 
 #include "api/problem.h"
+#include "ir/build/target.h"
 #include "ir/infer/inference.h"
+#include "ir/onnx/op_set.h"
 #include "ir/onnx/protos.h"
-#include "target/op_set.h"
-#include "target/target.h"
 
 namespace pb2onnx {
 namespace {

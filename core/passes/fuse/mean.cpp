@@ -2,6 +2,7 @@
 #include "passes/fuse/algebra.h"
 #include "passes/fuse/rules.h"
 #include "passes/operands.h"
+#include "target/quirks.h"
 
 namespace pb2onnx::passes::fuse {
 namespace {
@@ -29,8 +30,9 @@ Outcome fuse_mean(Node& node, Rewriter& rewriter) {
   const Node* div = node.op == "Div" ? &node : guarded_division(node);
   const Node* sum = div ? private_producer(div->input(0)) : nullptr;
   if (!sum || sum->op != "ReduceSum" || !can_fuse(rewriter, "ReduceMean", sum->input(0))) return no_match();
-  // Over an empty axis ONNX Runtime's mean is 0, as the guard's is, where a bare quotient is NaN.
-  if (div == &node && !div->input(1)->constant()) return no_match();
+  // Over an empty axis the guard gives 0, and a bare quotient NaN.
+  const bool gives_zero = div != &node;
+  if (gives_zero != rewriter.target().has(Quirk::empty_mean_is_zero) && !div->input(1)->constant()) return no_match();
   const std::optional<Ints> axes = reduced_axes(*sum);
   if (!axes || !is_count_of(div->input(1), *sum, *axes) || !same_dims(node.output(), sum->output())) return no_match();
   Value* x = sum->input(0);

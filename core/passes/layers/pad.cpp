@@ -4,6 +4,7 @@
 
 #include "passes/layers/rules.h"
 #include "passes/operands.h"
+#include "target/quirks.h"
 
 namespace pb2onnx::passes::fold {
 namespace {
@@ -49,11 +50,12 @@ std::string max_pool_obstacle(const Node& pool, const Node& pad, double fill) {
   return "the padding could be a window's maximum";
 }
 
-std::string pool_obstacle(const Node& pool, const Node& pad, double fill, const Ints& pads) {
+std::string pool_obstacle(const Node& pool, const Node& pad, double fill, const Ints& pads, const Target& target) {
   if (pool.attributes.get<int64_t>("ceil_mode", 0) != 0) return "the pool rounds its size up";
   const Ints& kernel = pool.attributes.get<Ints>("kernel_shape");
-  for (size_t i = 0; i < pads.size(); ++i) {
-    if (pads[i] >= kernel.at(i % kernel.size())) return "ONNX Runtime wants a pool's padding smaller than its kernel";
+  const std::string_view runtime = target.runtime_with(Quirk::narrow_pool_padding);
+  for (size_t i = 0; i < pads.size() && !runtime.empty(); ++i) {
+    if (pads[i] >= kernel.at(i % kernel.size())) return cat(runtime, " wants a pool's padding smaller than its kernel");
   }
   if (pool.op == "MaxPool") return max_pool_obstacle(pool, pad, fill);
   const bool counts_own_padding = pool.attributes.get<int64_t>("count_include_pad", 0) != 0;
@@ -85,7 +87,7 @@ Outcome fold_pad(Node& layer, Rewriter& rewriter) {
     }
   }
   if (layer.op != "Conv") {
-    if (std::string reason = pool_obstacle(layer, *pad, *fill, pads); !reason.empty())
+    if (std::string reason = pool_obstacle(layer, *pad, *fill, pads, rewriter.target()); !reason.empty())
       return decline(std::move(reason));
   }
 

@@ -5,6 +5,7 @@
 
 #include "ir/infer/inference.h"
 #include "passes/operands.h"
+#include "target/quirks.h"
 
 namespace pb2onnx::passes::layout {
 namespace {
@@ -137,13 +138,15 @@ MaybeMove pad(const Request& request) {
 
 MaybeMove tile(const Request& request) { return with_list_per_axis(request, 1, 1); }
 
-// ONNX Runtime is sure to resize only the axes after the first two, so Resize moves only towards that.
+// Where a runtime is sure to resize only the axes after the first two, Resize moves only towards that.
 MaybeMove resize(const Request& request) {
   const Node& node = request.node;
   const View& order = request.offer.order;
   const auto stays = [&](int64_t axis) { return node.input(0)->dim(axis) == node.output()->dim(axis); };
   const bool crops = node.attributes.get<std::string>("coordinate_transformation_mode", "") == "tf_crop_and_resize";
-  if (order.size() < 3 || crops || (stays(0) && stays(1)) || !stays(order[0]) || !stays(order[1])) return std::nullopt;
+  if (order.size() < 3 || crops) return std::nullopt;
+  const bool becomes_image = !(stays(0) && stays(1)) && stays(order[0]) && stays(order[1]);
+  if (!becomes_image && request.target.has(Quirk::resizes_only_images)) return std::nullopt;
   Move move = request.move(order);
   if (node.attributes.has("axes")) {
     Ints axes = node.attributes.get<Ints>("axes");

@@ -5,6 +5,7 @@
 
 #include "passes/recurrent/body.h"
 #include "passes/recurrent/rules.h"
+#include "target/quirks.h"
 
 namespace pb2onnx::passes::recurrent {
 namespace {
@@ -98,13 +99,13 @@ bool needs(const Node& node, const Node& source) {
   return later.contains(&node);
 }
 
-bool can_merge(const Node& forward, const Node& backward) {
+bool can_merge(const Node& forward, const Node& backward, const Target& target) {
   const auto same = [&](std::string_view name) {
     return forward.attributes.get<int64_t>(name, 0) == backward.attributes.get<int64_t>(name, 0);
   };
-  // ONNX Runtime's RNN finds an activation's alpha by the direction, and not by counting those that have one.
-  const bool alphas_line_up = backward.op != "RNN" || forward.attributes.get<Strings>("activations", {}) ==
-                                                          backward.attributes.get<Strings>("activations", {});
+  const bool alphas_line_up =
+      backward.op != "RNN" || !target.has(Quirk::alpha_by_direction) ||
+      forward.attributes.get<Strings>("activations", {}) == backward.attributes.get<Strings>("activations", {});
   return forward.op == backward.op && alphas_line_up && forward.graph() == backward.graph() &&
          direction_of(forward) == "forward" && same("hidden_size") && same("linear_before_reset") &&
          without_transposes(forward.input(kX)) == without_transposes(backward.input(kX)) &&
@@ -117,7 +118,7 @@ Node* forward_partner(const Node& backward) {
   for (const Value* x : transposes_of(without_transposes(backward.input(kX)).source)) {
     for (const Use& use : x->uses()) {
       if (use.index != kX || (first != nullptr && first->id() < use.node->id())) continue;
-      if (can_merge(*use.node, backward)) first = use.node;
+      if (can_merge(*use.node, backward, rewriter.target())) first = use.node;
     }
   }
   return first;

@@ -6,6 +6,7 @@
 
 #include "passes/recurrent/rules.h"
 #include "passes/recurrent/weights.h"
+#include "target/quirks.h"
 
 namespace pb2onnx::passes::recurrent {
 namespace {
@@ -172,7 +173,10 @@ class LoopFuser {
       const auto has_piece = [&](const Cell& cell) { return cell.final_output(piece.next).has_value(); };
       if (std::ranges::none_of(cells_, has_piece)) throw Unfusable{why_no_cell(pieces_)};
       if (piece.lengths != lengths_) throw Unfusable{"its states do not all end at the same lengths"};
-      if (piece.next.value->dtype() == DType::f64) throw Unfusable{"ONNX Runtime has no recurrent nodes for float64"};
+      if (const Target& target = rewriter_->target();
+          piece.next.value->dtype() == DType::f64 && target.has(Quirk::no_float64_cells)) {
+        throw Unfusable{cat(target.runtime_with(Quirk::no_float64_cells), " has no recurrent nodes for float64")};
+      }
       // A copy of a cell's state keeps its own first value through a sequence of no steps.
       const bool is_copy = std::ranges::none_of(cells_, [&](const Cell& cell) {
         return cell.hidden.previous == piece.previous || (cell.memory && cell.memory->previous == piece.previous);
@@ -251,10 +255,11 @@ class LoopFuser {
     return rewriter_->min(rewriter_->max(lengths, 0), rewriter_->cast(rewriter_->size_of(x, 0), DType::i32));
   }
 
-  // ONNX Runtime gives zeros for a sequence of no steps, where the state should stay as it was.
+  // Through a sequence of no steps, the state should stay as it was.
   Value* or_initial(Value* last, const Values& inputs, const StatePiece& piece) const {
     Value* first = first_value(piece);
-    if (is_filled_with(first, 0) || inputs[kLengths] == nullptr) return last;
+    if (is_filled_with(first, 0) || inputs[kLengths] == nullptr || !rewriter_->target().has(Quirk::no_steps_give_zeros))
+      return last;
     Value* has_steps = rewriter_->greater(rewriter_->unsqueeze(inputs[kLengths], {1}), 0);
     return has_steps->uniform_value() == 1 ? last : rewriter_->where(has_steps, last, first);
   }

@@ -8,6 +8,7 @@
 #include <functional>
 #include <random>
 #include <tuple>
+#include "target/runtime.h"
 
 namespace pb2onnx::testing {
 namespace {
@@ -16,7 +17,7 @@ struct Bench {
   Module module;
   Log log;
   Graph& graph = module.add_graph();
-  Builder build{graph, Target{kCanonicalOpset}, log};
+  Builder build{graph, Target{kCanonicalOpset, default_runtime()}, log};
 
   Value* input(DType dtype, Dims dims) { return graph.add_input({dtype, std::move(dims)}); }
 };

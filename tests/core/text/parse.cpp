@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "ir/build/builder.h"
+#include "target/runtime.h"
 #include "text/text.h"
 
 namespace pb2onnx {
@@ -101,7 +102,10 @@ class Parser {
   // Gives each node an origin with the name of its first result, as lowering would.
   class NamingBuilder final : public Builder {
    public:
-    NamingBuilder(Graph& graph, Log& log, const Node& origin) : Builder(graph, {}, log) { origins_ = {&origin}; }
+    NamingBuilder(Graph& graph, Log& log, const Node& origin)
+        : Builder(graph, {kCanonicalOpset, default_runtime()}, log) {
+      origins_ = {&origin};
+    }
   };
 
   Type parse_type() {

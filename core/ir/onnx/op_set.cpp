@@ -1,39 +1,37 @@
-#include "target/op_set.h"
+#include "ir/onnx/op_set.h"
 
 #include <onnx/defs/schema.h>
 
 #include <algorithm>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <unordered_map>
 
 #include "support/hash_index.h"
-#include "target/target.h"
 
 namespace onnx {
 #define OP_VERSION(domain, op, since, ...)                      \
   class ONNX_OPERATOR_SET_SCHEMA_CLASS_NAME(domain, since, op); \
   template <>                                                   \
   OpSchema GetOpSchema<ONNX_OPERATOR_SET_SCHEMA_CLASS_NAME(domain, since, op)>();
-#include "target/op_set.gen.inc"
+#include "ir/onnx/op_set.gen.inc"
 #undef OP_VERSION
 }  // namespace onnx
 
 namespace pb2onnx {
 namespace {
 
-// By name, then by version.
 constexpr OpVersion kVersions[] = {
-#define OP_VERSION(domain, op, since, inputs, outputs, has_kernel, ...) \
-  {#op,                                                                 \
-   since,                                                               \
-   std::string_view(#domain) == "OnnxML",                               \
-   inputs,                                                              \
-   outputs,                                                             \
-   {__VA_ARGS__},                                                       \
-   has_kernel,                                                          \
+#define OP_VERSION(domain, op, since, inputs, outputs, ...) \
+  {#op,                                                     \
+   since,                                                   \
+   std::string_view(#domain) == "OnnxML",                   \
+   inputs,                                                  \
+   outputs,                                                 \
+   {__VA_ARGS__},                                           \
    onnx::GetOpSchema<onnx::ONNX_OPERATOR_SET_SCHEMA_CLASS_NAME(domain, since, op)>},
-#include "target/op_set.gen.inc"
+#include "ir/onnx/op_set.gen.inc"
 #undef OP_VERSION
 };
 
@@ -47,6 +45,8 @@ int ml_opset(int opset) {
 std::string_view domain_of(std::string_view op) {
   return op == "LabelEncoder" || op == "CategoryMapper" ? kMlDomain : "";
 }
+
+std::span<const OpVersion> all_op_versions() { return kVersions; }
 
 const OpVersion* find_op_version(std::string_view op, int opset) {
   static const auto versions_by_op = [] {
@@ -67,20 +67,17 @@ const OpVersion* find_op_version(std::string_view op, int opset) {
 }
 
 const onnx::OpSchema& schema_of(const OpVersion& version) {
-  static std::array<std::unique_ptr<onnx::OpSchema>, std::size(kVersions)> built;
-  std::unique_ptr<onnx::OpSchema>& schema = built.at(&version - kVersions);
-  if (!schema) {
-    schema = std::make_unique<onnx::OpSchema>(version.make_schema());
-    schema->Finalize();
-  }
-  return *schema;
-}
-
-bool Target::has(std::string_view op) const { return find_op_version(op, opset) != nullptr; }
-
-bool Target::runs(std::string_view op, DType dtype) const {
-  const OpVersion* version = find_op_version(op, opset);
-  return version && (version->inputs.empty() || version->takes(version->input_group(0), dtype));
+  struct Slot {
+    std::once_flag is_built;
+    std::unique_ptr<onnx::OpSchema> schema;
+  };
+  static std::array<Slot, std::size(kVersions)> slots;
+  Slot& slot = slots.at(&version - kVersions);
+  std::call_once(slot.is_built, [&] {
+    slot.schema = std::make_unique<onnx::OpSchema>(version.make_schema());
+    slot.schema->Finalize();
+  });
+  return *slot.schema;
 }
 
 }  // namespace pb2onnx

@@ -1,0 +1,26 @@
+// The traits of a runtime that a translator or a pass must know while it chooses: it asks `Target::has`. A fault that
+// a rule can mend afterwards needs no name here.
+#pragma once
+
+#include <cstdint>
+
+namespace pb2onnx {
+
+enum class Quirk : uint8_t {
+  // A ReduceMean over an empty axis is 0, and not NaN.
+  empty_mean_is_zero,
+  // A pool does not load unless its padding is smaller than its kernel.
+  narrow_pool_padding,
+  // Resize is sure to work only on the axes after the first two.
+  resizes_only_images,
+  // LSTM, GRU and RNN take no float64.
+  no_float64_cells,
+  // RNN finds an activation's alpha by the direction, and not by counting those that have one.
+  alpha_by_direction,
+  // A recurrent node ends a sequence of no steps with zeros, and not with its first state.
+  no_steps_give_zeros,
+  // The quick kernels are for 2-D convolutions alone, and are slow where a window reaches into the padding.
+  quick_only_in_2d,
+};
+
+}  // namespace pb2onnx
