@@ -113,12 +113,12 @@ bool can_merge(const Node& forward, const Node& backward, const Target& target) 
          !needs(forward, backward) && !needs(backward, forward);
 }
 
-Node* forward_partner(const Node& backward) {
+Node* forward_partner(const Node& backward, const Target& target) {
   Node* first = nullptr;
   for (const Value* x : transposes_of(without_transposes(backward.input(kX)).source)) {
     for (const Use& use : x->uses()) {
       if (use.index != kX || (first != nullptr && first->id() < use.node->id())) continue;
-      if (can_merge(*use.node, backward, rewriter.target())) first = use.node;
+      if (can_merge(*use.node, backward, target)) first = use.node;
     }
   }
   return first;
@@ -220,7 +220,7 @@ Outcome run_backwards(Node& layer, Rewriter& rewriter) {
 }
 
 Outcome merge_directions(Node& backward, Rewriter& rewriter) {
-  Node* forward = direction_of(backward) == "reverse" ? forward_partner(backward) : nullptr;
+  Node* forward = direction_of(backward) == "reverse" ? forward_partner(backward, rewriter.target()) : nullptr;
   if (forward == nullptr) return no_match();
   Values inputs(kInputCount);
   for (size_t i = 0; i < inputs.size(); ++i) {
