@@ -74,6 +74,7 @@ void EndChooser::choose_inputs() {
   for (const InputChoice& choice : options_.inputs) {
     End& input = add_input(resolve(choice.name, Side::input), true);
     if (choice.shape) give_shape(input, Ints(choice.shape->begin(), choice.shape->end()));
+    input.size_names = choice.size_names;
   }
   for (const End& end : own_.inputs)
     add_input(located(end, Side::input), options_.inputs.empty() && options_.outputs.empty());

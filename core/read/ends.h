@@ -21,6 +21,7 @@ struct End {
   DeclaredShape shape{};
   std::optional<Tensor> value{};  // of an input that the user froze
   bool is_named = false;          // then it stays, even if no output needs it
+  Strings size_names{};           // by axis, where the user gave any
 };
 
 struct Ends {

@@ -84,13 +84,17 @@ void Ports::add_state(const Variable& variable) {
             {state.variable});
 }
 
-Type Ports::input_type(const std::string& name, DType dtype, const DeclaredShape& shape) {
+Type Ports::input_type(const std::string& name, DType dtype, const DeclaredShape& shape, const Strings& size_names) {
   if (!shape.sizes) return {dtype};
   Dims dims;
   for (const int64_t size : *shape.sizes) {
-    dims.push_back(size >= 0
-                       ? size
-                       : graph_.module().symbols().input_size(take_unique(size_names_, size_name(name, dims.size()))));
+    const size_t axis = dims.size();
+    Symbols& symbols = graph_.module().symbols();
+    if (axis < size_names.size() && !size_names[axis].empty()) {
+      dims.push_back(symbols.input_size(size_names[axis]));
+    } else {
+      dims.push_back(size >= 0 ? size : symbols.input_size(take_unique(size_names_, size_name(name, axis))));
+    }
   }
   return {dtype, std::move(dims)};
 }
@@ -116,7 +120,8 @@ void Ports::add_inputs(const Liveness& liveness) {
   name_ends();
   for (size_t i = 0; i < kept.size(); ++i) {
     const End& input = ends_.inputs[kept[i]];
-    replace_by_input(*fed_[kept[i]]->producer(), input_type(model_.inputs[i].name, input.dtype, input.shape));
+    replace_by_input(*fed_[kept[i]]->producer(),
+                     input_type(model_.inputs[i].name, input.dtype, input.shape, input.size_names));
   }
 }
 

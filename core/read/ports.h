@@ -39,7 +39,7 @@ class Ports {
   const Model& model() const { return model_; }
 
  private:
-  Type input_type(const std::string& name, DType dtype, const DeclaredShape& shape);
+  Type input_type(const std::string& name, DType dtype, const DeclaredShape& shape, const Strings& size_names = {});
   void replace_by_input(Node& node, Type type);
   void name_ends();
 
