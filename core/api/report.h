@@ -21,6 +21,11 @@ struct TensorInfo {
   std::string type;
   std::optional<std::vector<ReportedSize>> shape;
   std::string tensor;  // in TensorFlow's graph
+  // The rest is only of inputs.
+  std::string decoded{};  // what the caller now decodes: image, wav or example
+  // Sizes with which the model runs; -1 for one that the user must give.
+  std::optional<std::vector<int64_t>> example_shape{};
+  std::optional<double> example_value{};  // of a setting, such as a sample rate, that not any number suits
 };
 
 struct StateInfo {
@@ -43,8 +48,16 @@ struct RuntimeVerdict {
   std::vector<std::string> reasons{};
 };
 
+// Which of the user's files were taken.
+struct Taken {
+  std::vector<std::string> files;  // the main file first
+  std::string step;                // of a checkpoint
+  std::string version;             // the number that names a SavedModel's folder
+};
+
 struct Report {
   std::string format;  // graphdef, text-graphdef, saved-model or checkpoint
+  Taken taken{};
   int opset = 0;
   std::string target;
   std::vector<RuntimeVerdict> other_targets;
@@ -53,6 +66,8 @@ struct Report {
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
   std::vector<StateInfo> state;
+  bool are_outputs_guessed = false;
+  std::vector<Suggestion> suggestions;
   GraphSummary before;
   GraphSummary after;
   Log log;
@@ -67,10 +82,13 @@ struct SignatureInfo {
 
 struct Inspection {
   std::string format;
+  Taken taken{};
   std::vector<std::vector<std::string>> tag_sets;
   std::vector<SignatureInfo> signatures;
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
+  bool are_outputs_guessed = false;
+  std::vector<Suggestion> suggestions;
   std::map<std::string, int64_t> ops;
   std::vector<std::string> tensors;
   std::vector<Problem> problems;
