@@ -32,8 +32,14 @@ export interface FoundModels {
   weights: NamedFile[];
 }
 
-/** Sizes of an input; -1 or null leaves one unknown. */
-export type GivenShape = readonly (number | null)[];
+/**
+ * Sizes of an input. -1 or null leaves one unknown; so does a name such as `batch`, by which the model then calls it.
+ * Sizes with one name are equal, in all inputs.
+ */
+export type GivenShape = readonly (number | string | null)[];
+
+/** A runtime to write the model for. `opencv` is OpenCV 5, and `webgpu` is ONNX Runtime Web's WebGPU provider. */
+export type Target = 'onnxruntime' | 'openvino' | 'opencv' | 'opencv4' | 'tensorrt' | 'webgpu';
 
 /** A value for a frozen input. Text is read as the input's type. */
 export type GivenValue = number | boolean | string | readonly GivenValue[];
@@ -76,6 +82,17 @@ export interface ReadOptions {
 }
 
 export interface ConvertOptions extends ReadOptions {
+  /**
+   * Where the model is to run. It is then right there, and on ONNX Runtime too; or it is refused with the code
+   * `target`. `webgpu` never refuses, and warns of what stays on the CPU. Default: `onnxruntime`.
+   */
+  target?: Target;
+  /** Unknown sizes to fix in all inputs, by the names that the inputs' shapes show, such as `{ batch: 1 }`. */
+  sizes?: Readonly<Record<string, number>>;
+  /** Other types to take at inputs, by the inputs' names, such as `{ image: 'float32' }`. Values are not scaled. */
+  inputTypes?: Readonly<Record<string, string>>;
+  /** Stored in the model's `metadata_props`, such as `{ license: 'MIT' }`. */
+  metadata?: Readonly<Record<string, string>>;
   /** 8 to 23. Default: 18, or the lowest after it that can express the model. */
   opset?: number;
   /** New names, in the order of the inputs. */
@@ -194,6 +211,17 @@ export interface Taken {
   version: string | null;
 }
 
+/** Whether the file should run, as it is, on a runtime that it was not written for. */
+export interface TargetVerdict {
+  target: Target;
+  /** The runtime's name for people, such as "OpenCV 5". */
+  title: string;
+  /** For `webgpu`: whether it all stays on the GPU. */
+  runs: boolean;
+  /** Where it does not: up to three causes, as sentences. Converting for that target mends them, or says what would. */
+  reasons: string[];
+}
+
 export interface Report {
   formatVersion: 1;
   /** pb2onnx's version. */
@@ -202,6 +230,10 @@ export interface Report {
   /** Absent in a report that an earlier version stored. */
   taken?: Taken;
   opset: number;
+  /** Older reports lack this and the next. */
+  target?: Target;
+  /** One for each of the other targets. */
+  otherTargets?: TargetVerdict[];
   /** The SavedModel's signature that was converted, and all that it has. Without any, its traced functions. */
   signature: string | null;
   signatures: string[];
