@@ -3,9 +3,11 @@ import assert from 'node:assert/strict';
 
 import * as ort from 'onnxruntime-web';
 
+import { REFUSED_AT_DEFAULT_OPSET } from './expected-refusals.mjs';
 import { bytesOf, elementsOf } from './fixtures.mjs';
 
 export const NEWEST_OPSET = 21;
+export const DEFAULT_OPSET = 18;
 
 ort.env.wasm.numThreads = 1;
 ort.env.logLevel = 'fatal';
@@ -29,8 +31,10 @@ function compare(name, actual, expected, testCase) {
   });
 }
 
-async function runModel(model, testCase, variant) {
-  const session = await ort.InferenceSession.create(model, { graphOptimizationLevel: 'disabled', logSeverityLevel: 4 });
+/** Throws where the model does not give TensorFlow's results. */
+export async function runModel(model, testCase, variant, graphOptimizationLevel) {
+  const bytes = new Uint8Array(await model.arrayBuffer());
+  const session = await ort.InferenceSession.create(bytes, { graphOptimizationLevel, logSeverityLevel: 4 });
   try {
     for (const { inputs, outputs } of variant.runs.map((number) => testCase.runs[number])) {
       const tensors = inputs.map((input) => new ort.Tensor(input.type, elementsOf(input), input.shape));
@@ -42,18 +46,30 @@ async function runModel(model, testCase, variant) {
   }
 }
 
-/** Returns the refusal's message, or null where the model was made. Throws where that model is wrong. */
-export async function attempt(convert, testCase, variant, opset) {
+export function convertVariant(convert, variant, options) {
   const files = Object.entries(variant.files).map(([path, text]) => ({ path, data: bytesOf(text) }));
   const ends = 'model.pb' in variant.files ? { inputs: variant.inputs, outputs: variant.outputs } : {};
+  return convert(files, { ...ends, ...options });
+}
+
+/**
+ * Returns the refusal's message, or null where the model was made. Throws where that model is wrong.
+ * `seen` has the variant's models so far. One that another opset gave too is run with the optimiser alone.
+ */
+export async function attempt(convert, testCase, variant, opset, seen = new Set()) {
   let conversion;
   try {
-    conversion = await convert(files, { ...ends, opset, log: false });
+    conversion = await convertVariant(convert, variant, { opset, log: false });
   } catch (error) {
     if (!error.problems || error.problems.some(({ code }) => code.startsWith('internal'))) throw error;
     return error.problems.map(({ message }) => message).join('\n');
   }
-  await runModel(new Uint8Array(await conversion.model.arrayBuffer()), testCase, variant);
+  const sizeAndOps = JSON.stringify(conversion.report.after);
+  if (!seen.has(sizeAndOps)) await runModel(conversion.model, testCase, variant, 'disabled');
+  seen.add(sizeAndOps);
+  await runModel(conversion.model, testCase, variant, 'all').catch((cause) => {
+    throw new Error(`with the optimiser: ${cause.message}`, { cause });
+  });
   if (testCase.maxNodes !== undefined && variant.name === 'fixed' && opset === NEWEST_OPSET) {
     const { nodes, ops } = conversion.report.after;
     assert.ok(nodes <= testCase.maxNodes, `more than ${testCase.maxNodes} nodes: ${JSON.stringify(ops)}`);
@@ -61,15 +77,18 @@ export async function attempt(convert, testCase, variant, opset) {
   return null;
 }
 
-/** Every way in which a case fails. An opset before the newest may refuse it. */
+/** Every way in which a case fails. Only an opset before the default may refuse it unannounced. */
 export async function failuresOf(convert, testCase, opsets) {
   const failures = [];
   for (const variant of testCase.variants) {
+    const seen = new Set();
+    const isRefusedAtDefault = REFUSED_AT_DEFAULT_OPSET[testCase.name]?.includes(variant.name);
     for (const opset of opsets.filter((opset) => appliesAt(testCase, opset))) {
       try {
-        const refusal = await attempt(convert, testCase, variant, opset);
+        const refusal = await attempt(convert, testCase, variant, opset, seen);
         if (testCase.refusal) assert.match(refusal ?? 'It was converted.', new RegExp(testCase.refusal));
-        else if (refusal && opset === NEWEST_OPSET) assert.fail(`refused: ${refusal}`);
+        else if (opset === DEFAULT_OPSET && isRefusedAtDefault) assert.match(refusal ?? 'It was converted.', /opset/i);
+        else if (refusal && opset >= DEFAULT_OPSET) assert.fail(`refused: ${refusal}`);
       } catch (error) {
         failures.push(`${testCase.name} (${variant.name}, opset ${opset}): ${error.message}`);
       }

@@ -26,6 +26,9 @@ export const families = fs
 
 export const casesOf = (family) => JSON.parse(gunzipSync(fs.readFileSync(new URL(family + SUFFIX, folder)))).cases;
 
+/** The SHA-256 that the family's source had when it was recorded. */
+export const recordedDigestOf = (family) => fs.readFileSync(new URL(`${family}.source.sha256`, folder), 'utf8').trim();
+
 export const bytesOf = (text) => new Uint8Array(Buffer.from(text, 'latin1'));
 
 export const elementsOf = ({ type, data }) => (type === 'string' ? data : new ARRAYS[type](bytesOf(data).buffer));

@@ -4,6 +4,7 @@ usage: python tests/ops/record.py [FAMILY...]
 """
 
 import gzip
+import hashlib
 import json
 import os
 import runpy
@@ -131,7 +132,9 @@ def record_case(case: Case) -> dict[str, Any]:
 def record_family(family: str) -> bool:
     """Leaves the fixture as it is unless every case ran."""
     start_family()
-    runpy.run_path(str(HERE / "cases" / f"{family}.py"))
+    source = HERE / "cases" / f"{family}.py"
+    digest = hashlib.sha256(source.read_bytes()).hexdigest()
+    runpy.run_path(str(source))
     recorded = []
     for case in declared:
         try:
@@ -145,6 +148,7 @@ def record_family(family: str) -> bool:
     fixture = {"formatVersion": FORMAT_VERSION, "tensorflow": tf.__version__, "cases": recorded}
     data = gzip.compress(json.dumps(fixture, separators=(",", ":"), ensure_ascii=False).encode(), mtime=0)
     (FIXTURES / f"{family}.json.gz").write_bytes(data)
+    (FIXTURES / f"{family}.source.sha256").write_text(f"{digest}\n")
     print(f"{family}: {len(recorded)} cases, {len(data)} bytes")
     return True
 
