@@ -1,8 +1,6 @@
 #include "convert.h"
 
 #include <chrono>
-#include <memory>
-#include <tuple>
 #include <utility>
 
 #include "api/rules.h"
@@ -91,30 +89,29 @@ Report convert(std::span<const InputFile> files, const Options& options, Host& h
   require_skippable(options.skip_rewrites);
   Report report{.opset = options.opset, .log = Log(options.log)};
   Stages stages(host, report);
-  auto module = std::make_unique<Module>();
+  Module module;
 
   stages.begin("read");
-  const Model tensorflow = import_model(*module, files, options, report);
+  const Model tensorflow = import_model(module, files, options, report);
   stages.begin("translate");
   Model model = lower::lower_model(tensorflow, options, report.log);
   stages.begin("rewrite");
   rewrite(model, options, report.log);
   stages.begin("check");
-  auto onnx = std::make_unique<const OnnxFiles>(model, options);
+  const OnnxFiles onnx(model, options);
 
   stages.begin("write");
   const auto progress = [&](uint64_t done, uint64_t total) { host.progress("write", done, total); };
-  onnx->write_model(host.open(OutputKind::model, "", onnx->model_size()), progress);
-  if (onnx->external_size() > 0) {
-    onnx->write_external_data(host.open(OutputKind::external_data, options.external_data_name, onnx->external_size()),
-                              progress);
+  onnx.write_model(host.open(OutputKind::model, "", onnx.model_size()), progress);
+  if (onnx.external_size() > 0) {
+    onnx.write_external_data(host.open(OutputKind::external_data, options.external_data_name, onnx.external_size()),
+                             progress);
   }
   if (options.require_state_inputs) write_state(model, host);
   stages.end();
 
   describe_ends(model, report);
-  report.after = onnx->summary();
-  if (host.drops_heap()) std::ignore = std::pair(module.release(), onnx.release());
+  report.after = onnx.summary();
   return report;
 }
 

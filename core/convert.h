@@ -23,8 +23,6 @@ class Host {
   virtual ByteSink& open(OutputKind kind, const std::string& name, uint64_t size) = 0;
   // Stages: read, translate, rewrite, check, write. May throw, to cancel.
   virtual void progress(std::string_view /*stage*/, uint64_t /*done*/, uint64_t /*total*/) {}
-  // A host that drops its whole heap after one conversion saves the time of freeing the graph node by node.
-  virtual bool drops_heap() const { return false; }
 };
 
 // `files` is one file, or those of a folder. Throws a Refusal with every problem that was found.

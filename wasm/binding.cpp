@@ -102,8 +102,6 @@ class JavaScriptHost final : public Host {
     check(host_progress(stage.data(), stage.size(), static_cast<double>(done), static_cast<double>(total)));
   }
 
-  bool drops_heap() const override { return true; }
-
  private:
   std::deque<HostSink> sinks_;
 };
@@ -158,5 +156,7 @@ extern "C" EMSCRIPTEN_KEEPALIVE int pb2onnx_inspect() {
     return inspection_to_json(inspect(files, options));
   }));
 }
+
+extern "C" EMSCRIPTEN_KEEPALIVE int pb2onnx_rules() { return static_cast<int>(answer(Status::done, rules_to_json())); }
 
 }  // namespace pb2onnx

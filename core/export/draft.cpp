@@ -34,7 +34,6 @@ class Drafter {
         draft_(draft),
         checker_(options.opset, ir_version(options.opset)),
         names_(model.graph->module().value_count()),
-        is_made_(names_.size()),
         unique_(3 * model.graph->size()),
         domains_(options.extra_opsets) {
     domains_[""] = options.opset;
@@ -104,9 +103,6 @@ class Drafter {
       name = unique_.make(cat(user.name(), "/input", user.input_size() - 1));
       add_initializer(name, *value->constant(), false);
     }
-    if (!value->constant() && !is_made_[value->id()]) {
-      refuse_invalid_model(cat(user.name(), " uses a tensor that no node before it makes."));
-    }
     if (&user != &node_ && (value->constant() || value->graph() == model_.graph)) outer_names_.push_back(name);
     input.assign(name);
   }
@@ -137,16 +133,8 @@ class Drafter {
       names_[value.id()] = output_names[i];
       if (is_main) checker_.define_end(output_names[i]);
     }
-    set_made(graph.inputs(), true);
     for (const Node* node = graph.first(); node; node = node->next()) write_node(*node, proto);
     for (size_t i = 0; i < output_names.size(); ++i) write_output(*graph.outputs()[i], output_names[i], proto);
-    if (is_main) return;
-    set_made(graph.inputs(), false);
-    for (const Node* node = graph.first(); node; node = node->next()) set_made(node->outputs(), false);
-  }
-
-  void set_made(const Values& values, bool is_made) {
-    for (const Value* value : values) is_made_[value->id()] = is_made;
   }
 
   void write_output(const Value& value, std::string_view name, onnx::GraphProto& graph) {
@@ -190,7 +178,6 @@ class Drafter {
       attribute.set_type(onnx::AttributeProto::GRAPH);
       write_region(*node.regions()[i], cat(proto.name(), "/", attribute.name()), *attribute.mutable_g());
     }
-    set_made(node.outputs(), true);
     end_node(proto);
   }
 
@@ -213,9 +200,7 @@ class Drafter {
   onnx::NodeProto node_;
   onnx::TensorProto tensor_;
   Names outer_names_;  // of what the regions of `node_` use
-  // By the values' ids.
-  Names names_;
-  std::vector<bool> is_made_;  // and in scope
+  Names names_;        // by the values' ids
   UniqueNames unique_;
   std::map<std::string, int> domains_;
 };
@@ -223,6 +208,7 @@ class Drafter {
 }  // namespace
 
 void fill_draft(const Model& model, const Options& options, Draft& draft) {
+  verify(*model.graph);
   Drafter(model, options, draft).write_model();
 }
 

@@ -67,7 +67,7 @@ std::optional<Ints> Value::ints() const {
 std::optional<double> Value::uniform_value() const { return constant_ ? constant_->uniform_value() : std::nullopt; }
 
 std::optional<Dims> Value::contents() const {
-  if (!constant_) return known_contents.copy();
+  if (!constant_) return known_contents;
   if (constant_->size() > kMostContents || !can_have_contents(dtype())) return std::nullopt;
   return to_dims(constant_->to_ints());
 }

@@ -13,7 +13,6 @@
 #include "ir/sizes/dim.h"
 #include "ir/tensor/dtype.h"
 #include "ir/tensor/tensor.h"
-#include "support/seldom.h"
 
 namespace pb2onnx {
 
@@ -45,7 +44,7 @@ class Value {
  public:
   Type type;
   // The elements of a small integer or bool tensor, as far as they follow from sizes.
-  Seldom<Dims> known_contents;
+  std::optional<Dims> known_contents;
 
   uint32_t id() const { return id_; }
   Node* producer() const { return producer_; }

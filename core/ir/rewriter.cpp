@@ -73,6 +73,14 @@ void inherit_knowledge(Value& heir, const Value& old) {
   heir.type.shape = std::move(dims);
 }
 
+// An optional rewrite may ask for what it needs, and leave it to this to decline where that cannot be had.
+// Empty for any other problem, which is a fault in the graph or in the rule.
+std::string_view reason_to_decline(const Problem& problem) {
+  if (problem.code == "unknown-rank") return "the rank of a tensor is known only at run time";
+  if (problem.code == "unknown-size") return "a size is known only at run time";
+  return problem.code == "too-large" ? "a tensor is too large to work with" : "";
+}
+
 }  // namespace
 
 struct Rewriter::State {
@@ -271,10 +279,10 @@ bool Rewriter::run(std::span<const Rule> rules) {
   const auto apply = [&](const Rule& rule, Node& node) {
     try {
       return rule.apply(node, *this);
-    } catch (const Refusal&) {
-      // An optional rewrite that needs a rank or a size that is not known just does not apply.
-      if (!find_rule(rule.topic.rule)->can_be_skipped || state_->edit.changed_graph) throw;
-      return no_match();
+    } catch (const Refusal& refusal) {
+      const std::string_view reason = reason_to_decline(refusal.problems().front());
+      if (reason.empty() || !find_rule(rule.topic.rule)->can_be_skipped || state_->edit.changed_graph) throw;
+      return decline(std::string(reason));
     }
   };
 

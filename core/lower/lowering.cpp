@@ -1,6 +1,7 @@
 #include "lower/lowering.h"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "ir/logged.h"
 
@@ -22,14 +23,6 @@ Problem missing_translator(const Node& node) {
 bool has_translator(const OpEntry* entry) { return entry && (entry->translate || entry->translate_complex); }
 
 bool is_plain(DType dtype) { return is_floating(dtype) || is_integer(dtype) || dtype == DType::boolean; }
-
-const Tensor* plain_constant(const Node& node) {
-  const Attribute* value = node.op == "Const" && node.outputs().size() == 1 ? node.attributes.find("value") : nullptr;
-  const Tensor* tensor = value ? std::get_if<Tensor>(&value->variant()) : nullptr;
-  const bool has_no_other = node.attributes.end() - node.attributes.begin() <= 2 && node.attributes.has("dtype");
-  return tensor && has_no_other && is_plain(tensor->dtype()) && tensor->dtype() == node.output()->dtype() ? tensor
-                                                                                                          : nullptr;
-}
 
 // ONNX has the type of a graph's end, or there is no model to give.
 void require_plain_end(const Port& port, DType dtype) {
@@ -68,11 +61,6 @@ std::vector<Lowered> Lowering::lower_graph(const Graph& source, std::vector<Lowe
   };
   for (size_t i = 0; i < arguments.size(); ++i) lowered_.at(source.inputs()[i]->id()) = std::move(arguments[i]);
   for (const Node* node = source.first(); node; node = node->next()) {
-    // A third of a frozen graph's nodes are constants, which need nothing of a translator's context.
-    if (const Tensor* tensor = plain_constant(*node); tensor && !options_.custom_ops.contains(node->op)) {
-      lowered_.at(node->output()->id()) = source.module().constant(*tensor);
-      continue;
-    }
     std::vector<Lowered> outputs = lower_node(*node, look_up(node->inputs()), into);
     outputs.resize(node->outputs().size());
     for (size_t i = 0; i < outputs.size(); ++i) lowered_.at(node->output(i)->id()) = std::move(outputs[i]);
@@ -97,11 +85,10 @@ std::vector<Lowered> Lowering::lower_node(const Node& node, const std::vector<Lo
     if (problem.code != "unsupported-op") problem.message = cat("Cannot convert ", node.op, ": ", problem.message);
     if (!problem.message.ends_with('.')) problem.message += '.';
     fail(node, std::move(problem));
-  } catch (const std::logic_error& error) {
-    fail(node, {"invalid-graph",
-                cat("Cannot convert ", node.op, ": its inputs or attributes do not fit it (", error.what(), ").")});
-  } catch (const std::bad_optional_access&) {
-    fail(node, {"invalid-graph", cat("Cannot convert ", node.op, ": its inputs or attributes do not fit it.")});
+  } catch (const std::out_of_range&) {
+    // Translators read the graph's lists with at(), so that one that is too short ends up here.
+    fail(node, {"invalid-graph", cat("Cannot convert ", node.op, ": its inputs or attributes do not fit it."),
+                "If TensorFlow runs this graph, this is a fault in pb2onnx. Please report it."});
   }
   return {};
 }

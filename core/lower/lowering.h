@@ -1,9 +1,11 @@
 // Builds the ONNX graph from TensorFlow's, one translator a node.
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "api/options.h"
+#include "ir/build/loop_memory.h"
 #include "ir/model.h"
 #include "lower/table.h"
 
@@ -29,6 +31,7 @@ class Lowering {
   const Options& options() const { return options_; }
   Log& log() const { return log_; }
   const std::vector<Failure>& failures() const { return failures_; }
+  LoopMemory& loop_memory(const Node& node) { return loop_memories_[node.id()]; }
 
  private:
   std::vector<Lowered> lower_node(const Node& node, const std::vector<Lowered>& inputs, Graph& into);
@@ -43,6 +46,7 @@ class Lowering {
   Log& log_;
   std::vector<Lowered> lowered_;  // by the id of TensorFlow's value
   std::vector<Failure> failures_;
+  std::map<uint32_t, LoopMemory> loop_memories_;
 };
 
 // An untranslated op as a node of a custom domain.

@@ -81,6 +81,8 @@ void OpContext::note(Topic topic, std::string sentence, LogEntry::Kind kind) {
   log_->add({topic, kind, fill_in(sentence, origins_), {node_->name}});
 }
 
+LoopMemory& OpContext::loop_memory() const { return lowering_->loop_memory(*node_); }
+
 std::vector<Lowered> OpContext::lower_region(const Graph& region, std::vector<Lowered> arguments) {
   return lowering_->lower_graph(region, std::move(arguments), graph());
 }

@@ -106,6 +106,8 @@ class OpContext final : public Builder {
   // Tells the log of a choice that people would want to know of.
   void note(Topic topic, std::string sentence, LogEntry::Kind kind = LogEntry::Kind::applied);
 
+  // For Builder::loop: the same each time that this node is lowered.
+  LoopMemory& loop_memory() const;
   // Lowers a region of this node at the builder's place, which is inside a body during `branch` and `loop`.
   std::vector<Lowered> lower_region(const Graph& region, std::vector<Lowered> arguments);
 

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "ir/build/window.h"
+#include "ir/op_traits.h"
 #include "passes/dilated_region.h"
 #include "passes/passes.h"
 
@@ -90,7 +91,7 @@ class Rebuilder {
 
   Value* dilate(const RegionStep& step) {
     const Node& node = *step.node;
-    const bool is_pool = node.op.ends_with("Pool");
+    const bool is_pool = kind_of(node.op) == OpKind::pool;
     const bool is_transposed = node.op == "ConvTranspose";
     const Image& image = images_.at(node.input(0));
     Window window = window_of(node.attributes, is_pool ? nullptr : node.input(1));
@@ -143,7 +144,7 @@ std::string describe_merge(const DilatedRegion& region) {
 
 Outcome merge(Node& batch_to_space, Rewriter& rewriter) {
   const RegionProof proof = prove_region(batch_to_space, rewriter.target());
-  if (!proof.region) return proof.obstacle.empty() ? no_match() : decline(proof.obstacle);
+  if (!proof.region) return proof.objection.empty() ? no_match() : decline(proof.objection);
   const DilatedRegion& region = *proof.region;
   std::string sentence = describe_merge(region);
 

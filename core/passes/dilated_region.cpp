@@ -7,13 +7,14 @@
 
 #include "ir/build/window.h"
 #include "ir/infer/inference.h"
+#include "ir/op_traits.h"
 
 namespace pb2onnx::passes {
 namespace {
 
 using Role = RegionStep::Role;
 // Why the proof fails, as a clause.
-using Obstacle = std::optional<std::string>;
+using Objection = std::optional<std::string>;
 
 // The node as TensorFlow's graph has it.
 std::string called(const Node& node) {
@@ -74,10 +75,10 @@ class Prover {
  public:
   Prover(Node& last, const Target& target) : last_(&last), target_(target) {}
 
-  Obstacle prove(const Node& first) {
-    if (auto obstacle = choose_axes(first)) return obstacle;
-    if (auto obstacle = collect()) return obstacle;
-    if (auto obstacle = check_untapped()) return obstacle;
+  Objection prove(const Node& first) {
+    if (auto objection = choose_axes(first)) return objection;
+    if (auto objection = collect()) return objection;
+    if (auto objection = check_untapped()) return objection;
     return trace_needs();
   }
 
@@ -89,10 +90,10 @@ class Prover {
   RegionStep& step_of(const Value* value) { return region_.steps[places_.at(value->producer())]; }
 
   // An axis with a block of 1 and no margins is left out: TensorFlow lists the channels so where they come first.
-  Obstacle choose_axes(const Node& first) {
+  Objection choose_axes(const Node& first) {
     const auto paddings = first.input(1)->contents();
     const auto crops = last_->input(1)->contents();
-    if (auto obstacle = check_block(first)) return obstacle;
+    if (auto objection = check_block(first)) return objection;
     if (!paddings || !crops) return "the paddings or the crops are known only at run time";
     for (size_t i = 0; i < full_block().size(); ++i) {
       const auto is_bare = [i](const Dims& margins) { return margins.at(2 * i) == 0 && margins.at((2 * i) + 1) == 0; };
@@ -104,7 +105,7 @@ class Prover {
     return std::nullopt;
   }
 
-  Obstacle check_block(const Node& source) const {
+  Objection check_block(const Node& source) const {
     const Ints& block = source.attributes.get<Ints>("block_shape");
     if (block == full_block()) return std::nullopt;
     return cat("the blocks differ: ", join(block, "×"), " before and ", join(full_block(), "×"), " after");
@@ -116,27 +117,27 @@ class Prover {
   }
 
   // Depth first and without recursion, so that each step lands after its inputs.
-  Obstacle collect() {
+  Objection collect() {
     struct Visit {
       RegionStep step;
       size_t next_input = 0;
     };
     std::vector<Visit> path;
-    const auto enter = [&](const Value* value, Ints axes) -> Obstacle {
+    const auto enter = [&](const Value* value, Ints axes) -> Objection {
       Node* node = value->producer();
       if (node == nullptr || node->graph() != last_->graph()) return "a value joins that is not from SpaceToBatchND";
       if (places_.contains(node)) {
-        return step_of(value).axes == axes ? Obstacle() : cat(called(*node), " is used in two layouts");
+        return step_of(value).axes == axes ? Objection() : cat(called(*node), " is used in two layouts");
       }
       path.push_back({.step = {.node = node, .axes = std::move(axes)}});
       return classify(path.back().step);
     };
-    if (auto obstacle = enter(last_->input(0), axes_)) return obstacle;
+    if (auto objection = enter(last_->input(0), axes_)) return objection;
     while (!path.empty()) {
       Visit& visit = path.back();
       if (visit.next_input < visit.step.batched_inputs.size()) {
         const Value* input = visit.step.node->input(visit.step.batched_inputs[visit.next_input++]);
-        if (auto obstacle = enter(input, visit.step.input_axes)) return obstacle;
+        if (auto objection = enter(input, visit.step.input_axes)) return objection;
         continue;
       }
       places_[visit.step.node] = region_.steps.size();
@@ -146,7 +147,7 @@ class Prover {
     return std::nullopt;
   }
 
-  Obstacle classify(RegionStep& step) const {
+  Objection classify(RegionStep& step) const {
     const Node& node = *step.node;
     const std::string& op = node.op;
     step.input_axes = step.axes;
@@ -176,10 +177,10 @@ class Prover {
     return cat(called(node), " may mix positions");
   }
 
-  Obstacle classify_source(RegionStep& step) const {
+  Objection classify_source(RegionStep& step) const {
     step.role = Role::source;
     step.batched_inputs.clear();
-    if (auto obstacle = check_block(*step.node)) return obstacle;
+    if (auto objection = check_block(*step.node)) return objection;
     if (step.axes != axes_) return "the axes are in another order at BatchToSpaceND";
     const auto paddings = step.node->input(1)->contents();
     if (!paddings) return "the paddings or the crops are known only at run time";
@@ -195,9 +196,9 @@ class Prover {
     return std::nullopt;
   }
 
-  Obstacle classify_window(RegionStep& step) const {
+  Objection classify_window(RegionStep& step) const {
     const Node& node = *step.node;
-    const bool is_pool = node.op.ends_with("Pool");
+    const bool is_pool = kind_of(node.op) == OpKind::pool;
     const bool is_transposed = node.op == "ConvTranspose";
     const Window window = window_of(node.attributes, is_pool ? nullptr : node.input(1));
     step.role = Role::window;
@@ -222,7 +223,7 @@ class Prover {
     return std::nullopt;
   }
 
-  Obstacle classify_pad(RegionStep& step) const {
+  Objection classify_pad(RegionStep& step) const {
     const Node& node = *step.node;
     auto pads = node.input(1)->ints();
     if (!pads || node.input(3) != nullptr) return cat("the sizes of ", called(node), " are known only at run time");
@@ -234,11 +235,11 @@ class Prover {
       int64_t& pad = pads->at(step.axes[1 + (side % rank())] + (side < rank() ? 0 : node.output()->rank()));
       step.padding[side] = std::exchange(pad, 0) * region_.block[side % rank()];
     }
-    return all_equal(*pads, 0) ? Obstacle() : cat(called(node), " changes the batch or the channels");
+    return all_equal(*pads, 0) ? Objection() : cat(called(node), " changes the batch or the channels");
   }
 
   // Each operand is batched like the result, or is the same at every position, as a bias is.
-  static Obstacle classify_elementwise(RegionStep& step) {
+  static Objection classify_elementwise(RegionStep& step) {
     const Node& node = *step.node;
     const Value* result = node.output();
     step.batched_inputs.clear();
@@ -253,11 +254,11 @@ class Prover {
       if (!std::ranges::all_of(step.axes, is_whole)) return cat(called(node), " treats positions differently");
       step.batched_inputs.push_back(i);
     }
-    return step.batched_inputs.empty() ? cat(called(node), " has no batched operand") : Obstacle();
+    return step.batched_inputs.empty() ? cat(called(node), " has no batched operand") : Objection();
   }
 
   // A result that is also used elsewhere would be computed twice. SpaceToBatchND itself may feed other regions.
-  Obstacle check_untapped() const {
+  Objection check_untapped() const {
     std::unordered_set<const Node*> computed;
     for (const RegionStep& step : region_.steps) {
       const bool computes = step.role == Role::pointwise || step.role == Role::window;
@@ -283,7 +284,7 @@ class Prover {
   }
 
   // Backwards from the output. Only the source may be read past its ends, since it alone has zeros there at any size.
-  Obstacle trace_needs() {
+  Objection trace_needs() {
     region_.steps.back().needed.assign(2 * rank(), 0);
     for (size_t place = region_.steps.size(); place-- > 0;) {
       const RegionStep& step = region_.steps[place];
@@ -324,7 +325,7 @@ RegionProof prove_region(Node& batch_to_space, const Target& target) {
   const Node* first = nearest_space_to_batch(batch_to_space);
   if (first == nullptr) return {};
   Prover prover(batch_to_space, target);
-  if (auto obstacle = prover.prove(*first)) return {.obstacle = std::move(*obstacle)};
+  if (auto objection = prover.prove(*first)) return {.objection = std::move(*objection)};
   return {.region = prover.take_region()};
 }
 

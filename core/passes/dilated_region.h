@@ -48,7 +48,7 @@ struct DilatedRegion {
 
 struct RegionProof {
   std::optional<DilatedRegion> region{};
-  std::string obstacle{};  // empty where no SpaceToBatchND leads here
+  std::string objection{};  // empty where no SpaceToBatchND leads here
 };
 
 RegionProof prove_region(Node& batch_to_space, const Target& target);

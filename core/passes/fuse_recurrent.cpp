@@ -1,5 +1,5 @@
 // ONNX's LSTM, GRU and RNN multiply all steps' inputs at once and keep the state in place, where a Loop runs a graph of
-// small nodes for each step. A cell is recognised by what it computes: see recurrent/body.h.
+// small nodes for each step. A cell is recognised by what it computes: see recurrent/loop_body.h.
 #include <algorithm>
 #include <array>
 

@@ -67,7 +67,7 @@ Value* Sketch::ints(const Ints& numbers) {
 
 Value* Sketch::placeholder(DType dtype) { return typed_op("Placeholder", {}, {}, {dtype}).output(); }
 
-Graph& Sketch::region(const Values& arguments, const Body& body) {
+Graph& Sketch::region(const Values& arguments, const RegionWriter& body) {
   Graph& inner = main_.module().add_graph(graph_);
   for (const Value* argument : arguments) inner.add_input({argument->dtype()});
   struct Inside {
@@ -89,7 +89,8 @@ Values Sketch::with_regions(std::string_view op, const Values& inputs, Attribute
   return node.outputs();
 }
 
-Values Sketch::branch(Value* condition, const Values& arguments, const Body& then_branch, const Body& else_branch) {
+Values Sketch::branch(Value* condition, const Values& arguments, const RegionWriter& then_branch,
+                      const RegionWriter& else_branch) {
   Graph& first = region(arguments, then_branch);
   Graph& second = region(arguments, else_branch);
   if (types_of(first.outputs()) != types_of(second.outputs())) refuse_invalid("has branches that give other types");
@@ -98,7 +99,7 @@ Values Sketch::branch(Value* condition, const Values& arguments, const Body& the
   return with_regions("If", inputs, {{"Tin", types_of(arguments)}, {"Tout", types_of(first.outputs())}}, first, second);
 }
 
-Values Sketch::loop(const Values& initial, const Body& test, const Body& body) {
+Values Sketch::loop(const Values& initial, const RegionWriter& test, const RegionWriter& body) {
   Graph& first = region(initial, test);
   Graph& second = region(initial, body);
   if (first.outputs().size() != 1 || types_of(second.outputs()) != types_of(initial))

@@ -37,9 +37,10 @@ class Sketch final : public TensorIndex {
   Value* placeholder(DType dtype);
 
   // Regions are closed: `body` may use only its arguments, and what it writes itself.
-  using Body = std::function<Values(const Values& arguments)>;
-  Values branch(Value* condition, const Values& arguments, const Body& then_branch, const Body& else_branch);
-  Values loop(const Values& initial, const Body& test, const Body& body);
+  using RegionWriter = std::function<Values(const Values& arguments)>;
+  Values branch(Value* condition, const Values& arguments, const RegionWriter& then_branch,
+                const RegionWriter& else_branch);
+  Values loop(const Values& initial, const RegionWriter& test, const RegionWriter& body);
 
   // The file's own name for a tensor of the main graph, which its node takes too. Of equal names the first counts.
   void name(Value* value, const std::string& tensor, DeclaredShape shape = {});
@@ -63,7 +64,7 @@ class Sketch final : public TensorIndex {
 
   const tf::OpSpec& spec_of(std::string_view op);
   void give_name(Node& node, const std::string& wanted);
-  Graph& region(const Values& arguments, const Body& body);
+  Graph& region(const Values& arguments, const RegionWriter& body);
   Values with_regions(std::string_view op, const Values& inputs, Attributes attributes, Graph& first, Graph& second);
 
   Graph& main_;

@@ -89,6 +89,16 @@ TEST_CASE("an op can be kept as a custom one") {
   CHECK(warning_count(report_of(files, {.continue_on_error = true})) == 1);
 }
 
+TEST_CASE("a rewrite to skip must be one that can be") {
+  const Files files = with_input(step("y", "Relu", {"x"}));
+  CHECK(problems_of(files, {.skip_rewrites = {"layout", "all"}}).empty());
+  const auto misspelt = problems_of(files, {.skip_rewrites = {"layuot"}});
+  REQUIRE(misspelt.size() == 1);
+  CHECK(misspelt[0].code == "invalid-option");
+  CHECK_THAT(misspelt[0].message, ContainsSubstring("Did you mean layout?"));
+  CHECK_THAT(problems_of(files, {.skip_rewrites = {"opset"}}).at(0).message, ContainsSubstring("cannot be skipped"));
+}
+
 TEST_CASE("a caveat that holds for several nodes is one warning") {
   const Report report = report_of(with_input("node { name: 'a' op: 'FakeQuantWithMinMaxArgs' input: 'x' } "
                                              "node { name: 'y' op: 'FakeQuantWithMinMaxArgs' input: 'a' } "),

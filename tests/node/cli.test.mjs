@@ -191,6 +191,15 @@ test('a flag that changes nothing here gets a note', async () => {
   assert.match((await reportOf('graph.pbtxt', '--fold_const')).stderr, /^note: --fold_const is ignored/);
 });
 
+test('--help lists the rewrites that --skip-rewrites takes, and another name is refused', async () => {
+  const listed = (await cli(root, '--help')).stdout.split('Rewrites that can be skipped\n')[1].match(/(?<=^ {2})\w+/gm);
+  assert.ok(listed.includes('layout') && !listed.includes('opset'));
+  assert.equal((await cli(scratch(), frozenGraph, '--skip-rewrites', listed.join())).status, 0);
+  const { status, stderr } = await cli(scratch(), frozenGraph, '--skip-rewrites', 'layuot');
+  assert.equal(status, 1);
+  assert.match(stderr, /Did you mean layout\?/);
+});
+
 test('--version, and a manual that has every flag of --help', async () => {
   assert.equal((await cli(root, '--version')).stdout, `${version}\n`);
   const manual = read(root, 'docs/command-line.md').toString();

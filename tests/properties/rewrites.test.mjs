@@ -5,11 +5,30 @@ import { test } from 'node:test';
 import * as ort from 'onnxruntime-web';
 import { convert } from 'pb2onnx';
 
-import { randomNetwork, seeded } from './spatial-graphs.mjs';
+import { convertVariant, NEWEST_OPSET, runModel } from '../ops/check.mjs';
+import { casesOf, families } from '../ops/fixtures.mjs';
+import { largeSoundNetwork, randomNetwork, seeded } from './spatial-graphs.mjs';
 
 const SEEDS = Number(process.env.PB2ONNX_SEEDS ?? 60);
 const OPSETS = [13, 18, 21];
-const REWRITES = ['dilated_conv', 'upsampling', 'layout', 'fold_pad', 'fold_scale_and_bias', 'global_pool'];
+const RECORDED_CASES_FOR_EACH_RULE = 3;
+
+// A name that is no rule's is refused with all that are.
+const SKIPPABLE = await convert(new Uint8Array(1), { skipRewrites: ['?'] }).catch(
+  ({ problems }) => problems[0].choices,
+);
+const timesTried = new Map(SKIPPABLE.map((rule) => [rule, 0]));
+
+const appliedIn = (report) =>
+  SKIPPABLE.filter((name) => report.rewrites.some(({ kind, rule }) => kind === 'applied' && rule === name));
+
+// Translation folds constants and drops what does nothing, whatever is skipped.
+function assertSkipped(rules, report, context) {
+  const stayed = appliedIn(report).filter(
+    (rule) => rules.includes(rule) && !['constant_folding', 'no_ops'].includes(rule),
+  );
+  assert.deepEqual(stayed, [], `${context}: not skipped`);
+}
 
 ort.env.wasm.numThreads = 1;
 ort.env.logLevel = 'fatal';
@@ -28,8 +47,7 @@ async function convertAndRun(text, images, options) {
   const results = [];
   for (const image of images) results.push((await session.run({ 'x:0': image }))['y:0']);
   await session.release();
-  const applied = new Set(report.rewrites.filter(({ kind }) => kind === 'applied').map(({ rule }) => rule));
-  return { results, applied };
+  return { results, report };
 }
 
 function assertSame(actual, expected, context) {
@@ -42,25 +60,52 @@ function assertSame(actual, expected, context) {
   });
 }
 
-test('random spatial graphs give the same results with each rewrite on and off', async () => {
-  const exercised = new Set();
-  for (let seed = 1; seed <= SEEDS; seed++) {
-    const { text, shapes } = randomNetwork(seed);
-    const images = shapes.map((shape) => randomImage(shape, seeded(seed)));
-    const opset = OPSETS[seed % OPSETS.length];
-    const attempt = (skipRewrites) =>
-      convertAndRun(text, images, { opset, skipRewrites }).catch((cause) => {
-        throw new Error(`seed ${seed} without [${skipRewrites}]: ${cause.message}`, { cause });
-      });
-
-    const lean = await attempt([]);
-    const applied = REWRITES.filter((rule) => lean.applied.has(rule));
-    for (const skipped of [REWRITES, ...applied.map((rule) => [rule])]) {
-      const plain = await attempt(skipped);
-      assertSame(lean.results, plain.results, `seed ${seed} without [${skipped}]`);
-      for (const rule of skipped) assert.ok(!plain.applied.has(rule), `seed ${seed}: ${rule} was not skipped`);
-    }
-    for (const rule of applied) exercised.add(rule);
+async function assertSameOnAndOff(name, { text, shapes }, opset, random) {
+  const images = shapes.map((shape) => randomImage(shape, random));
+  const attempt = (skipRewrites) =>
+    convertAndRun(text, images, { opset, skipRewrites }).catch((cause) => {
+      throw new Error(`${name} without [${skipRewrites}]: ${cause.message}`, { cause });
+    });
+  const lean = await attempt([]);
+  const applied = appliedIn(lean.report);
+  for (const skipped of [SKIPPABLE, ...applied.map((rule) => [rule])]) {
+    const plain = await attempt(skipped);
+    assertSame(lean.results, plain.results, `${name} without [${skipped}]`);
+    assertSkipped(skipped, plain.report, name);
   }
-  assert.deepEqual([...exercised].sort(), [...REWRITES].sort());
+  for (const rule of applied) timesTried.set(rule, timesTried.get(rule) + 1);
+}
+
+test('random spatial graphs give the same results with each rewrite on and off', async () => {
+  for (let seed = 1; seed <= SEEDS; seed++) {
+    await assertSameOnAndOff(`seed ${seed}`, randomNetwork(seed), OPSETS[seed % OPSETS.length], seeded(seed));
+  }
+});
+
+test('so does a large 1-D network', () => assertSameOnAndOff('the network', largeSoundNetwork(), 18, seeded(1)));
+
+// The op tests run these with every rewrite on.
+test("recorded graphs give TensorFlow's results with the other rewrites off", async () => {
+  const likeliestFirst = [...new Set(['rewrites', 'recurrent', 'quantisation', ...families])];
+  for (const family of likeliestFirst) {
+    if (![...timesTried.values()].includes(0)) break;
+    for (const testCase of casesOf(family).filter(({ refusal }) => !refusal)) {
+      const [variant] = testCase.variants;
+      const { report } = await convertVariant(convert, variant, { opset: NEWEST_OPSET });
+      for (const rule of appliedIn(report).filter((rule) => timesTried.get(rule) < RECORDED_CASES_FOR_EACH_RULE)) {
+        const context = `${testCase.name} without ${rule}`;
+        const plain = await convertVariant(convert, variant, { opset: NEWEST_OPSET, skipRewrites: [rule] });
+        await runModel(plain.model, testCase, variant, 'disabled').catch((cause) => {
+          throw new Error(`${context}: ${cause.message}`, { cause });
+        });
+        assertSkipped([rule], plain.report, context);
+        timesTried.set(rule, timesTried.get(rule) + 1);
+      }
+    }
+  }
+});
+
+test('the tests above met every rewrite that can be skipped', () => {
+  const neverApplied = SKIPPABLE.filter((rule) => timesTried.get(rule) === 0);
+  assert.ok(neverApplied.length === 0, `Add a case to tests/ops/cases that applies ${neverApplied.join(', ')}.`);
 });

@@ -194,3 +194,21 @@ export function randomNetwork(seed) {
   net.raw('Identity', [x], { T: FLOAT }, 'y');
   return { text: `${net.lines.join('\n')}\nversions { producer: 1994 }\n`, shapes };
 }
+
+/** A 1-D network with over 2^22 weights and wide padding. A short list of values is filled up with its last. */
+export function largeSoundNetwork() {
+  const net = new Network(seeded(1));
+  const shape = [1, 3, 256];
+  const weights = (sizes) => {
+    const leading = Array.from({ length: 20_000 }, () => (0.1 * net.random() - 0.05).toFixed(3));
+    return net.constant(FLOAT, sizes, [...leading, 0.001]);
+  };
+  let x = net.raw('Placeholder', [], { dtype: FLOAT, shape: { shape: shapeText(shape) } }, 'x');
+  for (const width of [65, 3]) {
+    const image = net.op('ExpandDims', [x, net.ints([1], [])]);
+    const layer = net.op('Conv2D', [image, weights([1, width, 256, 256])], { strides: steps([1, 1]), padding: 'SAME' });
+    x = net.op('Relu', [net.op('Squeeze', [layer], { squeeze_dims: [1] })]);
+  }
+  net.raw('Identity', [x], { T: FLOAT }, 'y');
+  return { text: `${net.lines.join('\n')}\nversions { producer: 1994 }\n`, shapes: [shape] };
+}

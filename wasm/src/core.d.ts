@@ -5,6 +5,7 @@ declare module 'pb2onnx-core' {
     _pb2onnx_convert(): number;
     _pb2onnx_inspect(): number;
     _pb2onnx_reference(): number;
+    _pb2onnx_rules(): number;
   }
 
   export default function createCore(settings: {

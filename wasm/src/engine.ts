@@ -111,6 +111,11 @@ export class Engine {
     return this.run(job, (core) => core._pb2onnx_reference());
   }
 
+  /** The table of rules as JSON. */
+  rules(): Promise<string> {
+    return this.run({ files: [], options: '' }, (core) => core._pb2onnx_rules());
+  }
+
   private instantiate(): Promise<Core> {
     return new Promise((resolve, reject) => {
       createCore({

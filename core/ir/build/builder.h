@@ -1,6 +1,6 @@
 // Emits ONNX nodes. Each is typed, shaped and folded on the spot, so a result may be a constant; folding keeps large
 // tensors lazy, so use these on weights too. Write each op as at kCanonicalOpset, with whatever numeric type it
-// should have: core/export sees to other opsets and to types that a schema or ONNX Runtime lacks.
+// should have: core/export sees to other opsets and to types that the target lacks.
 #pragma once
 
 #include <concepts>
@@ -49,6 +49,8 @@ struct Turn {
   Values scanned{};        // stacked along a new first axis
   Value* go_on = nullptr;  // a bool scalar; null goes on until the trip count
 };
+
+struct LoopMemory;
 
 class Builder {
  public:
@@ -148,9 +150,9 @@ class Builder {
                 const std::function<Values()>& else_branch);
   // Returns the carried values, then the scanned ones. `trip_count` (int64) or `condition` may be null.
   // `body` gets the turn's number and the carried values. It is called again, with vaguer shapes, while a turn changes
-  // one.
+  // one. A loop that may be emitted many times passes the same `memory` each time.
   Values loop(Value* trip_count, Value* condition, const Values& initial,
-              const std::function<Turn(Value* index, const Values& carried)>& body);
+              const std::function<Turn(Value* index, const Values& carried)>& body, LoopMemory* memory = nullptr);
 
  protected:
   // Told of each node that is added.

@@ -1,20 +1,10 @@
 // The builder's shorthands for sizes and for moving data.
 #include <algorithm>
-#include <array>
 
 #include "api/problem.h"
 #include "ir/build/builder.h"
 
 namespace pb2onnx {
-namespace {
-
-constexpr int64_t kUnset = -1;
-constexpr size_t kMostPlainAxes = 8;
-
-// Most changes of shape are of biases and scales, which need no inference.
-bool is_numbers_in_memory(const Value* x) { return x->constant() && x->constant()->recipe().in_memory(); }
-
-}  // namespace
 
 Value* Builder::index_operand(const Operand& operand) { return to_int64(resolve(operand, DType::i64)); }
 
@@ -49,12 +39,6 @@ Value* Builder::vector_of(const std::vector<Operand>& parts) {
 }
 
 Value* Builder::reshape(Value* x, const Operand& shape) {
-  const Ints& given = shape.integers_;
-  const bool is_plain =
-      shape.kind_ == Operand::Kind::list && std::ranges::all_of(given, [](int64_t size) { return size > 0; });
-  if (is_plain && is_numbers_in_memory(x)) {
-    return given == x->constant()->shape() ? x : constant(x->constant()->reshaped(given));
-  }
   Value* target = index_operand(shape);
   target = target->has_rank() ? index_vector(target) : with_rank(target, 1);
   const auto sizes = target->contents();
@@ -68,31 +52,17 @@ Value* Builder::reshape(Value* x, const Operand& shape) {
 Value* Builder::transpose(Value* x, const Ints& permutation) {
   x = with_rank(x, std::ssize(permutation));
   if (is_identity(permutation)) return x;
-  // Two of these stand round each convolution, so they share their attributes and skip the general inference.
-  static const std::array<Attributes, 2> usual{Attributes{{"perm", Ints{0, 3, 1, 2}}},
-                                               Attributes{{"perm", Ints{0, 2, 3, 1}}}};
-  const bool holds_data = !x->constant() && is_floating(x->dtype()) && !x->type.is_sequence;
-  for (const Attributes& attributes : usual) {
-    if (!holds_data || attributes.begin()->value.as<Ints>() != permutation) continue;
-    return emit_typed("Transpose", {x}, attributes, {{x->dtype(), permuted(x->dims(), permutation)}}).output();
-  }
   return emit("Transpose", {x}, {{"perm", permutation}});
 }
 
 Value* Builder::unsqueeze(Value* x, const Ints& axes) {
   if (axes.empty()) return x;
-  if (!is_numbers_in_memory(x) || x->rank() + axes.size() > kMostPlainAxes) return emit("Unsqueeze", {x, ints(axes)});
-  Ints shape(x->rank() + axes.size(), kUnset);
-  for (const int64_t axis : axes) shape[normalise_axis(axis, std::ssize(shape))] = 1;
-  if (std::ranges::count(shape, kUnset) != x->rank()) refuse_invalid(cat("The axes ", axes, " repeat."));
-  for (const int64_t size : x->constant()->shape()) *std::ranges::find(shape, kUnset) = size;
-  return constant(x->constant()->reshaped(std::move(shape)));
+  return emit("Unsqueeze", {x, ints(axes)});
 }
 
 Value* Builder::squeeze(Value* x, const Ints& axes) { return axes.empty() ? x : emit("Squeeze", {x, ints(axes)}); }
 
 Value* Builder::expand(Value* x, const Operand& shape) {
-  if (shape.kind_ == Operand::Kind::list && x->fixed_shape() == shape.integers_) return x;
   Value* target = index_vector(shape);
   if (x->has_rank() && target->contents() == x->dims()) return x;
   return emit("Expand", {x, target});

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "ir/build/builder.h"
+#include "ir/build/loop_memory.h"
 
 namespace pb2onnx {
 namespace {
@@ -38,6 +39,30 @@ bool widen(Type& assumed, const Type& given, uint32_t mark, Symbols& symbols) {
     }
   }
   return std::exchange(assumed, wider) != wider;
+}
+
+LoopMemory changes_in(const std::vector<Type>& assumed, uint32_t mark) {
+  LoopMemory memory;
+  for (const Type& type : assumed) {
+    auto& axes = memory.changing_axes.emplace_back();
+    if (!type.shape) continue;
+    axes.emplace();
+    for (const Dim dim : *type.shape) axes->push_back(dim.is_newer_than(mark));
+  }
+  return memory;
+}
+
+void recall(const LoopMemory& memory, std::vector<Type>& assumed, Symbols& symbols) {
+  if (memory.changing_axes.size() != assumed.size()) return;
+  for (size_t i = 0; i < assumed.size(); ++i) {
+    const auto& axes = memory.changing_axes[i];
+    std::optional<Dims>& shape = assumed[i].shape;
+    if (!axes) shape.reset();
+    if (!axes || !shape || axes->size() != shape->size()) continue;
+    for (size_t axis = 0; axis < axes->size(); ++axis) {
+      if ((*axes)[axis]) (*shape)[axis] = symbols.fresh_size();
+    }
+  }
 }
 
 }  // namespace
@@ -109,10 +134,11 @@ Values Builder::branch(Value* condition, const std::function<Values()>& then_bra
 }
 
 Values Builder::loop(Value* trip_count, Value* condition, const Values& initial,
-                     const std::function<Turn(Value* index, const Values& carried)>& body) {
+                     const std::function<Turn(Value* index, const Values& carried)>& body, LoopMemory* memory) {
   std::vector<Type> assumed;
   for (const Value* value : initial) assumed.push_back(value->type);
   const uint32_t mark = symbols().mark();
+  if (memory) recall(*memory, assumed, symbols());
   const size_t log_size = log_->entries().size();
   while (true) {
     const RegionScope scope(*this);
@@ -133,6 +159,7 @@ Values Builder::loop(Value* trip_count, Value* condition, const Values& initial,
       continue;
     }
 
+    if (memory) *memory = changes_in(assumed, mark);
     Values outputs{turn.go_on ? turn.go_on : went_on};
     std::vector<Type> types;
     for (size_t i = 0; i < assumed.size(); ++i) {

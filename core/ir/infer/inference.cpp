@@ -1,5 +1,6 @@
 #include "ir/infer/inference.h"
 
+#include "ir/op_traits.h"
 #include "ir/sizes/contents.h"
 
 namespace pb2onnx {
@@ -40,6 +41,6 @@ Dims broadcast(const Dims& a, const Dims& b) {
   return result;
 }
 
-bool is_random(std::string_view op) { return op.starts_with("Random") || op == "Multinomial" || op == "Bernoulli"; }
+bool is_random(std::string_view op) { return kind_of(op) == OpKind::random; }
 
 }  // namespace pb2onnx

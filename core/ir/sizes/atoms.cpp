@@ -31,9 +31,9 @@ Interval expanded_interval(Dim dim) {
   const auto add_sum = [&](Dim sum, double weight) {
     interval.low += weight * static_cast<double>(AtomTable::offset(sum));
     interval.high += weight * static_cast<double>(AtomTable::offset(sum));
-    for (const Term& term : AtomTable::terms(sum)) {
-      auto& entry = weights[term.atom->id];
-      entry = {term.atom, entry.second + (weight * static_cast<double>(term.coefficient))};
+    for (const Summand& summand : AtomTable::summands(sum)) {
+      auto& entry = weights[summand.atom->id];
+      entry = {summand.atom, entry.second + (weight * static_cast<double>(summand.coefficient))};
     }
   };
   add_sum(dim, 1);
@@ -58,9 +58,9 @@ Bounds bounds_of(Dim dim) {
   const auto offset = static_cast<double>(AtomTable::offset(dim));
   Interval interval{offset, offset};
   bool has_quotient = false;
-  for (const Term& term : AtomTable::terms(dim)) {
-    interval.add(static_cast<double>(term.coefficient), term.atom->bounds);
-    has_quotient |= term.atom->kind == Atom::Kind::quotient;
+  for (const Summand& summand : AtomTable::summands(dim)) {
+    interval.add(static_cast<double>(summand.coefficient), summand.atom->bounds);
+    has_quotient |= summand.atom->kind == Atom::Kind::quotient;
   }
   if (has_quotient) {
     const Interval expanded = expanded_interval(dim);
@@ -74,9 +74,9 @@ Bounds bounds_of(Dim dim) {
   return bounds;
 }
 
-const Terms& AtomTable::terms(Dim dim) {
-  static const Terms none;
-  return dim.sum_ ? dim.sum_->terms : none;
+const Summands& AtomTable::summands(Dim dim) {
+  static const Summands none;
+  return dim.sum_ ? dim.sum_->summands : none;
 }
 
 Dim AtomTable::with_offset(Dim dim, int64_t offset) {
@@ -86,14 +86,15 @@ Dim AtomTable::with_offset(Dim dim, int64_t offset) {
 
 AtomTable& AtomTable::of(Dim a, Dim b) { return *(a.sum_ ? a.sum_ : b.sum_)->table; }
 
-Dim AtomTable::sum(Terms terms, int64_t offset) {
-  erase_if(terms, [](const Term& term) { return term.coefficient == 0; });
+Dim AtomTable::sum(Summands summands, int64_t offset) {
+  erase_if(summands, [](const Summand& summand) { return summand.coefficient == 0; });
   Dim dim(offset);
-  if (terms.empty()) return dim;
+  if (summands.empty()) return dim;
   Ints key;
-  for (const Term& term : terms) key.insert(key.end(), {term.atom->id, term.coefficient});
+  for (const Summand& summand : summands) key.insert(key.end(), {summand.atom->id, summand.coefficient});
   const LinearSum*& known = sums_by_terms_[key];
-  if (!known) known = &sums_.emplace_back(LinearSum{this, std::move(terms), static_cast<uint32_t>(sums_.size() + 1)});
+  if (!known)
+    known = &sums_.emplace_back(LinearSum{this, std::move(summands), static_cast<uint32_t>(sums_.size() + 1)});
   dim.sum_ = known;
   return dim;
 }
@@ -121,10 +122,10 @@ Dim AtomTable::function(Atom::Kind kind, Dims operands, Bounds bounds) {
   Atom atom{.kind = kind, .bounds = bounds, .follows_from_inputs = true, .follows_from_sizes = true};
   for (const Dim operand : operands) {
     key.insert(key.end(), {operand.sum_ ? operand.sum_->id : 0, operand.offset_});
-    for (const Term& term : terms(operand)) {
-      atom.newest_variable = std::max(atom.newest_variable, term.atom->newest_variable);
-      atom.follows_from_inputs &= term.atom->follows_from_inputs;
-      atom.follows_from_sizes &= term.atom->follows_from_sizes;
+    for (const Summand& summand : summands(operand)) {
+      atom.newest_variable = std::max(atom.newest_variable, summand.atom->newest_variable);
+      atom.follows_from_inputs &= summand.atom->follows_from_inputs;
+      atom.follows_from_sizes &= summand.atom->follows_from_sizes;
     }
   }
   atom.operands = std::move(operands);

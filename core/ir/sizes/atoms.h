@@ -30,27 +30,27 @@ struct Atom {
   bool follows_from_sizes = false;
 };
 
-struct Term {
+struct Summand {
   const Atom* atom;
   int64_t coefficient;
 };
-using Terms = std::vector<Term>;
+using Summands = std::vector<Summand>;
 
 struct LinearSum {
   AtomTable* table;
-  Terms terms;  // by atom id, none with a coefficient of 0
+  Summands summands;  // by atom id, none with a coefficient of 0
   uint32_t id;
 };
 
 class AtomTable {
  public:
-  static const Terms& terms(Dim dim);
+  static const Summands& summands(Dim dim);
   static int64_t offset(Dim dim) { return dim.offset_; }
   static Dim with_offset(Dim dim, int64_t offset);
   // One of the two must not be fixed.
   static AtomTable& of(Dim a, Dim b = 0);
 
-  Dim sum(Terms terms, int64_t offset);
+  Dim sum(Summands summands, int64_t offset);
   Dim variable(Bounds bounds);
   Dim input_size(const std::string& name);
   Dim function(Atom::Kind kind, Dims operands, Bounds bounds);

@@ -7,6 +7,7 @@
 #include "ir/build/builder.h"
 #include "ir/fold/fold.h"
 #include "ir/fold/views.h"
+#include "ir/op_traits.h"
 
 namespace pb2onnx {
 namespace {
@@ -155,7 +156,7 @@ std::vector<Dims> infer_contents(const Call& call, const Types& types) {
     return {};
   }
   if (const ElementRule rule = find_element_rule(call)) return mapped(call, rule, shape, dtype);
-  if (call.op.starts_with("Reduce") && element_count(shape) == 1) return reduced(call);
+  if (kind_of(call.op) == OpKind::reduction && element_count(shape) == 1) return reduced(call);
   return moved(call, types);
 }
 

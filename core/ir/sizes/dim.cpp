@@ -17,13 +17,13 @@ constexpr int64_t kLargestNumber = int64_t{1} << 31;
 
 using Kind = Atom::Kind;
 
-const Terms& terms(Dim dim) { return AtomTable::terms(dim); }
+const Summands& summands(Dim dim) { return AtomTable::summands(dim); }
 int64_t offset(Dim dim) { return AtomTable::offset(dim); }
 bool is_small(int64_t number) { return number > -kLargestNumber && number < kLargestNumber; }
 
 bool is_tame(Dim dim) {
-  return is_small(offset(dim)) && terms(dim).size() <= kMostTerms &&
-         std::ranges::all_of(terms(dim), [](const Term& term) { return is_small(term.coefficient); });
+  return is_small(offset(dim)) && summands(dim).size() <= kMostTerms &&
+         std::ranges::all_of(summands(dim), [](const Summand& summand) { return is_small(summand.coefficient); });
 }
 
 Bounds sign_of(Dim a, Dim b) { return a.is_at_least(0) && b.is_at_least(0) ? Bounds{.lower = 0} : Bounds{}; }
@@ -36,8 +36,8 @@ int64_t floor_quotient(int64_t a, int64_t b) {
 }
 
 Dim scaled(Dim dim, int64_t factor) {
-  Terms result = terms(dim);
-  for (Term& term : result) term.coefficient *= factor;
+  Summands result = summands(dim);
+  for (Summand& summand : result) summand.coefficient *= factor;
   return AtomTable::of(dim).sum(std::move(result), offset(dim) * factor);
 }
 
@@ -50,25 +50,25 @@ Dim monomial(AtomTable& table, Dims parts) {
   const bool is_size = std::ranges::all_of(parts, [](Dim part) { return part.is_at_least(0); });
   const Bounds bounds = is_size ? Bounds{.lower = 0} : Bounds{};
   if (parts.size() > kMostFactors) return table.variable(bounds);
-  std::ranges::sort(parts, {}, [](Dim part) { return terms(part)[0].atom->id; });
+  std::ranges::sort(parts, {}, [](Dim part) { return summands(part)[0].atom->id; });
   return table.function(Kind::product, std::move(parts), bounds);
 }
 
-// a / b, where b is one term that divides each of a's.
+// a / b, where b is one summand that divides each of a's.
 std::optional<Dim> exact_quotient(Dim a, Dim b) {
-  if (offset(a) != 0 || offset(b) != 0 || terms(b).size() != 1) return std::nullopt;
+  if (offset(a) != 0 || offset(b) != 0 || summands(b).size() != 1) return std::nullopt;
   AtomTable& table = AtomTable::of(b);
-  const Term divisor = terms(b)[0];
+  const Summand divisor = summands(b)[0];
   Dim result;
-  for (const Term& term : terms(a)) {
-    if (term.coefficient % divisor.coefficient != 0) return std::nullopt;
-    Dims left = factors(table, term.atom);
+  for (const Summand& summand : summands(a)) {
+    if (summand.coefficient % divisor.coefficient != 0) return std::nullopt;
+    Dims left = factors(table, summand.atom);
     for (const Dim factor : factors(table, divisor.atom)) {
       const auto found = std::ranges::find(left, factor);
       if (found == left.end()) return std::nullopt;
       left.erase(found);
     }
-    result = result + monomial(table, left) * (term.coefficient / divisor.coefficient);
+    result = result + monomial(table, left) * (summand.coefficient / divisor.coefficient);
   }
   return result;
 }
@@ -76,8 +76,8 @@ std::optional<Dim> exact_quotient(Dim a, Dim b) {
 // Takes the whole multiples of `divisor` out, so that quotients that differ by a constant share one atom.
 Dim quotient_by_positive(Dim a, int64_t divisor) {
   AtomTable& table = AtomTable::of(a);
-  Terms whole = terms(a);
-  Terms rest = terms(a);
+  Summands whole = summands(a);
+  Summands rest = summands(a);
   int64_t common = divisor;
   for (size_t i = 0; i < whole.size(); ++i) {
     whole[i].coefficient = floor_quotient(whole[i].coefficient, divisor);
@@ -86,12 +86,12 @@ Dim quotient_by_positive(Dim a, int64_t divisor) {
   }
   const int64_t whole_offset = floor_quotient(offset(a), divisor);
   const Dim outside = table.sum(std::move(whole), whole_offset);
-  for (Term& term : rest) term.coefficient /= common;
+  for (Summand& summand : rest) summand.coefficient /= common;
   const Dim inside = table.sum(std::move(rest), (offset(a) - (whole_offset * divisor)) / common);
   divisor /= common;
   if (inside.is_fixed()) return outside;
 
-  if (const Term only = terms(inside)[0]; terms(inside).size() == 1 && only.coefficient == 1) {
+  if (const Summand only = summands(inside)[0]; summands(inside).size() == 1 && only.coefficient == 1) {
     const Dims& inner = only.atom->operands;
     if (only.atom->kind == Kind::quotient && inner[1].is_fixed() && is_small(inner[1].value() * divisor)) {
       return outside + floor_div(inner[0] + inner[1] * offset(inside), inner[1] * divisor);
@@ -125,10 +125,10 @@ void append_atom(std::string& out, const Atom& atom, int depth) {
 
 void append_dim(std::string& out, Dim dim, int depth) {
   bool is_first = true;
-  for (const Term& term : terms(dim)) {
-    if (!std::exchange(is_first, false) && term.coefficient > 0) out += "+";
-    if (term.coefficient != 1) out += term.coefficient == -1 ? "-" : cat(term.coefficient, "*");
-    append_atom(out, *term.atom, depth);
+  for (const Summand& summand : summands(dim)) {
+    if (!std::exchange(is_first, false) && summand.coefficient > 0) out += "+";
+    if (summand.coefficient != 1) out += summand.coefficient == -1 ? "-" : cat(summand.coefficient, "*");
+    append_atom(out, *summand.atom, depth);
   }
   if (!is_first && offset(dim) > 0) out += "+";
   if (is_first || offset(dim) != 0) append_text(out, offset(dim));
@@ -158,15 +158,16 @@ bool Dim::is_at_most(int64_t bound) const {
 }
 
 bool Dim::is_newer_than(uint32_t mark) const {
-  return std::ranges::any_of(terms(*this), [&](const Term& term) { return term.atom->newest_variable > mark; });
+  return std::ranges::any_of(summands(*this),
+                             [&](const Summand& summand) { return summand.atom->newest_variable > mark; });
 }
 
 bool Dim::follows_from_inputs() const {
-  return std::ranges::all_of(terms(*this), [](const Term& term) { return term.atom->follows_from_inputs; });
+  return std::ranges::all_of(summands(*this), [](const Summand& summand) { return summand.atom->follows_from_inputs; });
 }
 
 bool Dim::follows_from_sizes() const {
-  return std::ranges::all_of(terms(*this), [](const Term& term) { return term.atom->follows_from_sizes; });
+  return std::ranges::all_of(summands(*this), [](const Summand& summand) { return summand.atom->follows_from_sizes; });
 }
 
 Dim operator+(Dim a, Dim b) {
@@ -175,13 +176,13 @@ Dim operator+(Dim a, Dim b) {
   AtomTable& table = AtomTable::of(a, b);
   if (!is_tame(a) || !is_tame(b)) return table.variable(sign_of(a, b));
   if (a.is_fixed() || b.is_fixed()) return AtomTable::with_offset(a.is_fixed() ? b : a, constant);
-  Terms sum = terms(a);
-  for (const Term& term : terms(b)) {
-    const auto place = std::ranges::lower_bound(sum, term.atom->id, {}, [](const Term& t) { return t.atom->id; });
-    if (place != sum.end() && place->atom == term.atom) {
-      place->coefficient += term.coefficient;
+  Summands sum = summands(a);
+  for (const Summand& summand : summands(b)) {
+    const auto place = std::ranges::lower_bound(sum, summand.atom->id, {}, [](const Summand& t) { return t.atom->id; });
+    if (place != sum.end() && place->atom == summand.atom) {
+      place->coefficient += summand.coefficient;
     } else {
-      sum.insert(place, term);
+      sum.insert(place, summand);
     }
   }
   return table.sum(std::move(sum), constant);
@@ -195,13 +196,13 @@ Dim operator*(Dim a, Dim b) {
   if (a.is_fixed()) std::swap(a, b);
   if (b == 1) return a;
   AtomTable& table = AtomTable::of(a);
-  if (!is_tame(a) || !is_tame(b) || terms(a).size() * terms(b).size() > kMostTerms) {
+  if (!is_tame(a) || !is_tame(b) || summands(a).size() * summands(b).size() > kMostTerms) {
     return table.variable(sign_of(a, b));
   }
   if (b.is_fixed()) return scaled(a, offset(b));
   Dim result = scaled(a, offset(b)) + scaled(AtomTable::with_offset(b, 0), offset(a));
-  for (const Term& left : terms(a)) {
-    for (const Term& right : terms(b)) {
+  for (const Summand& left : summands(a)) {
+    for (const Summand& right : summands(b)) {
       Dims parts = factors(table, left.atom);
       for (const Dim part : factors(table, right.atom)) parts.push_back(part);
       result = result + monomial(table, std::move(parts)) * (left.coefficient * right.coefficient);
@@ -250,13 +251,13 @@ Dim broadcast(Dim a, Dim b) {
   if (a.is_fixed() && b.is_fixed()) refuse_invalid(cat("The sizes ", a, " and ", b, " do not broadcast."));
   if (a.is_fixed() || b.is_fixed()) return a.is_fixed() ? a : b;
   const auto absorbs = [](Dim outer, Dim inner) {
-    const Atom& atom = *terms(outer)[0].atom;
-    return offset(outer) == 0 && terms(outer).size() == 1 && terms(outer)[0].coefficient == 1 &&
+    const Atom& atom = *summands(outer)[0].atom;
+    return offset(outer) == 0 && summands(outer).size() == 1 && summands(outer)[0].coefficient == 1 &&
            atom.kind == Kind::broadcast && std::ranges::count(atom.operands, inner) > 0;
   };
   if (absorbs(a, b)) return a;
   if (absorbs(b, a)) return b;
-  if (terms(a).back().atom->id > terms(b).back().atom->id) std::swap(a, b);
+  if (summands(a).back().atom->id > summands(b).back().atom->id) std::swap(a, b);
   return AtomTable::of(a).function(Kind::broadcast, {a, b}, {.lower = 0});
 }
 

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "ir/infer/inference.h"
+#include "ir/op_traits.h"
 #include "ir/see_through.h"
 #include "lower/flow/list.h"
 #include "lower/flow/regions.h"
@@ -154,10 +155,10 @@ class TripCounter {
   }
 
   Value* turns_while(const Node& comparison) const {
-    const bool is_less = comparison.op == "Less" || comparison.op == "LessOrEqual";
-    if (!is_less && comparison.op != "Greater" && comparison.op != "GreaterOrEqual") return nullptr;
-    const Value* low = comparison.input(is_less ? 0 : 1);
-    Value* limit = comparison.input(is_less ? 1 : 0);
+    const auto ordering = ordering_of(comparison.op);
+    if (!ordering) return nullptr;
+    const Value* low = comparison.input(ordering->is_less ? 0 : 1);
+    Value* limit = comparison.input(ordering->is_less ? 1 : 0);
     const Node* widening = low->dtype() == DType::i64 ? low->producer_if("Cast") : nullptr;
     const auto found = std::ranges::find(stand_ins_, widening != nullptr ? widening->input(0) : low);
     if (found == stand_ins_.end() || !stays_the_same(limit)) return nullptr;
@@ -166,7 +167,7 @@ class TripCounter {
     if (step <= 0) return nullptr;
     Value* span = op_->to_int64(op_->with_rank(limit, 0));
     if (known_int(op_->input(i)) != 0) span = op_->sub(span, op_->to_int64(op_->input(i)));
-    const int64_t slack = comparison.op.ends_with("OrEqual") ? step : step - 1;
+    const int64_t slack = ordering->allows_equal ? step : step - 1;
     if (slack != 0) span = op_->add(span, slack);
     return step == 1 ? span : op_->div(span, step);
   }

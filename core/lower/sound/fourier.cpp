@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "ir/op_traits.h"
 #include "lower/idioms.h"
 #include "lower/table.h"
 
@@ -109,10 +110,10 @@ Term inverse_real_fourier(const Complex& half, const Term& length) {
   return complex_fourier({half.real.gather(source, -1), half.imaginary.gather(source, -1) * signs}, -1, true).real;
 }
 
-// 2 for FFT2D, and so on.
+// How many of the last axes the op transforms.
 int64_t axis_count(const OpContext& op) {
-  const std::string& name = op.node().op;
-  return name.ends_with("3D") ? 3 : name.ends_with("2D") ? 2 : 1;
+  if (is_one_of(op.node().op, {"FFT3D", "IFFT3D", "RFFT3D", "IRFFT3D"})) return 3;
+  return is_one_of(op.node().op, {"FFT2D", "IFFT2D", "RFFT2D", "IRFFT2D"}) ? 2 : 1;
 }
 
 Complex along_outer_axes(const OpContext& op, Complex x, bool inverse) {
@@ -138,9 +139,9 @@ Term cropped(OpContext& op, Term x, const Term& last_length) {
   return x;
 }
 
+template <bool IsInverse>
 Outputs fft(OpContext& op) {
-  const bool inverse = op.node().op.starts_with('I');
-  return complex_fourier(along_outer_axes(op, complex_input(op, 0), inverse), -1, inverse);
+  return complex_fourier(along_outer_axes(op, complex_input(op, 0), IsInverse), -1, IsInverse);
 }
 
 Outputs rfft(OpContext& op) {
@@ -168,7 +169,8 @@ Complex real_fourier(const Term& signal, const Term& length) {
 
 void add_fourier(Table& table) {
   constexpr std::string_view kLimits = "Before opset 17, a fixed length is at most 4096.";
-  table.add_complex({"FFT", "FFT2D", "FFT3D", "IFFT", "IFFT2D", "IFFT3D"}, fft, kLimits);
+  table.add_complex({"FFT", "FFT2D", "FFT3D"}, fft<false>, kLimits);
+  table.add_complex({"IFFT", "IFFT2D", "IFFT3D"}, fft<true>, kLimits);
   table.add_complex({"RFFT", "RFFT2D", "RFFT3D"}, rfft, kLimits);
   table.add_complex({"IRFFT", "IRFFT2D", "IRFFT3D"}, irfft, kLimits);
 }

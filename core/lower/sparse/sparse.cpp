@@ -1,6 +1,7 @@
 // A sparse tensor is three plain ones: rows of coordinates, their values, and the dense shape.
 #include <string>
 
+#include "ir/op_traits.h"
 #include "lower/idioms.h"
 #include "lower/scatter.h"
 #include "lower/sparse/rows.h"
@@ -64,11 +65,11 @@ Outputs sparse_segments(OpContext& op) {
   const Term segments = index_input(op, 2, 1);
   const Term count = op.input_count() > 3 ? term(op, 3).to_int64() : extent_of(segments);
   const Term sums = sum_into_rows(term(op, 0).gather(index_input(op, 1, 1)), segments, count);
-  const std::string& name = op.node().op;
-  if (name.starts_with("SparseSegmentSum")) return sums;
+  if (is_one_of(op.node().op, {"SparseSegmentSum", "SparseSegmentSumWithNumSegments"})) return sums;
   const Term ones{op, op.fill(segments.shape(), op.scalar(DType::f32, 1))};
   const Term sizes = sum_into_rows(ones, segments, count).at_least(1).to(sums->dtype());
-  return sums / align_to_front(op, name.starts_with("SparseSegmentMean") ? sizes : sizes.apply("Sqrt"), sums);
+  const bool is_mean = is_one_of(op.node().op, {"SparseSegmentMean", "SparseSegmentMeanWithNumSegments"});
+  return sums / align_to_front(op, is_mean ? sizes : sizes.apply("Sqrt"), sums);
 }
 
 Outputs sparse_dense_add(OpContext& op) {

@@ -59,7 +59,7 @@ std::optional<int64_t> rank_from_users(const Node& node) {
 }
 
 Value* move_ranked(OpContext& op, Value* x, Value* block, Value* margins) {
-  const bool to_batch = op.node().op.starts_with("SpaceToBatch");
+  const bool to_batch = op.node().op == "SpaceToBatch" || op.node().op == "SpaceToBatchND";
   if (x->rank() <= block->dim(0).value()) refuse_invalid("the block has as many axes as the input, or more");
   const auto fixed_block = block->ints();
   if (!fixed_block) return to_batch ? space_to_batch(op, x, block, margins) : batch_to_space(op, x, block, margins);

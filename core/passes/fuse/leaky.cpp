@@ -2,6 +2,7 @@
 // ops that keep a function linear on either side of 0, so the two slopes can be computed, and tell what it is.
 #include <cmath>
 
+#include "ir/op_traits.h"
 #include "passes/fuse/rules.h"
 #include "passes/operands.h"
 
@@ -20,10 +21,11 @@ struct SignTest {
 
 std::optional<SignTest> sign_test(const Value* condition) {
   const Node* node = condition->producer();
-  if (!node || (!node->op.starts_with("Greater") && !node->op.starts_with("Less"))) return std::nullopt;
+  const auto ordering = node ? ordering_of(node->op) : std::nullopt;
+  if (!ordering) return std::nullopt;
   const std::optional<WithConstant> operands = with_constant(*node);
   if (!operands || !is_zero(operands->constant)) return std::nullopt;
-  return SignTest{operands->x, node->op.starts_with("Greater") != operands->is_constant_first};
+  return SignTest{operands->x, ordering->is_less == operands->is_constant_first};
 }
 
 // The inputs that must be such functions for the node to be one. Empty where it cannot be.

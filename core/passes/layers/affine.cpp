@@ -5,7 +5,7 @@
 
 #include "passes/operands.h"
 
-namespace pb2onnx::passes::fold {
+namespace pb2onnx::passes::layers {
 namespace {
 
 // More than any layer has channels. These constants are read into the heap.
@@ -123,4 +123,4 @@ std::optional<std::pair<int64_t, int64_t>> varying_axes(const Affine& affine, in
   return std::pair(*std::min_element(axes.begin(), axes.end()), *std::max_element(axes.begin(), axes.end()));
 }
 
-}  // namespace pb2onnx::passes::fold
+}  // namespace pb2onnx::passes::layers

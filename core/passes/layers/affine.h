@@ -5,7 +5,7 @@
 
 #include "ir/build/builder.h"
 
-namespace pb2onnx::passes::fold {
+namespace pb2onnx::passes::layers {
 
 // The constants broadcast against x. They are at least float32, so that a chain is rounded to float16 only once.
 struct Affine {
@@ -31,4 +31,4 @@ bool is_tame(const Affine& affine);
 // The first and the last axis of a tensor of this rank along which the constants vary. Nothing where they are numbers.
 std::optional<std::pair<int64_t, int64_t>> varying_axes(const Affine& affine, int64_t rank);
 
-}  // namespace pb2onnx::passes::fold
+}  // namespace pb2onnx::passes::layers

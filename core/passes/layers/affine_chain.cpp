@@ -3,7 +3,7 @@
 #include "passes/layers/rules.h"
 #include "passes/operands.h"
 
-namespace pb2onnx::passes::fold {
+namespace pb2onnx::passes::layers {
 namespace {
 
 // The rule runs at each node, so a longer chain has been merged before it gets this long.
@@ -41,4 +41,4 @@ Rule affine_chain_rule() {
   return {Topic{"merge_scales"}, {"Add", "Sub", "Mul", "Div", "BatchNormalization"}, merge_chain};
 }
 
-}  // namespace pb2onnx::passes::fold
+}  // namespace pb2onnx::passes::layers

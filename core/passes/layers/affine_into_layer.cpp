@@ -5,7 +5,7 @@
 #include "passes/layers/rules.h"
 #include "passes/operands.h"
 
-namespace pb2onnx::passes::fold {
+namespace pb2onnx::passes::layers {
 namespace {
 
 // Each has its weights as second input and its bias as third, but MatMul, which has none.
@@ -164,4 +164,4 @@ Rule affine_into_layer_rule() {
   return {kScaleAndBias, {"Add", "Sub", "Mul", "Div", "Neg", "BatchNormalization", "Cast"}, fold_affine};
 }
 
-}  // namespace pb2onnx::passes::fold
+}  // namespace pb2onnx::passes::layers

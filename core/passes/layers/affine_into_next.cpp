@@ -6,7 +6,7 @@
 #include "passes/layers/rules.h"
 #include "passes/operands.h"
 
-namespace pb2onnx::passes::fold {
+namespace pb2onnx::passes::layers {
 namespace {
 
 // Summing weights for the new bias reads them all now.
@@ -61,4 +61,4 @@ Outcome fold_into_next(Node& layer, Rewriter& rewriter) {
 
 Rule affine_into_next_rule() { return {kScaleAndBias, {"Conv", "Gemm"}, fold_into_next}; }
 
-}  // namespace pb2onnx::passes::fold
+}  // namespace pb2onnx::passes::layers

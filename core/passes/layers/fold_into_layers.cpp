@@ -7,10 +7,10 @@
 namespace pb2onnx::passes {
 
 void fold_into_layers(Rewriter& rewriter) {
-  const std::array rules{fold::pad_rule(), fold::affine_into_layer_rule(), fold::affine_chain_rule(),
-                         fold::kept_axes_rule()};
+  const std::array rules{layers::pad_rule(), layers::affine_into_layer_rule(), layers::affine_chain_rule(),
+                         layers::kept_axes_rule()};
   rewriter.run(rules);
-  rewriter.run(std::array{fold::affine_into_next_rule(), fold::global_pool_rule()});
+  rewriter.run(std::array{layers::affine_into_next_rule(), layers::global_pool_rule()});
 }
 
 }  // namespace pb2onnx::passes

@@ -1,9 +1,10 @@
 // The squeeze of squeeze-and-excite, and a classifier's last pool, in the form that runtimes have quick kernels for.
+#include "ir/op_traits.h"
 #include "passes/layers/rules.h"
 #include "passes/layout/view.h"
 #include "passes/operands.h"
 
-namespace pb2onnx::passes::fold {
+namespace pb2onnx::passes::layers {
 namespace {
 
 constexpr Topic kGlobalPool{"global_pool"};
@@ -11,7 +12,7 @@ constexpr Topic kGlobalPool{"global_pool"};
 // A reduction keeps or drops its axes by itself.
 Outcome merge_kept_axes(Node& node, Rewriter& rewriter) {
   const Node* reduction = private_producer(node.input(0));
-  if (!reduction || !reduction->op.starts_with("Reduce") || node.output()->known_contents) return no_match();
+  if (!reduction || kind_of(reduction->op) != OpKind::reduction || node.output()->known_contents) return no_match();
   const std::optional<Ints> axes = reduced_axes(*reduction);
   if (!axes || !layout::view_of(node)) return no_match();
   const bool keeps = !keeps_dims(*reduction);
@@ -39,4 +40,4 @@ Outcome pool_globally(Node& mean, Rewriter& rewriter) {
 Rule kept_axes_rule() { return {kGlobalPool, {"Squeeze", "Unsqueeze", "Reshape"}, merge_kept_axes}; }
 Rule global_pool_rule() { return {kGlobalPool, {"ReduceMean"}, pool_globally}; }
 
-}  // namespace pb2onnx::passes::fold
+}  // namespace pb2onnx::passes::layers

@@ -5,7 +5,7 @@
 #include "passes/layers/rules.h"
 #include "passes/operands.h"
 
-namespace pb2onnx::passes::fold {
+namespace pb2onnx::passes::layers {
 namespace {
 
 bool is_never_negative(const Value* x, int depth = 4) {
@@ -102,4 +102,4 @@ Outcome fold_pad(Node& layer, Rewriter& rewriter) {
 
 Rule pad_rule() { return {Topic{"fold_pad"}, {"Conv", "MaxPool", "AveragePool"}, fold_pad}; }
 
-}  // namespace pb2onnx::passes::fold
+}  // namespace pb2onnx::passes::layers

@@ -3,7 +3,7 @@
 
 #include "ir/rewriter.h"
 
-namespace pb2onnx::passes::fold {
+namespace pb2onnx::passes::layers {
 
 inline constexpr Topic kScaleAndBias{"fold_scale_and_bias"};
 
@@ -14,4 +14,4 @@ Rule affine_chain_rule();
 Rule kept_axes_rule();
 Rule global_pool_rule();
 
-}  // namespace pb2onnx::passes::fold
+}  // namespace pb2onnx::passes::layers

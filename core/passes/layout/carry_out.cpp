@@ -1,5 +1,5 @@
 // A node changes its layout in place. Its users are wrong from then until their own steps, which all follow, give
-// them the views that they want.
+// them the views that they take.
 #include <algorithm>
 
 #include "passes/layout/layout.h"
@@ -31,10 +31,10 @@ class Mover {
 
   void take_step(const Step& step) {
     Node& node = *step.node;
-    const auto has_its_view = [&](const Want& want) {
-      return want.user->input(want.index) == find(want, want.if_kept);
+    const auto has_its_view = [&](const Input& input) {
+      return input.user->input(input.index) == find(input, input.if_kept);
     };
-    if (!node.graph() || (!step.move && std::all_of(step.wants.begin(), step.wants.end(), has_its_view))) return;
+    if (!node.graph() || (!step.move && std::all_of(step.inputs.begin(), step.inputs.end(), has_its_view))) return;
     const Origins origins = node.origins;
     Graph& graph = *node.graph();
     const size_t first_new = graph.module().node_count();
@@ -46,11 +46,11 @@ class Mover {
       } else if (step.move) {
         move(step);
       } else if (node.op == "Shape") {
-        Value* sizes = read_shape(node, step.wants.front());
+        Value* sizes = read_shape(node, step.inputs.front());
         made_[step.first_family].front().value = sizes;
         rewriter_.replace(node, sizes);
       } else {
-        for (const Want& want : step.wants) stay(step, want);
+        for (const Input& input : step.inputs) stay(step, input);
       }
       return applied("");
     });
@@ -70,26 +70,26 @@ class Mover {
 
   static bool is_alive(const Made& made) { return !made.value->producer() || made.value->producer()->graph(); }
 
-  Value* find(const Want& want, PooledView view) const {
-    for (const Made& made : made_[want.family]) {
+  Value* find(const Input& input, PooledView view) const {
+    for (const Made& made : made_[input.family]) {
       if (made.view == view && is_alive(made)) return made.value;
     }
     return nullptr;
   }
 
-  Value* make(const Step& step, const Want& want, PooledView view) {
-    if (Value* found = find(want, view)) return found;
-    Views& family = made_[want.family];
+  Value* make(const Step& step, const Input& input, PooledView view) {
+    if (Value* found = find(input, view)) return found;
+    Views& family = made_[input.family];
     const auto in_order = std::find_if(family.begin(), family.end(), [&](const Made& made) {
       return is_alive(made) && made.view->order == view->order;
     });
     const Made& source = in_order == family.end() ? family.front() : *in_order;
-    const bool is_output = want.user == &rewriter_.main_graph().exit();
+    const bool is_output = input.user == &rewriter_.main_graph().exit();
     // At the model's ends a Transpose says best what happens. Beside a Reshape, another one merges away.
-    const bool prefer_reshape = is_reshape(source.value->producer()) || is_reshape(want.user) ||
-                                (plan_.families[want.family].follows_spatial_op && !is_output);
+    const bool prefer_reshape = is_reshape(source.value->producer()) || is_reshape(input.user) ||
+                                (plan_.families[input.family].follows_spatial_op && !is_output);
     // A view is made in its tensor's own graph, so that every later user can share it.
-    Node* place = want.user;
+    Node* place = input.user;
     while (source.value->graph() && place->graph() != source.value->graph()) place = place->graph()->owner();
     rewriter_.emit_before(*place);
     Value* value = change_view(rewriter_, source.value, source.view->axes, view->axes, prefer_reshape);
@@ -98,30 +98,30 @@ class Mover {
     return value;
   }
 
-  void stay(const Step& step, const Want& want) {
-    Value* const given = made_[want.family].front().value;
-    Value* const current = want.user->input(want.index);
-    const bool is_as_before = made_[want.family].front().view == plan_.families[want.family].root_view;
+  void stay(const Step& step, const Input& input) {
+    Value* const given = made_[input.family].front().value;
+    Value* const current = input.user->input(input.index);
+    const bool is_as_before = made_[input.family].front().view == plan_.families[input.family].root_view;
     const Node* reshape = is_as_before ? current->producer_if("Reshape") : nullptr;
     if (reshape && reshape->graph() == given->graph() && reshape->input(0) == given && reshape->input(1)->constant() &&
-        !find(want, want.if_kept)) {
-      made_[want.family].push_back({want.if_kept, current});
+        !find(input, input.if_kept)) {
+      made_[input.family].push_back({input.if_kept, current});
     }
-    Value* value = want.user->op == "Size" ? given : make(step, want, want.if_kept);
-    if (value != current) rewriter_.set_input(*want.user, want.index, value);
+    Value* value = input.user->op == "Size" ? given : make(step, input, input.if_kept);
+    if (value != current) rewriter_.set_input(*input.user, input.index, value);
   }
 
-  Value* read_shape(const Node& node, const Want& want) {
-    if (Value* found = find(want, want.if_kept)) return rewriter_.emit_like(node, {found}).front();
-    const Made& given = made_[want.family].front();
-    const int64_t rank = std::ssize(want.if_kept->axes);
+  Value* read_shape(const Node& node, const Input& input) {
+    if (Value* found = find(input, input.if_kept)) return rewriter_.emit_like(node, {found}).front();
+    const Made& given = made_[input.family].front();
+    const int64_t rank = std::ssize(input.if_kept->axes);
     const auto bound = [&](const char* name, int64_t fallback) {
       const int64_t axis = node.attributes.get<int64_t>(name, fallback);
       return std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
     };
     Ints picks;
     for (int64_t axis = bound("start", 0); axis < bound("end", rank); ++axis) {
-      picks.push_back(position_of(given.view->axes, want.if_kept->axes[axis]));
+      picks.push_back(position_of(given.view->axes, input.if_kept->axes[axis]));
     }
     const auto gap = std::adjacent_find(picks.begin(), picks.end(), [](int64_t a, int64_t b) { return b != a + 1; });
     const bool lacks_unit = position_of(picks, kUnit) != kUnit;
@@ -135,7 +135,8 @@ class Mover {
   }
 
   void move_branches(const Step& step) {
-    for (const Want& want : step.wants) rewriter_.set_input(*want.user, want.index, make(step, want, want.if_moved));
+    for (const Input& input : step.inputs)
+      rewriter_.set_input(*input.user, input.index, make(step, input, input.if_moved));
     const Family& family = plan_.families[step.first_family];
     made_[step.first_family] = {{family.own_view, family.root}};
     rewriter_.emit_after(*step.node);
@@ -145,7 +146,7 @@ class Mover {
   void move(const Step& step) {
     Node& node = *step.node;
     Values inputs = node.inputs();
-    for (const Want& want : step.wants) inputs[want.index] = make(step, want, want.if_moved);
+    for (const Input& input : step.inputs) inputs[input.index] = make(step, input, input.if_moved);
     for (const Move::List& list : step.move->lists) inputs.at(list.index) = emit_list(rewriter_, list, inputs);
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (inputs[i] != node.input(i)) rewriter_.set_input(node, i, inputs[i]);

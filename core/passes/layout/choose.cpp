@@ -14,8 +14,8 @@ using Choice = MinCut::Choice;
 constexpr int32_t kTransposePrice = 256;
 constexpr int32_t kReshapePrice = 1;
 
-// Who wants one view.
-struct Demand {
+// The readers of a family that take one view: for certain, if they move, or if they stay.
+struct Group {
   PooledView view;
   bool is_certain = false;
   SmallVector<Choice, 2> if_moved{};
@@ -25,64 +25,65 @@ struct Demand {
   bool hangs_on_staying() const { return !is_certain && if_moved.empty(); }
 };
 
-using Demands = std::vector<Demand>;
+using Groups = std::vector<Group>;
 
-Demand& demand_for(Demands& demands, PooledView view) {
-  const auto found = std::ranges::find(demands, view, &Demand::view);
-  return found != demands.end() ? *found : demands.emplace_back(Demand{view});
+Group& group_of(Groups& groups, PooledView view) {
+  const auto found = std::ranges::find(groups, view, &Group::view);
+  return found != groups.end() ? *found : groups.emplace_back(Group{view});
 }
 
-void add_demand(Demands& demands, Choice user, PooledView if_kept, PooledView if_moved) {
+void add_to_groups(Groups& groups, Choice user, PooledView if_kept, PooledView if_moved) {
   if (if_kept == if_moved) {
-    demand_for(demands, if_kept).is_certain = true;
+    group_of(groups, if_kept).is_certain = true;
   } else {
-    demand_for(demands, if_kept).if_kept.push_back(user);
-    demand_for(demands, if_moved).if_moved.push_back(user);
+    group_of(groups, if_kept).if_kept.push_back(user);
+    group_of(groups, if_moved).if_moved.push_back(user);
   }
 }
 
-struct Customer {
-  const Want* want;
+struct Reader {
+  const Input* input;
   Choice choice;
   bool is_reshape;
 };
 
-struct Market {
+// The choices that a family's price depends on.
+struct FamilyChoices {
   Choice producer = MinCut::kNo;
-  SmallVector<Customer, 2> customers;
+  SmallVector<Reader, 2> readers;
 };
 
 // Paid where the view is wanted and `producer` moves.
-void charge_if_moved(MinCut& cut, const Demand& demand, Choice producer, int32_t price) {
+void charge_if_moved(MinCut& cut, const Group& group, Choice producer, int32_t price) {
   if (price == 0) return;
-  if (!demand.hangs_on_staying()) {
+  if (!group.hangs_on_staying()) {
     if (producer != MinCut::kYes) cut.add_price(producer, MinCut::kNo, price);
     return;
   }
   const Choice all_move = cut.add_choice();
-  for (const Choice user : demand.if_kept) cut.add_price(all_move, user, MinCut::kForbidden);
+  for (const Choice user : group.if_kept) cut.add_price(all_move, user, MinCut::kForbidden);
   cut.add_price(producer, all_move, price);
 }
 
 // Paid where the view is wanted and `producer` stays.
-void charge_if_kept(MinCut& cut, const Demand& demand, Choice producer, int32_t price) {
+void charge_if_kept(MinCut& cut, const Group& group, Choice producer, int32_t price) {
   if (price == 0) return;
-  if (!demand.hangs_on_moving()) {
+  if (!group.hangs_on_moving()) {
     if (producer != MinCut::kNo) cut.add_price(MinCut::kYes, producer, price);
     return;
   }
   const Choice any_moves = cut.add_choice();
-  for (const Choice user : demand.if_moved) cut.add_price(user, any_moves, MinCut::kForbidden);
+  for (const Choice user : group.if_moved) cut.add_price(user, any_moves, MinCut::kForbidden);
   cut.add_price(any_moves, producer, price);
 }
 
-void charge(MinCut& cut, const Demand& demand, Choice producer, int32_t if_moved, int32_t if_kept) {
+void charge(MinCut& cut, const Group& group, Choice producer, int32_t if_moved, int32_t if_kept) {
   const int32_t either_way = producer == MinCut::kNo ? if_kept : std::min(if_moved, if_kept);
-  charge_if_moved(cut, demand, MinCut::kYes, either_way);
-  charge_if_kept(cut, demand, MinCut::kNo, either_way);
+  charge_if_moved(cut, group, MinCut::kYes, either_way);
+  charge_if_kept(cut, group, MinCut::kNo, either_way);
   if (producer == MinCut::kNo) return;
-  charge_if_moved(cut, demand, producer, if_moved - either_way);
-  charge_if_kept(cut, demand, producer, if_kept - either_way);
+  charge_if_moved(cut, group, producer, if_moved - either_way);
+  charge_if_kept(cut, group, producer, if_kept - either_way);
 }
 
 int32_t order_price(PooledView given, PooledView order) { return given->order == order ? 0 : kTransposePrice; }
@@ -92,23 +93,24 @@ int32_t view_price(PooledView given, PooledView wanted) {
   return given == wanted || transpose_suffices ? 0 : kReshapePrice;
 }
 
-// `demands` is only lent, for its memory.
-void charge_family(MinCut& cut, const Family& family, const Market& market, Demands& demands) {
-  demands.clear();
-  for (const auto& [want, choice, is_reshape] : market.customers) {
-    add_demand(demands, choice, want->if_kept->order, want->if_moved->order);
+// `groups` is only lent, for its memory.
+void charge_family(MinCut& cut, const Family& family, const FamilyChoices& choices, Groups& groups) {
+  groups.clear();
+  for (const auto& [input, choice, is_reshape] : choices.readers) {
+    add_to_groups(groups, choice, input->if_kept->order, input->if_moved->order);
   }
-  for (const Demand& order : demands) {
-    charge(cut, order, market.producer, order_price(family.own_view, order.view),
+  for (const Group& order : groups) {
+    charge(cut, order, choices.producer, order_price(family.own_view, order.view),
            order_price(family.root_view, order.view));
   }
-  demands.clear();
-  for (const auto& [want, choice, is_reshape] : market.customers) {
+  groups.clear();
+  for (const auto& [input, choice, is_reshape] : choices.readers) {
     // A Reshape merges with another change of shape before it.
-    if (!is_reshape) add_demand(demands, choice, want->if_kept, want->if_moved);
+    if (!is_reshape) add_to_groups(groups, choice, input->if_kept, input->if_moved);
   }
-  for (const Demand& view : demands) {
-    charge(cut, view, market.producer, view_price(family.own_view, view.view), view_price(family.root_view, view.view));
+  for (const Group& view : groups) {
+    charge(cut, view, choices.producer, view_price(family.own_view, view.view),
+           view_price(family.root_view, view.view));
   }
 }
 
@@ -117,23 +119,23 @@ void charge_family(MinCut& cut, const Family& family, const Market& market, Dema
 void choose_moves(Plan& plan) {
   constexpr size_t kUsualPricesOfFamily = 8;
   MinCut cut(kUsualPricesOfFamily * plan.families.size());
-  std::vector<Market> markets(plan.families.size());
+  std::vector<FamilyChoices> families(plan.families.size());
   std::vector<Choice> choices;
   std::vector<Choice> favoured;
   for (const Step& step : plan.steps) {
     const Choice choice = choices.emplace_back(step.move ? cut.add_choice() : MinCut::kNo);
     if (step.is_favoured) favoured.push_back(choice);
     for (size_t i = 0; step.move && i < step.node->outputs().size(); ++i)
-      markets[step.first_family + i].producer = choice;
+      families[step.first_family + i].producer = choice;
     if (reads_only_sizes(*step.node)) continue;
     const bool is_reshape = step.node->op == "Reshape";
-    for (const Want& want : step.wants) {
-      if (!plan.families[want.family].root->constant())
-        markets[want.family].customers.push_back({&want, choice, is_reshape});
+    for (const Input& input : step.inputs) {
+      if (!plan.families[input.family].root->constant())
+        families[input.family].readers.push_back({&input, choice, is_reshape});
     }
   }
-  Demands demands;
-  for (size_t i = 0; i < markets.size(); ++i) charge_family(cut, plan.families[i], markets[i], demands);
+  Groups groups;
+  for (size_t i = 0; i < families.size(); ++i) charge_family(cut, plan.families[i], families[i], groups);
   const std::vector<bool> moves = cut.solve(favoured);
   for (size_t i = 0; i < plan.steps.size(); ++i) {
     if (!moves[choices[i]]) plan.steps[i].move.reset();

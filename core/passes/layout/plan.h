@@ -21,7 +21,7 @@ struct Family {
 };
 
 // An input of a node, or a result of one of its branches.
-struct Want {
+struct Input {
   Node* user;
   size_t index;
   size_t family;
@@ -31,7 +31,7 @@ struct Want {
 
 struct Step {
   Node* node;
-  SmallVector<Want, 2> wants{};
+  SmallVector<Input, 2> inputs{};
   std::optional<Move> move{};
   size_t first_family = 0;   // of the outputs of a move, or of a Shape
   bool is_favoured = false;  // to move where that costs nothing
@@ -46,7 +46,7 @@ struct Plan {
 // Shape and Size can read any view.
 inline bool reads_only_sizes(const Node& node) { return node.op == "Shape" || node.op == "Size"; }
 
-// One forward sweep offers each node the layout of its data.
+// One forward sweep plans for each node the move to the layout of its data.
 Plan propose_moves(Graph& graph, const Nodes& all_nodes, const Target& target);
 // Leaves the moves that together need the fewest Transposes.
 void choose_moves(Plan& plan);

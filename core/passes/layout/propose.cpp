@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "ir/op_traits.h"
 #include "passes/layout/plan.h"
 
 namespace pb2onnx::passes::layout {
@@ -28,12 +29,12 @@ std::optional<View> view_of_data(const Node& node) {
 class Proposer {
  public:
   Proposer(Graph& graph, const Target& target)
-      : graph_(graph), target_(target), members_(graph.module().value_count()), wishes_(members_.size()) {}
+      : graph_(graph), target_(target), members_(graph.module().value_count()), orders_ahead_(members_.size()) {}
 
   Plan run(const Nodes& nodes) {
     plan_.families.reserve(nodes.size());
     plan_.steps.reserve(nodes.size());
-    std::for_each(nodes.rbegin(), nodes.rend(), [&](const Node* node) { pass_wish_back(*node); });
+    std::for_each(nodes.rbegin(), nodes.rend(), [&](const Node* node) { pass_order_back(*node); });
     visit(graph_);
     return std::move(plan_);
   }
@@ -47,15 +48,15 @@ class Proposer {
   PooledView pooled(const View& view) { return plan_.views.add(view); }
 
   // Notes the order that a later Transpose gives to each value, so that the Transpose may also move towards the inputs.
-  void pass_wish_back(const Node& node) {
+  void pass_order_back(const Node& node) {
     if (node.outputs().empty()) return;
-    const PooledView wish = wishes_[node.output()->id()];
+    const PooledView ahead = orders_ahead_[node.output()->id()];
     if (const std::optional<View> view = view_of_data(node)) {
-      const View wanted = wish ? through(*view, wish->axes) : *view;
-      if (permutes(wanted)) wishes_[node.input(0)->id()] = pooled(completed(wanted, node.input(0)->rank()));
-    } else if (wish && !is_spatial(node) && node.op != "Reshape") {
+      const View wanted = ahead ? through(*view, ahead->axes) : *view;
+      if (permutes(wanted)) orders_ahead_[node.input(0)->id()] = pooled(completed(wanted, node.input(0)->rank()));
+    } else if (ahead && !is_spatial(node) && node.op != "Reshape") {
       for (const Value* input : data_of(node)) {
-        if (input->rank() == std::ssize(wish->axes)) wishes_[input->id()] = wish;
+        if (input->rank() == std::ssize(ahead->axes)) orders_ahead_[input->id()] = ahead;
       }
     }
   }
@@ -94,49 +95,50 @@ class Proposer {
     return best;
   }
 
-  static Offer offer_of(const Member& lead, const Family& family) {
+  static Layout layout_of(const Member& lead, const Family& family) {
     const int64_t rank = std::ssize(lead.view->axes);
-    Offer offer{completed(undone(lead.view->axes, std::ssize(family.dims)), rank), {}, family.follows_spatial_op};
+    Layout layout{completed(undone(lead.view->axes, std::ssize(family.dims)), rank), {}, family.follows_spatial_op};
     for (int64_t axis = 0; axis < rank; ++axis) {
-      if (lead.view->axes[axis] == kUnit) offer.spare.push_back(axis);
+      if (lead.view->axes[axis] == kUnit) layout.spare.push_back(axis);
     }
-    return offer;
+    return layout;
   }
 
-  std::optional<Offer> offer_for(const Node& node) {
+  std::optional<Layout> layout_for(const Node& node) {
     const Values data = data_of(node);
     if (data.empty()) return std::nullopt;
     const Member* lead = node.op == "ConstantOfShape" ? nullptr : leader(node, data);
-    Offer offer =
-        lead ? offer_of(*lead, plan_.families[lead->family]) : Offer{identity_permutation(node.output()->rank())};
-    const PooledView wish = wishes_[node.output()->id()];
-    offer.is_wished = wish && wish->axes.size() == offer.order.size() && node.op != "Reshape";
+    Layout layout =
+        lead ? layout_of(*lead, plan_.families[lead->family]) : Layout{identity_permutation(node.output()->rank())};
+    const PooledView ahead = orders_ahead_[node.output()->id()];
+    layout.has_transpose_ahead = ahead && ahead->axes.size() == layout.order.size() && node.op != "Reshape";
     if (!lead && node.op != "ConstantOfShape") return std::nullopt;
-    if (offer.is_wished && is_identity(offer.order)) offer.order = wish->axes;
-    return offer.spare.empty() && is_identity(offer.order) ? std::nullopt : std::optional(offer);
+    if (layout.has_transpose_ahead && is_identity(layout.order)) layout.order = ahead->axes;
+    return layout.spare.empty() && is_identity(layout.order) ? std::nullopt : std::optional(layout);
   }
 
   void propose(Step& step) {
     const Node& node = *step.node;
-    const std::optional<Offer> offer = offer_for(node);
-    if (offer) step.move = plan_move(node, *offer, target_);
+    const std::optional<Layout> layout = layout_for(node);
+    if (layout) step.move = plan_move(node, *layout, target_);
     if (!step.move) return;
     // Biases and Pads can fold only on a convolution's side of the Transpose. Softmax is quickest on the last axis.
-    const bool follows = offer->follows_spatial_op && !node.op.ends_with("max") && node.op != "Reshape";
+    const bool follows = layout->follows_spatial_op && kind_of(node.op) != OpKind::softmax && node.op != "Reshape";
     const bool is_layer = is_spatial(node);
-    step.is_favoured = !is_layer && node.op != "MatMul" && (follows || (offer->is_wished && node.op == "Pad"));
+    step.is_favoured =
+        !is_layer && node.op != "MatMul" && (follows || (layout->has_transpose_ahead && node.op == "Pad"));
     step.first_family = plan_.families.size();
     for (Value* output : node.outputs()) found_family(output, step.move->output, follows || is_layer);
   }
 
-  void want(Step& step, Node& user, size_t index, const std::optional<View>& moved) {
+  void add_input(Step& step, Node& user, size_t index, const std::optional<View>& moved) {
     Value* value = user.input(index);
     if (!value || (!moved && !members_[value->id()].view)) return;
     const Member& own = member(value);
     const Dims& dims = plan_.families[own.family].dims;
     const PooledView if_kept = pooled(canonical(own.view->axes, dims));
     const PooledView if_moved = moved ? pooled(canonical(through(own.view->axes, *moved), dims)) : if_kept;
-    step.wants.push_back({&user, index, own.family, if_kept, if_moved});
+    step.inputs.push_back({&user, index, own.family, if_kept, if_moved});
   }
 
   void visit(Node& node) {
@@ -149,16 +151,16 @@ class Proposer {
     Step& step = plan_.steps.emplace_back(Step{&node});
     propose(step);
     for (size_t i = 0; i < node.inputs().size(); ++i)
-      want(step, node, i, step.move ? step.move->inputs[i] : std::nullopt);
+      add_input(step, node, i, step.move ? step.move->inputs[i] : std::nullopt);
     for (size_t i = 0; node.op == "If" && i < node.regions().size(); ++i) {
       Node& exit = node.regions()[i]->exit();
       for (size_t j = 0; j < exit.inputs().size(); ++j) {
-        want(step, exit, j, step.move ? std::optional(step.move->output) : std::nullopt);
+        add_input(step, exit, j, step.move ? std::optional(step.move->output) : std::nullopt);
       }
     }
-    if (step.move) step.move->inputs = std::vector<std::optional<View>>();  // the wants say it all
+    if (step.move) step.move->inputs = std::vector<std::optional<View>>();  // the step's inputs say it all
     if (node.op == "Shape") step.first_family = member(node.output()).family;
-    if (!step.move && step.wants.empty()) plan_.steps.pop_back();
+    if (!step.move && step.inputs.empty()) plan_.steps.pop_back();
   }
 
   // The results of a branch belong to its If's step.
@@ -172,7 +174,7 @@ class Proposer {
   Plan plan_;
   // By the values' ids. A null view is none.
   std::vector<Member> members_;
-  std::vector<PooledView> wishes_;
+  std::vector<PooledView> orders_ahead_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "ir/infer/inference.h"
+#include "ir/op_traits.h"
 #include "passes/operands.h"
 
 namespace pb2onnx::passes::layout {
@@ -14,7 +15,7 @@ using MaybeMove = std::optional<Move>;
 
 struct Request {
   const Node& node;
-  const Offer& offer;
+  const Layout& layout;
   const Target& target;
 
   int64_t rank() const { return node.input(0)->rank(); }
@@ -22,10 +23,10 @@ struct Request {
     return normalise_axis(node.attributes.get<int64_t>("axis", fallback), rank());
   }
 
-  // The offer, with those of its spare axes that are `needed`.
-  View layout(const Ints& needed) const {
-    View view = offer.order;
-    for (const int64_t axis : offer.spare) {
+  // The layout, with those of its spare axes that are `needed`.
+  View view_with(const Ints& needed) const {
+    View view = layout.order;
+    for (const int64_t axis : layout.spare) {
       if (position_of(needed, axis) == kUnit) erase(view, axis);
     }
     return view;
@@ -56,7 +57,7 @@ Ints wide_axes(const Dims& dims) { return without_units(canonical(identity_permu
 
 MaybeMove elementwise(const Request& request) {
   const Dims& dims = request.node.output()->dims();
-  Move move = request.move(request.layout(wide_axes(dims)));
+  Move move = request.move(request.view_with(wide_axes(dims)));
   for (size_t i = 0; i < move.inputs.size(); ++i) {
     const Value* input = request.node.input(i);
     if (!input) continue;
@@ -76,7 +77,7 @@ MaybeMove elementwise(const Request& request) {
 template <int64_t kDefaultAxis>
 MaybeMove along_axis(const Request& request) {
   const int64_t axis = request.axis(kDefaultAxis);
-  Move move = request.move(request.layout({axis}));
+  Move move = request.move(request.view_with({axis}));
   move.attributes.set("axis", position_of(move.output, axis));
   return move;
 }
@@ -99,14 +100,14 @@ MaybeMove softmax(const Request& request) {
 MaybeMove quantise(const Request& request) {
   const Value* scale = request.node.input(1);
   if (scale->rank() > 1) return std::nullopt;
-  return scale->rank() == 0 ? request.move(request.layout({})) : along_axis<1>(request);
+  return scale->rank() == 0 ? request.move(request.view_with({})) : along_axis<1>(request);
 }
 
 template <size_t kIndex>
 MaybeMove with_axes_input(const Request& request) {
   const std::optional<Ints> axes = request.constant_axes(kIndex);
   if (!axes) return std::nullopt;
-  Move move = request.move(request.layout(*axes));
+  Move move = request.move(request.view_with(*axes));
   move.lists.push_back({kIndex, positions_of(move.output, *axes)});
   return move;
 }
@@ -121,7 +122,7 @@ MaybeMove with_list_per_axis(const Request& request, int64_t blocks, int64_t neu
   for (int64_t i = 0; i < blocks * rank; ++i) {
     if (!contents || contents->at(i) != neutral) needed.push_back(i % rank);
   }
-  Move move = request.move(request.layout(needed));
+  Move move = request.move(request.view_with(needed));
   const std::optional<Ints> numbers = list->ints();
   Ints picks;
   for (int64_t block = 0; block < blocks; ++block) {
@@ -140,7 +141,7 @@ MaybeMove tile(const Request& request) { return with_list_per_axis(request, 1, 1
 // ONNX Runtime is sure to resize only the axes after the first two, so Resize moves only towards that.
 MaybeMove resize(const Request& request) {
   const Node& node = request.node;
-  const View& order = request.offer.order;
+  const View& order = request.layout.order;
   const auto stays = [&](int64_t axis) { return node.input(0)->dim(axis) == node.output()->dim(axis); };
   const bool crops = node.attributes.get<std::string>("coordinate_transformation_mode", "") == "tf_crop_and_resize";
   if (order.size() < 3 || crops || (stays(0) && stays(1)) || !stays(order[0]) || !stays(order[1])) return std::nullopt;
@@ -186,7 +187,7 @@ MaybeMove reduce(const Request& request) {
     return std::nullopt;
   }
   if (!axes || axes->empty()) return std::nullopt;
-  Move move = request.move(request.layout(*axes));
+  Move move = request.move(request.view_with(*axes));
   if (request.node.input(1)) {
     Ints moved = positions_of(move.output, *axes);
     std::sort(moved.begin(), moved.end());
@@ -202,10 +203,10 @@ MaybeMove arg_extreme(const Request& request) {
   return move;
 }
 
-MaybeMove reshape(const Request& request) { return plan_reshape(request.node, request.offer.order); }
+MaybeMove reshape(const Request& request) { return plan_reshape(request.node, request.layout.order); }
 
 MaybeMove fill(const Request& request) {
-  return Move{{std::nullopt}, request.offer.order, request.node.attributes, {{0, request.offer.order, Kind::picks}}};
+  return Move{{std::nullopt}, request.layout.order, request.node.attributes, {{0, request.layout.order, Kind::picks}}};
 }
 
 MaybeMove branches(const Request& request) {
@@ -214,18 +215,18 @@ MaybeMove branches(const Request& request) {
   if (node.outputs().size() != 1 || !std::all_of(node.regions().begin(), node.regions().end(), has_same_rank)) {
     return std::nullopt;
   }
-  return Move{{std::nullopt}, request.layout(wide_axes(node.output()->dims())), node.attributes};
+  return Move{{std::nullopt}, request.view_with(wide_axes(node.output()->dims())), node.attributes};
 }
 
 // Between two convolutions, a dense layer on the channels is a third, with a kernel of size 1.
 MaybeMove dense(const Request& request) {
   const Value* weights = request.node.input(1);
-  if (!request.offer.follows_spatial_op || !request.offer.is_wished || !weights->constant() || weights->rank() != 2 ||
-      is_large_and_shared(weights) || !request.target.runs("Conv", weights->dtype())) {
+  if (!request.layout.follows_spatial_op || !request.layout.has_transpose_ahead || !weights->constant() ||
+      weights->rank() != 2 || is_large_and_shared(weights) || !request.target.runs("Conv", weights->dtype())) {
     return std::nullopt;
   }
   const int64_t channels = request.rank() - 1;
-  Move move = request.move(request.layout({channels}));
+  Move move = request.move(request.view_with({channels}));
   if (move.output.size() < 3 || move.output.size() > 5 || move.output[1] != channels) return std::nullopt;
   move.op = "Conv";
   move.inputs[1] = View{1, 0};
@@ -251,7 +252,7 @@ MaybeMove narrow(const Request& request) {
   const Node& node = request.node;
   if (node.outputs().size() != 1) return std::nullopt;
   View view = identity_permutation(request.rank());
-  for (const int64_t axis : request.offer.spare) {
+  for (const int64_t axis : request.layout.spare) {
     if (ignores_axis(node, axis)) erase(view, axis);
   }
   if (view.size() < (node.op == "BatchNormalization" ? 2 : 3)) return std::nullopt;
@@ -310,7 +311,7 @@ Role role_of(const Node& node) {
   };
   if (!node.domain.empty() || node.outputs().empty() || !node.input(0)) return nullptr;
   if (const auto found = kRoles.find(node.op); found != kRoles.end()) return found->second;
-  if (node.op.starts_with("Reduce")) return reduce;
+  if (kind_of(node.op) == OpKind::reduction) return reduce;
   return is_elementwise(node.op) ? elementwise : nullptr;
 }
 
@@ -338,8 +339,8 @@ bool is_spatial(const Node& node) {
   return role_of(node) == narrow || op == "Resize" || op == "DepthToSpace" || op == "SpaceToDepth" || op == "LRN";
 }
 
-std::optional<Move> plan_move(const Node& node, const Offer& offer, const Target& target) {
-  MaybeMove move = role_of(node)({node, offer, target});
+std::optional<Move> plan_move(const Node& node, const Layout& layout, const Target& target) {
+  MaybeMove move = role_of(node)({node, layout, target});
   if (!move) return move;
   const bool stays = move->output == identity_permutation(node.output()->rank()) &&
                      (!move->inputs[0] || move->inputs[0] == identity_permutation(node.input(0)->rank()));

@@ -30,12 +30,12 @@ struct Move {
   std::string op{};  // empty: the same
 };
 
-// The layout that the sweep offers to a node, as views of the node's data.
-struct Offer {
+// The layout that a node could take over from its neighbours, as views of the node's data.
+struct Layout {
   View order;    // has every axis
   Ints spare{};  // unit axes that were added on the way here, to be left out if the op can do without them
   bool follows_spatial_op = false;
-  bool is_wished = false;  // a Transpose lies ahead
+  bool has_transpose_ahead = false;
 };
 
 // The values whose layout the op can follow: some inputs, or its branches' results. None for an op that cannot.
@@ -43,7 +43,7 @@ Values data_of(const Node& node);
 // Convolutions, pools and their kin, which take channels first.
 bool is_spatial(const Node& node);
 // Nothing where the op cannot follow, or would stay as it is.
-std::optional<Move> plan_move(const Node& node, const Offer& offer, const Target& target);
+std::optional<Move> plan_move(const Node& node, const Layout& layout, const Target& target);
 
 // Defined in reshape_role.cpp.
 std::optional<Move> plan_reshape(const Node& node, const View& order);

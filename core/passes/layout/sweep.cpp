@@ -1,6 +1,31 @@
 // TensorFlow's images have their channels last and ONNX's first, so translators put two Transposes round each spatial
 // op. Those would cost more time than many of the layers. Here the nodes between the layers take the layers' layout,
 // and the Transposes cancel. The unit axis that TensorFlow adds for a 1-D convolution goes the same way.
+//
+// Conv, Relu, Conv arrives like this:
+//
+//   a = Conv(...)    NCHW
+//   b = Transpose(a) NHWC
+//   c = Relu(b)      NHWC
+//   d = Transpose(c) NCHW
+//   e = Conv(d)      NCHW
+//
+// A *view* (view.h) shows a tensor with its axes in another order, or with other unit axes. A tensor and its views are
+// a *family* (plan.h): here {a, b} and {c, d}. Any other node is a *step*, whose inputs each take one view of a family.
+// A step *moves* when it is changed to work on another view.
+//
+// 1. propose.cpp walks forwards. The Relu's data began as NCHW, so it asks roles.cpp how a Relu would move to that
+//    layout. A Relu stays the same; a Concat would change its axis, a Pad its amounts. If the Relu moves it takes a and
+//    gives NCHW; if not, it takes b and gives NHWC. The second Conv takes NCHW either way.
+// 2. choose.cpp decides for all steps at once. A family costs a Transpose for each order that is taken and that its
+//    producer does not give. With the Relu as it is, each family costs one; with the Relu moved, neither does.
+// 3. carry_out.cpp edits the steps that move, and makes the views that are still taken. Nothing takes b or d now:
+//
+//   a = Conv(...)
+//   c = Relu(a)
+//   e = Conv(c)
+//
+// 4. absorb.cpp lets a matrix product or its weights take in a Transpose that is left.
 #include <algorithm>
 #include <array>
 

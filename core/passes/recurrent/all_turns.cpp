@@ -27,7 +27,7 @@ Value* take_columns(Builder& build, Value* value, int64_t begin, int64_t width) 
   return value->dim(-1) == width ? value : build.slice(value, begin, begin + width, {value->rank() - 1});
 }
 
-AllTurns::AllTurns(Builder& build, const Node& loop, const Body& body, Value* count, Source source)
+AllTurns::AllTurns(Builder& build, const Node& loop, const LoopBody& body, Value* count, Source source)
     : build_(&build), loop_(&loop), body_(&body), count_(count), source_(std::move(source)) {}
 
 Value* AllTurns::once(Value* value) {

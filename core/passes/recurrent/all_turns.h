@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "ir/build/builder.h"
-#include "passes/recurrent/body.h"
+#include "passes/recurrent/loop_body.h"
 
 namespace pb2onnx::passes::recurrent {
 
@@ -16,7 +16,7 @@ class AllTurns {
   // Gives the sequence of some columns where it has its own way to, as for a cell's output; else null.
   using Source = std::function<Value*(Columns)>;
 
-  AllTurns(Builder& build, const Node& loop, const Body& body, Value* count, Source source);
+  AllTurns(Builder& build, const Node& loop, const LoopBody& body, Value* count, Source source);
 
   // Of a value that is the same in every turn, without the first axis.
   Value* once(Value* value);
@@ -33,7 +33,7 @@ class AllTurns {
 
   Builder* build_;
   const Node* loop_;
-  const Body* body_;
+  const LoopBody* body_;
   Value* count_;
   Source source_;
   std::unordered_map<const Value*, Value*> once_;

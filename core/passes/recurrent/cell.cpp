@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include "ir/op_traits.h"
 
 namespace pb2onnx::passes::recurrent {
 namespace {
@@ -13,7 +14,7 @@ std::optional<double> number_in(const Value* value) { return value != nullptr ? 
 
 class Matcher {
  public:
-  explicit Matcher(const Body& body) : body_(&body) {}
+  explicit Matcher(const LoopBody& body) : body_(&body) {}
 
   // c = f * c + i * g, and h = o * activation(c).
   std::optional<Cell> lstm(const StatePiece& hidden, const StatePiece& memory) const {
@@ -146,7 +147,7 @@ class Matcher {
 
   // One minus a sigmoid is a sigmoid too.
   static std::optional<Gate> complement(Gate gate) {
-    if (!gate.activation.name.ends_with("Sigmoid") || gate.activation.alpha == 0) return std::nullopt;
+    if (!is_one_of(gate.activation.name, {"Sigmoid", "HardSigmoid"}) || gate.activation.alpha == 0) return std::nullopt;
     gate.is_complement = !gate.is_complement;
     return gate;
   }
@@ -206,7 +207,7 @@ class Matcher {
     return std::nullopt;
   }
 
-  const Body* body_;
+  const LoopBody* body_;
 };
 
 }  // namespace
@@ -216,7 +217,7 @@ std::optional<size_t> Cell::final_output(Columns columns) const {
   return memory && memory->next == columns ? std::optional<size_t>(2) : std::nullopt;
 }
 
-std::vector<Cell> find_cells(const Body& body, const std::vector<StatePiece>& pieces) {
+std::vector<Cell> find_cells(const LoopBody& body, const std::vector<StatePiece>& pieces) {
   const Matcher matcher(body);
   std::vector<Cell> cells;
   for (const StatePiece& piece : pieces) {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "passes/recurrent/body.h"
+#include "passes/recurrent/loop_body.h"
 
 namespace pb2onnx::passes::recurrent {
 
@@ -48,6 +48,6 @@ struct Cell {
 };
 
 // The cells whose outputs are among the pieces. Only their elementwise equations are checked here.
-std::vector<Cell> find_cells(const Body& body, const std::vector<StatePiece>& pieces);
+std::vector<Cell> find_cells(const LoopBody& body, const std::vector<StatePiece>& pieces);
 
 }  // namespace pb2onnx::passes::recurrent

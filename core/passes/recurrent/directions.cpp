@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "passes/recurrent/body.h"
+#include "passes/recurrent/loop_body.h"
 #include "passes/recurrent/rules.h"
 
 namespace pb2onnx::passes::recurrent {

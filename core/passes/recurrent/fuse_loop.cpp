@@ -10,7 +10,7 @@
 namespace pb2onnx::passes::recurrent {
 namespace {
 
-bool looks_recurrent(const Body& body) {
+bool looks_recurrent(const LoopBody& body) {
   const auto is_state = [](const Value* input) {
     return !input->type.is_sequence && (!input->has_rank() || input->rank() >= 2);
   };
@@ -29,7 +29,7 @@ bool is_counted(const Node& loop) {
 }
 
 // dynamic_rnn may keep c and h, or a whole stack's, side by side in one matrix.
-void add_pieces(const Body& body, StatePiece whole, std::vector<StatePiece>& pieces) {
+void add_pieces(const LoopBody& body, StatePiece whole, std::vector<StatePiece>& pieces) {
   Columns previous = whole.previous;
   for (const Columns& next : body.pieces(whole.next)) {
     previous.width = next.width;
@@ -48,7 +48,7 @@ void add_pieces(const Body& body, StatePiece whole, std::vector<StatePiece>& pie
   }
 }
 
-std::vector<StatePiece> state_pieces(const Body& body) {
+std::vector<StatePiece> state_pieces(const LoopBody& body) {
   constexpr size_t kMostPieces = 256;
   std::vector<StatePiece> pieces;
   for (size_t state = 0; state < body.state_count(); ++state) {
@@ -135,7 +135,7 @@ Attributes attributes_of(const Cell& cell) {
 
 class LoopFuser {
  public:
-  LoopFuser(Node& loop, const Body& body, Rewriter& rewriter)
+  LoopFuser(Node& loop, const LoopBody& body, Rewriter& rewriter)
       : loop_(&loop),
         body_(&body),
         rewriter_(&rewriter),
@@ -285,21 +285,21 @@ class LoopFuser {
   }
 
   Node* loop_;
-  const Body* body_;
+  const LoopBody* body_;
   Rewriter* rewriter_;
   std::vector<StatePiece> pieces_;
   std::vector<Cell> cells_;
   Value* lengths_;
   Value* steps_;
   AllTurns turns_;
-  AffineReader reader_;
+  SumReader reader_;
   std::map<size_t, Values> layers_;  // by cell; empty while it is being made
 };
 
 }  // namespace
 
 Outcome fuse_loop(Node& loop, Rewriter& rewriter) {
-  const Body body(loop);
+  const LoopBody body(loop);
   const bool is_recurrent = looks_recurrent(body);
   if (!is_recurrent && body.state_count() > 0) return no_match();
   try {

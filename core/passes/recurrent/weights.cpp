@@ -7,7 +7,7 @@ namespace {
 
 class Arranger {
  public:
-  Arranger(Builder& build, AffineReader& reader, const Cell& cell)
+  Arranger(Builder& build, SumReader& reader, const Cell& cell)
       : build_(&build),
         reader_(&reader),
         cell_(&cell),
@@ -21,16 +21,16 @@ class Arranger {
     CellWeights weights;
     weights.recurrent = joined(take_recurrent());
     if (cell_->memory) weights.peepholes = take_peepholes(*cell_->memory);
-    for (const Affine& sum : sums_) {
-      for (const Term& term : sum.terms) {
-        if (std::ranges::find(weights.inputs, term.source) == weights.inputs.end())
-          weights.inputs.push_back(term.source);
+    for (const WeightedSum& sum : sums_) {
+      for (const Product& product : sum.products) {
+        if (std::ranges::find(weights.inputs, product.source) == weights.inputs.end())
+          weights.inputs.push_back(product.source);
       }
     }
     if (weights.inputs.empty()) throw Unfusable{"its cell has no input"};
     Values kernels;
     Values biases;
-    for (Affine& sum : sums_) {
+    for (WeightedSum& sum : sums_) {
       Values parts;
       for (const Columns& input : weights.inputs) parts.push_back(matrix(sum.take(input), input.width));
       kernels.push_back(build_->concat(parts, 1));
@@ -43,8 +43,8 @@ class Arranger {
   }
 
  private:
-  Affine sum_of(const Gate& gate) const {
-    Affine sum = reader_->read(gate.argument, cell_->memory ? cell_->memory->next : Columns{});
+  WeightedSum sum_of(const Gate& gate) const {
+    WeightedSum sum = reader_->read(gate.argument, cell_->memory ? cell_->memory->next : Columns{});
     if (!gate.is_complement) return sum;
     sum.scale(*build_, build_->scalar(dtype_, -1));
     // 1 - clip(a x + b) = clip(a y + b), for y = -x + (1 - 2 b) / a.
@@ -59,17 +59,17 @@ class Arranger {
     Values kernels;
     for (size_t gate = 0; gate < sums_.size(); ++gate) {
       const bool is_reset = cell_->op == "GRU" && gate == 2;
-      const std::vector<Term> terms = sums_[gate].take(is_reset ? cell_->reset_product : hidden);
-      kernels.push_back(is_reset && cell_->resets_after ? reset_after(terms) : matrix(terms, units_));
+      const std::vector<Product> products = sums_[gate].take(is_reset ? cell_->reset_product : hidden);
+      kernels.push_back(is_reset && cell_->resets_after ? reset_after(products) : matrix(products, units_));
     }
     return kernels;
   }
 
   // Of r * (h @ R + b).
-  Value* reset_after(const std::vector<Term>& products) {
-    Affine inner = reader_->read(cell_->reset_operand);
+  Value* reset_after(const std::vector<Product>& products) {
+    WeightedSum inner = reader_->read(cell_->reset_operand);
     Value* kernel = matrix(inner.take(cell_->hidden.previous), units_);
-    if (!inner.terms.empty() || products.size() != 1 || products[0].weights->rank() != 1 ||
+    if (!inner.products.empty() || products.size() != 1 || products[0].weights->rank() != 1 ||
         products[0].weights->uniform_value() != 1) {
       throw Unfusable{"its reset gate works on more than the state"};
     }
@@ -81,9 +81,9 @@ class Arranger {
   Value* take_peepholes(const StatePiece& memory) {
     Values vectors(3);
     for (size_t gate = 0; gate < vectors.size(); ++gate) {
-      for (const Term& term : sums_.at(gate).take(gate == 1 ? memory.next : memory.previous)) {
-        if (term.weights->rank() != 1) throw Unfusable{"its peepholes are full matrices"};
-        vectors[gate] = vectors[gate] != nullptr ? build_->add(vectors[gate], term.weights) : term.weights;
+      for (const Product& product : sums_.at(gate).take(gate == 1 ? memory.next : memory.previous)) {
+        if (product.weights->rank() != 1) throw Unfusable{"its peepholes are full matrices"};
+        vectors[gate] = vectors[gate] != nullptr ? build_->add(vectors[gate], product.weights) : product.weights;
       }
     }
     return joined_vectors(vectors);
@@ -97,11 +97,12 @@ class Arranger {
     return build_->mul(build_->constant(Tensor::from_doubles(dtype_, {units_, units_}, eye)), vector);
   }
 
-  // The terms' sum, as [units, width].
-  Value* matrix(const std::vector<Term>& terms, int64_t width) const {
+  // The products' sum, as [units, width].
+  Value* matrix(const std::vector<Product>& products, int64_t width) const {
     Value* sum = nullptr;
-    for (const Term& term : terms) {
-      Value* weights = term.weights->rank() == 1 ? diagonal(term.weights) : build_->transpose(term.weights, {1, 0});
+    for (const Product& product : products) {
+      Value* weights =
+          product.weights->rank() == 1 ? diagonal(product.weights) : build_->transpose(product.weights, {1, 0});
       sum = sum != nullptr ? build_->add(sum, weights) : weights;
     }
     return sum != nullptr ? sum : filled(*build_, dtype_, {units_, width}, 0);
@@ -117,17 +118,17 @@ class Arranger {
   }
 
   Builder* build_;
-  AffineReader* reader_;
+  SumReader* reader_;
   const Cell* cell_;
   DType dtype_;
   int64_t units_;
-  std::vector<Affine> sums_;
+  std::vector<WeightedSum> sums_;
   Values recurrent_biases_;
 };
 
 }  // namespace
 
-CellWeights weights_of(Builder& build, AffineReader& reader, const Cell& cell) {
+CellWeights weights_of(Builder& build, SumReader& reader, const Cell& cell) {
   return Arranger(build, reader, cell).arrange();
 }
 

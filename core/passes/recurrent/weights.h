@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "passes/recurrent/affine.h"
 #include "passes/recurrent/cell.h"
+#include "passes/recurrent/weighted_sum.h"
 
 namespace pb2onnx::passes::recurrent {
 
@@ -17,6 +17,6 @@ struct CellWeights {
 };
 
 // Whatever a gate sums up besides the cell's own state counts as an input.
-CellWeights weights_of(Builder& build, AffineReader& reader, const Cell& cell);
+CellWeights weights_of(Builder& build, SumReader& reader, const Cell& cell);
 
 }  // namespace pb2onnx::passes::recurrent

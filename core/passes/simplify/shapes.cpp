@@ -19,7 +19,7 @@ Outcome settle_reshape(Node& node, Rewriter& rewriter) {
 }
 
 Outcome settle_expand(Node& node, Rewriter& rewriter) {
-  auto target = node.input(1)->known_contents.copy();
+  auto target = node.input(1)->known_contents;
   const Value* x = node.input(0);
   if (!target || !x->has_rank()) return no_match();
   for (int64_t back = 1; back <= std::min(x->rank(), static_cast<int64_t>(target->size())); ++back) {
@@ -34,7 +34,7 @@ Outcome settle_expand(Node& node, Rewriter& rewriter) {
 
 // An end that is a fixed distance from the size of its axis is counted from the back.
 Outcome settle_slice_ends(Node& node, Rewriter& rewriter) {
-  const auto ends = node.input(2)->known_contents.copy();
+  const auto ends = node.input(2)->known_contents;
   const auto axes = node.input(3) ? node.input(3)->ints() : std::nullopt;
   if (!ends || !axes || (node.input(4) && node.input(4)->uniform_value() != 1.0)) return no_match();
   Ints fixed;
@@ -70,7 +70,7 @@ Outcome read_shape_earlier(Node& node, Rewriter& rewriter) {
 
 // Sizes that an input of the model has, such as the batch, are read from that input.
 Outcome read_sizes_from_input(Node& node, Rewriter& rewriter) {
-  const auto sizes = node.output()->known_contents.copy();
+  const auto sizes = node.output()->known_contents;
   if (!sizes || !std::ranges::all_of(*sizes, &Dim::follows_from_inputs)) return no_match();
   const Node* shape = node.op == "Gather" ? node.input(0)->producer_if("Shape") : nullptr;
   const Graph& main = rewriter.main_graph();

@@ -19,8 +19,6 @@ namespace {
 constexpr Topic kPruning{"prune"};
 constexpr Topic kFrozenInput{"freeze_input"};
 
-bool concerns_variables(std::string_view op) { return op.find("Var") != std::string_view::npos; }
-
 void sort_everywhere(Graph& graph) {
   if (!graph.sort()) refuse("cycle", "The graph has a cycle: a table is filled from its own look-ups.");
   for (const Node* node = graph.first(); node; node = node->next()) {
@@ -36,11 +34,10 @@ class Importer {
   // Returns the problems of the nodes that are needed.
   std::vector<Problem> build() {
     build_nodes();
-    Program& program = *source_.program;
     // Rebuilding comes last where it can, so that it meets only what is needed.
-    if (program.has_met(is_switching_op) && assigns_behind_switches(graph_)) rebuild_control_flow(graph_, log_);
-    if (program.has_met(concerns_variables)) variables_ = resolve_variables(program, graph_, flaws_);
-    if (program.has_met(is_table_op)) is_unsorted_ = connect_tables(graph_, flaws_);
+    if (assigns_behind_switches(graph_)) rebuild_control_flow(graph_, log_);
+    variables_ = resolve_variables(*source_.program, graph_, flaws_);
+    is_unsorted_ = connect_tables(graph_, flaws_);
     keep_only_pivots(graph_);
     const Liveness liveness = ports_.find_what_is_needed(variables_);
     ports_.add_inputs(liveness);
@@ -53,7 +50,7 @@ class Importer {
 
   Model finish() {
     give_saved_values();
-    const Nodes nodes = source_.program->has_met(is_switching_op) ? graph_.all_nodes() : Nodes();
+    const Nodes nodes = graph_.all_nodes();
     if (std::ranges::any_of(nodes, [](const Node* node) { return is_switching_op(node->op); })) {
       rebuild_control_flow(graph_, log_);
     } else if (is_unsorted_) {
@@ -85,14 +82,12 @@ class Importer {
       saved.bind(variable);
       if (variable.last_value) ports_.add_state(variable);
     }
-    if (!source_.program->has_met(is_table_op)) return;
     for (Node* node : graph_.all_nodes()) {
       if (is_table_op(node->op) && node->inputs().empty()) saved.fill(*node);
     }
   }
 
   void freeze_defaults() {
-    if (!source_.program->has_met([](std::string_view op) { return op == "PlaceholderWithDefault"; })) return;
     for (Node* node : graph_.all_nodes()) {
       if (node->op != "PlaceholderWithDefault" || flaws_.find(*node)) continue;
       log_.note(kFrozenInput, cat("Froze ", node->name, " at its default; name it as an input to keep it"),

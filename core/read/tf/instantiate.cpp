@@ -22,7 +22,7 @@ struct Workshop {
 };
 
 // How a function's body meets its caller.
-struct Call {
+struct CallSite {
   const Function* function = nullptr;
   Values arguments{};
   const Attributes* bindings = nullptr;
@@ -33,7 +33,7 @@ struct Call {
 // One instance of one body.
 class Scope {
  public:
-  Scope(Workshop& shop, const Body& body, Graph& graph, Call call, const Feeds* feeds = nullptr)
+  Scope(Workshop& shop, const Body& body, Graph& graph, CallSite call, const Feeds* feeds = nullptr)
       : shop_(shop), body_(body), graph_(graph), call_(std::move(call)), feeds_(feeds), built_(body.size()) {}
 
   Value* build(std::string_view root) {
@@ -350,7 +350,7 @@ class Scope {
     node.attributes = std::move(kept);
   }
 
-  Values run(const std::string& callee, Graph& graph, Call call) {
+  Values run(const std::string& callee, Graph& graph, CallSite call) {
     const Function& function = shop_.program.function(callee);
     if (!function.recursive_callee.empty()) {
       refuse("recursion",
@@ -370,7 +370,7 @@ class Scope {
   Workshop& shop_;
   const Body& body_;
   Graph& graph_;
-  Call call_;
+  CallSite call_;
   const Feeds* feeds_;
   std::vector<Built> built_;
   std::vector<Visit> path_;

@@ -1,6 +1,7 @@
 #include "read/tf/likely_outputs.h"
 
 #include <algorithm>
+#include "read/tf/ops/op_kinds.h"
 
 namespace pb2onnx::tf {
 namespace {
@@ -32,7 +33,7 @@ bool is_chore(const NodeDef& node) {
 
 // Later outputs of these are by-products.
 bool has_one_result(std::string_view op) {
-  return op.starts_with("FusedBatchNorm") || op.ends_with("Merge") || op.ends_with("CrossEntropyWithLogits");
+  return group_of(op) == OpGroup::batch_norm || without_ref(op) == "Merge" || group_of(op) == OpGroup::cross_entropy;
 }
 
 bool is_size(std::string_view op) { return is_any(op, {"Shape", "ShapeN", "Rank", "Size"}); }
@@ -166,7 +167,7 @@ class Survey {
   // A statistic over a whole batch, as far as the file tells.
   bool is_loss(int index) {
     const std::string_view op = op_of(index);
-    if (op.ends_with("CrossEntropyWithLogits") || op == "L2Loss" || op == "CTCLoss") return true;
+    if (group_of(op) == OpGroup::cross_entropy || op == "L2Loss" || op == "CTCLoss") return true;
     if (is_training_ && contains_any(body_[index].name, {"cross_entropy", "logistic_loss"})) return true;
     if (!is_training_ || !is_any(op, {"Sum", "Mean"})) return false;
     const auto shapes = program_.attribute(body_[index], "_output_shapes");
@@ -177,7 +178,7 @@ class Survey {
   // a summary, it is the last such tensor before the arithmetic that compares it with the labels.
   std::vector<int> without_leftovers(const std::vector<int>& sinks) {
     link_both_ways();
-    const auto losses = nodes_where([&](int i) { return is_loss(i) || op_of(i).ends_with("Summary"); });
+    const auto losses = nodes_where([&](int i) { return is_loss(i) || group_of(op_of(i)) == OpGroup::summary; });
     const Marks before_loss = reach(losses, sources_);
     const Marks after_loss = reach(
         nodes_where([&](int i) { return is_loss(i) || (is_chore(body_[i]) && !is_assignment_op(op_of(i))); }), users_);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "read/limits.h"
+#include "read/tf/ops/op_kinds.h"
 
 namespace pb2onnx::tf {
 namespace {
@@ -79,13 +80,13 @@ DeclaredShape MainTensors::listed_shape(const NodeDef& node, std::string_view at
 
 DeclaredShape MainTensors::declared_shape(const NodeDef& node, int port) {
   DeclaredShape shape;
-  if (node.op.starts_with("Placeholder")) {
+  if (group_of(node.op) == OpGroup::placeholder || node.op == "PlaceholderWithDefault") {
     shape = held<DeclaredShape>(program_.attribute(node, "shape")).value_or(DeclaredShape{});
     if (node.op == "Placeholder" && program_.producer_version() <= kLastVersionWithoutScalars && shape.sizes == Ints{})
       shape = {};
-  } else if (node.op.starts_with("IteratorGetNext")) {
+  } else if (group_of(node.op) == OpGroup::from_iterator) {
     shape = listed_shape(node, "output_shapes", port);
-  } else if (node.op.starts_with("QueueDequeue") && node.first_source() != kNoNode) {
+  } else if (group_of(node.op) == OpGroup::from_queue && node.first_source() != kNoNode) {
     shape = listed_shape(body_[node.first_source()], "shapes", port);
     const bool takes_several = node.op != "QueueDequeue" && node.op != "QueueDequeueV2";
     if (shape.sizes && takes_several) shape.sizes->insert(shape.sizes->begin(), -1);

@@ -56,12 +56,12 @@ TEST_CASE("check: a node must fit its schema, in a region too") {
 }
 
 TEST_CASE("check: a tensor must be made before it is used, and be in scope") {
-  const auto unmade = is_invalid("no node before it makes");
-  CHECK_THAT(verdict(kChain, [](Model& model) { model.graph->move_node(*model.graph->first()); }), unmade);
-  CHECK_THAT(verdict(kBranches, [](Model& model) { model.graph->last()->set_input(0, inner_node(model).output()); }),
-             unmade);
-  CHECK_THAT(verdict(kBranches, [](Model& model) { inner_node(model).set_input(0, model.graph->outputs()[0]); }),
-             unmade);
+  const auto unmade = Catch::Matchers::EndsWith("erased, later, or out of scope");
+  CHECK_THROWS_WITH(verdict(kChain, [](Model& model) { model.graph->move_node(*model.graph->first()); }), unmade);
+  CHECK_THROWS_WITH(
+      verdict(kBranches, [](Model& model) { model.graph->last()->set_input(0, inner_node(model).output()); }), unmade);
+  CHECK_THROWS_WITH(verdict(kBranches, [](Model& model) { inner_node(model).set_input(0, model.graph->outputs()[0]); }),
+                    unmade);
 }
 
 TEST_CASE("check: two ends share a name only if they are one tensor") {

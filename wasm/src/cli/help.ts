@@ -1,4 +1,6 @@
-export const HELP = `Converts a TensorFlow model to ONNX.
+import { loadEngine } from '../node/convert.js';
+
+const USAGE = `Converts a TensorFlow model to ONNX.
 
   pb2onnx MODEL [FLAGS]           writes MODEL's name with .onnx in the current folder
   pb2onnx inspect MODEL [--json]  shows its signatures, inputs, outputs, ops and problems
@@ -37,7 +39,7 @@ Ops and rewrites
   --custom-ops OP[:DOMAIN]    pass these ops through untranslated
   --extra_opset DOMAIN:N      declare further domains
   --continue_on_error         pass every unsupported op through, with a warning
-  --skip-rewrites RULES       leave out these optional rewrites, or all
+  --skip-rewrites RULES       leave out these rewrites (see below), or all
 
 Checking
   --check                     compare the result with the original graph, run by TensorFlow.js
@@ -47,3 +49,16 @@ Checking
 Exits with 0 when a model was written, 1 when it was refused, 2 for wrong usage, and 3 when
 --check finds a difference.
 `;
+
+interface Rule {
+  name: string;
+  sentence: string;
+  canBeSkipped: boolean;
+}
+
+export async function help(): Promise<string> {
+  const rules = (JSON.parse(await loadEngine().rules()) as Rule[]).filter(({ canBeSkipped }) => canBeSkipped);
+  const width = Math.max(...rules.map(({ name }) => name.length));
+  const lines = rules.map(({ name, sentence }) => `  ${name.padEnd(width)}  ${sentence}\n`);
+  return `${USAGE}\nRewrites that can be skipped\n${lines.join('')}`;
+}

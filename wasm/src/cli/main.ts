@@ -9,7 +9,7 @@ import { reportToText } from '../text.js';
 import type { ConvertOptions, Progress, Report } from '../types.js';
 import { version } from '../version.js';
 import { type Command, parseCommand, UsageError } from './flags.js';
-import { HELP } from './help.js';
+import { help } from './help.js';
 import {
   describeConversion,
   describeInspection,
@@ -87,7 +87,7 @@ async function main(words: string[]): Promise<number> {
   try {
     const command = parseCommand(words);
     if (command === 'help' || command === 'version') {
-      write(STDOUT, command === 'help' ? HELP : `${version}\n`);
+      write(STDOUT, command === 'help' ? await help() : `${version}\n`);
     } else {
       print(
         STDERR,

@@ -1,9 +1,31 @@
 // Groups of TensorFlow's ops that the reader treats alike.
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 namespace pb2onnx::tf {
+
+enum class OpGroup : uint8_t {
+  other,
+  placeholder,
+  from_iterator,
+  from_queue,
+  call,
+  variable,
+  assignment,
+  constant_table,
+  mutable_table,
+  fills_table,
+  fills_table_from_text,
+  changes_table,
+  switching,
+  batch_norm,
+  cross_entropy,
+  summary,
+};
+
+OpGroup group_of(std::string_view op);
 
 // A Placeholder, or an op that takes from a queue or an iterator.
 bool is_input_op(std::string_view op);

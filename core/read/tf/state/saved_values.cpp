@@ -6,6 +6,7 @@
 #include "read/limits.h"
 #include "read/tf/instantiate.h"
 #include "read/tf/ops/constants.h"
+#include "read/tf/ops/op_kinds.h"
 #include "read/tf/state/vocabulary.h"
 #include "read/tf/wire/decode.h"
 
@@ -16,10 +17,10 @@ constexpr Topic kVariables{"bind_variable"};
 constexpr Topic kTables{"fill_table"};
 
 bool fills_table(std::string_view op) {
-  return op.starts_with("InitializeTable") || op.starts_with("LookupTableImport");
+  return group_of(op) == OpGroup::fills_table || group_of(op) == OpGroup::fills_table_from_text;
 }
 
-bool reads_text_file(const Node& node) { return node.op.starts_with("InitializeTableFromTextFile"); }
+bool reads_text_file(const Node& node) { return group_of(node.op) == OpGroup::fills_table_from_text; }
 
 Node* source_of(const Value* value) {
   while (value && value->producer_if("Identity")) value = value->producer()->input(0);
@@ -79,10 +80,10 @@ bool connect_tables(Graph& graph, Flaws& flaws) {
   const Node* changer = nullptr;
   std::vector<std::pair<Node*, const Node*>> filled;
   for (const Node* node : nodes) {
-    if (node->op.starts_with("LookupTableInsert") || node->op.starts_with("LookupTableRemove")) changer = node;
+    if (group_of(node->op) == OpGroup::changes_table) changer = node;
     if (!fills_table(node->op) || reads_text_file(*node) || node->inputs().size() != 3 || flaws.find(*node)) continue;
     Node* table = source_of(node->input(0));
-    if (table && is_table_op(table->op) && !table->op.starts_with("Mutable") && !flaws.find(*table)) {
+    if (table && group_of(table->op) == OpGroup::constant_table && !flaws.find(*table)) {
       filled.emplace_back(table, node);
     } else {
       changer = node;
@@ -90,7 +91,7 @@ bool connect_tables(Graph& graph, Flaws& flaws) {
   }
   for (const auto& [table, filler] : filled) give_contents(*table, filler->input(1), filler->input(2));
   for (const Node* node : changer ? nodes : Nodes()) {
-    if (!is_table_op(node->op) || !node->op.starts_with("Mutable")) continue;
+    if (group_of(node->op) != OpGroup::mutable_table) continue;
     flaws.add(*node, {"unsupported-state",
                       cat("The model changes the table ", node->name, " as it runs, in ", changer->name,
                           ". ONNX has only constant tables."),

@@ -87,10 +87,6 @@ const OpSpec* Program::spec(std::string_view op) {
   return known ? &*known : nullptr;
 }
 
-bool Program::has_met(bool (*is_wanted)(std::string_view op)) const {
-  return std::ranges::any_of(specs_, [&](const auto& entry) { return is_wanted(without_ref(entry.first)); });
-}
-
 const Function& Program::load_function(std::string_view name, int depth) {
   if (const auto loaded = functions_.find(name); loaded != functions_.end()) return loaded->second;
   if (depth > kMaxNesting) refuse_nesting();

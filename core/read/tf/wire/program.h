@@ -38,8 +38,6 @@ class Program {
   const Body& main() const { return main_; }
   // Null for an unknown op.
   const OpSpec* spec(std::string_view op);
-  // Whether such an op was asked about, as that of every node is when it is built. Saves a walk of a large graph.
-  bool has_met(bool (*is_wanted)(std::string_view op)) const;
   bool has_function(std::string_view name) const { return function_bytes_.contains(name); }
   bool has_functions() const { return !function_bytes_.empty(); }
   // Refuses where there is none, or it is damaged or nests too deep.

@@ -8,35 +8,35 @@
 namespace pb2onnx::passes::recurrent {
 
 // source @ weights, for a matrix; source * weights, for a vector.
-struct Term {
+struct Product {
   Columns source;
   Value* weights;
 };
 
-struct Affine {
-  std::vector<Term> terms;
+struct WeightedSum {
+  std::vector<Product> products;
   Value* bias = nullptr;  // a vector
 
-  // Removes the terms that have this source, and gives them.
-  std::vector<Term> take(Columns source);
+  // Removes the products that have this source, and gives them.
+  std::vector<Product> take(Columns source);
   void scale(Builder& build, Value* factor);
   void shift(Builder& build, Value* vector);
 };
 
-class AffineReader {
+class SumReader {
  public:
-  AffineReader(Builder& build, const Body& body, AllTurns& turns) : build_(&build), body_(&body), turns_(&turns) {}
+  SumReader(Builder& build, const LoopBody& body, AllTurns& turns) : build_(&build), body_(&body), turns_(&turns) {}
 
   // `opaque` is a source even where it is a sum.
-  Affine read(Columns columns, Columns opaque = {});
+  WeightedSum read(Columns columns, Columns opaque = {});
 
  private:
   Value* row_vector(Columns columns);
-  std::optional<Affine> matrix_product(Columns columns);
-  std::optional<Affine> scaled(Columns columns, Columns opaque);
+  std::optional<WeightedSum> matrix_product(Columns columns);
+  std::optional<WeightedSum> scaled(Columns columns, Columns opaque);
 
   Builder* build_;
-  const Body* body_;
+  const LoopBody* body_;
   AllTurns* turns_;
   Effort::Budget budget_;
 };

@@ -1,16 +1,13 @@
-#include "passes/recurrent/body.h"
+#include "passes/recurrent/loop_body.h"
 
 #include <algorithm>
 
 #include "ir/build/builder.h"
 #include "ir/infer/inference.h"
+#include "ir/op_traits.h"
 
 namespace pb2onnx::passes::recurrent {
 namespace {
-
-bool is_one_of(std::string_view op, std::initializer_list<std::string_view> ops) {
-  return std::ranges::find(ops, op) != ops.end();
-}
 
 bool works_on_columns(const Node& node) {
   const auto axis = node.attributes.get<int64_t>("axis", 0);
@@ -82,7 +79,7 @@ bool is_filled_with(const Value* value, double number) {
   return value->uniform_value() == number;
 }
 
-Body::Body(const Node& loop) : graph_(loop.regions().at(0)) {
+LoopBody::LoopBody(const Node& loop) : graph_(loop.regions().at(0)) {
   varying_.insert(graph_->inputs().begin(), graph_->inputs().end());
   stateful_.insert(graph_->inputs().begin() + 2, graph_->inputs().end());
   for (const Node* node : graph_->nodes()) {
@@ -98,7 +95,7 @@ Body::Body(const Node& loop) : graph_(loop.regions().at(0)) {
   }
 }
 
-std::optional<Columns> Body::one_step_back(Columns columns) const {
+std::optional<Columns> LoopBody::one_step_back(Columns columns) const {
   const Node* node = columns.value->producer();
   if (node == nullptr || !varies(columns.value) || !all_columns(columns.value)) return std::nullopt;
   if (node->op == "Identity") return part_of(node->input(0), columns.begin, columns.width);
@@ -124,12 +121,12 @@ std::optional<Columns> Body::one_step_back(Columns columns) const {
   return parts.size() == 1 ? std::optional(parts[0]) : std::nullopt;
 }
 
-Columns Body::resolve(Columns columns) const {
+Columns LoopBody::resolve(Columns columns) const {
   while (const auto earlier = one_step_back(columns)) columns = *earlier;
   return columns;
 }
 
-std::vector<Columns> Body::pieces(Columns columns) const {
+std::vector<Columns> LoopBody::pieces(Columns columns) const {
   std::vector<Columns> found;
   for (std::vector<Columns> pending{columns}; !pending.empty();) {
     const Columns next = resolve(pending.back());
@@ -141,7 +138,7 @@ std::vector<Columns> Body::pieces(Columns columns) const {
   return found;
 }
 
-std::optional<std::array<Columns, 2>> Body::operands(Columns columns, std::string_view op) const {
+std::optional<std::array<Columns, 2>> LoopBody::operands(Columns columns, std::string_view op) const {
   const Node* node = columns.value->producer_if(op);
   if (node == nullptr || node->inputs().size() != 2 || !varies(columns.value) || !all_columns(columns.value))
     return std::nullopt;
@@ -155,7 +152,7 @@ std::optional<std::array<Columns, 2>> Body::operands(Columns columns, std::strin
   return both;
 }
 
-std::optional<LengthMask> Body::length_mask(Value* value) const {
+std::optional<LengthMask> LoopBody::length_mask(Value* value) const {
   const Node* where = value->producer_if("Where");
   if (where == nullptr) return std::nullopt;
   bool means_running = true;
@@ -170,11 +167,12 @@ std::optional<LengthMask> Body::length_mask(Value* value) const {
     if (test->op == "Not") means_running = !means_running;
   }
   if (test == nullptr || !is_column) return std::nullopt;
-  const bool has_turn_first = is_one_of(test->op, {"Less", "GreaterOrEqual"});
-  if (!has_turn_first && !is_one_of(test->op, {"Greater", "LessOrEqual"})) return std::nullopt;
+  const auto ordering = ordering_of(test->op);
+  if (!ordering) return std::nullopt;
+  const bool has_turn_first = ordering->is_less != ordering->allows_equal;
   Value* lengths = without_index_casts(test->input(has_turn_first ? 1 : 0));
   if (without_index_casts(test->input(has_turn_first ? 0 : 1)) != turn() || varies(lengths)) return std::nullopt;
-  if (test->op.ends_with("OrEqual")) means_running = !means_running;
+  if (ordering->allows_equal) means_running = !means_running;
   return LengthMask{.lengths = lengths,
                     .running = where->input(means_running ? 1 : 2),
                     .finished = where->input(means_running ? 2 : 1)};

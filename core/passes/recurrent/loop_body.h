@@ -39,9 +39,9 @@ struct LengthMask {
   Value* finished;
 };
 
-class Body {
+class LoopBody {
  public:
-  explicit Body(const Node& loop);
+  explicit LoopBody(const Node& loop);
 
   Graph& graph() const { return *graph_; }
   size_t state_count() const { return graph_->inputs().size() - 2; }
