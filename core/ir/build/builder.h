@@ -50,6 +50,8 @@ struct Turn {
   Value* go_on = nullptr;  // a bool scalar; null goes on until the trip count
 };
 
+struct LoopMemory;
+
 class Builder {
  public:
   // Emits at the end of `graph`.
@@ -148,9 +150,9 @@ class Builder {
                 const std::function<Values()>& else_branch);
   // Returns the carried values, then the scanned ones. `trip_count` (int64) or `condition` may be null.
   // `body` gets the turn's number and the carried values. It is called again, with vaguer shapes, while a turn changes
-  // one.
+  // one. A loop that may be emitted many times passes the same `memory` each time.
   Values loop(Value* trip_count, Value* condition, const Values& initial,
-              const std::function<Turn(Value* index, const Values& carried)>& body);
+              const std::function<Turn(Value* index, const Values& carried)>& body, LoopMemory* memory = nullptr);
 
  protected:
   // Told of each node that is added.

@@ -6,7 +6,7 @@
 #include "passes/operands.h"
 #include "target/quirks.h"
 
-namespace pb2onnx::passes::fold {
+namespace pb2onnx::passes::layers {
 namespace {
 
 bool is_never_negative(const Value* x, int depth = 4) {
@@ -104,4 +104,4 @@ Outcome fold_pad(Node& layer, Rewriter& rewriter) {
 
 Rule pad_rule() { return {Topic{"fold_pad"}, {"Conv", "MaxPool", "AveragePool"}, fold_pad}; }
 
-}  // namespace pb2onnx::passes::fold
+}  // namespace pb2onnx::passes::layers
