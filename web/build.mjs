@@ -50,7 +50,11 @@ async function buildHosted() {
   };
   // The check's worker imports the runtimes, each as a model needs it. Only a script in assets/ starts it.
   const source = `../dist/${CHECK_WORKER}`;
-  const worker = await bundle({ ...common, entryPoints: { 'assets/check-worker': source }, chunkNames: 'assets/check-[hash]' });
+  const worker = await bundle({
+    ...common,
+    entryPoints: { 'assets/check-worker': source },
+    chunkNames: 'assets/check-[hash]',
+  });
   const built = { [CHECK_WORKER]: `./${path.basename(outputOf(worker.metafile, source))}` };
   const entryPoints = { 'assets/page': 'src/page/main.ts', 'assets/style': 'page.css', element: 'src/element.ts' };
   const { metafile } = await bundle({ ...common, entryPoints }, 'beside', built);

@@ -26,7 +26,7 @@ const parseShape = (text: string): GivenShape | null =>
   text.trim() ? (text.match(/-1|\d+|\?|None/g) ?? []).map((size) => (/^\d/.test(size) ? Number(size) : -1)) : null;
 
 const shapeText = (shape: GivenShape): string =>
-  shape.map((size) => (size === null || size < 0 ? '?' : size)).join(', ') || '[]';
+  shape.map((size) => (size === null || Number(size) < 0 ? '?' : size)).join(', ') || '[]';
 
 function parseValue(text: string): NonNullable<Settings['set']>[string] {
   try {

@@ -1,5 +1,5 @@
 // The options of a conversion that are plain data, and so can stand in an attribute, an address or a message.
-import type { ConvertOptions, Cut } from 'pb2onnx';
+import type { ConvertOptions, Cut, GivenShape } from 'pb2onnx';
 
 export type Settings = Omit<ConvertOptions, 'onProgress' | 'signal' | 'output'>;
 
@@ -36,7 +36,7 @@ export const withSignature = (settings: Settings, signature: string): Settings =
 });
 
 /** The named inputs, each with its given shape. */
-export function givenInputs({ inputs }: Settings): [string, readonly (number | null)[] | null][] | undefined {
+export function givenInputs({ inputs }: Settings): [string, GivenShape | null][] | undefined {
   if (!inputs) return undefined;
   return Symbol.iterator in inputs ? inputs.map((name) => [name, null]) : Object.entries(inputs);
 }

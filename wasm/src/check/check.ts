@@ -26,7 +26,11 @@ export interface Platform {
 
 function conversionOptions(options: CheckOptions): ConvertOptions {
   const own = ['values', 'sizes', 'seed', 'runtimeWasm', 'onStage', 'onNodes'];
-  return { ...Object.fromEntries(Object.entries(options).filter(([name]) => !own.includes(name))), log: false };
+  const shared = Object.entries(options).filter(([name]) => !own.includes(name));
+  const fixed = Object.entries(options.sizes ?? {}).filter(
+    (entry): entry is [string, number] => typeof entry[1] === 'number',
+  );
+  return { ...Object.fromEntries(shared), sizes: fixed.length ? Object.fromEntries(fixed) : undefined, log: false };
 }
 
 interface Opened extends Omit<Original, 'title'> {
@@ -34,7 +38,12 @@ interface Opened extends Omit<Original, 'title'> {
   state: Record<string, Values>;
 }
 
-async function openGraph(platform: Platform, runtimes: Runtimes, report: Report, options: ConvertOptions): Promise<Opened> {
+async function openGraph(
+  platform: Platform,
+  runtimes: Runtimes,
+  report: Report,
+  options: ConvertOptions,
+): Promise<Opened> {
   const { json, weights } = await platform.reference(options);
   const { graph, savedValues } = JSON.parse(json) as CoreGraph;
   const bytes = report.state.length ? await weights.arrayBuffer() : new ArrayBuffer(0);
@@ -68,7 +77,10 @@ async function openFiles(
   const standards = await outcomeOf(runtimes.openReference(name, model), signal);
   if (standards instanceof Failure) return { ...opened(report.outputs.map(() => ({}))), failure: standards };
   return opened(
-    standards.map((standard, i) => ({ tolerance: isFloat(report.outputs[i]!.type) ? FLOAT_TOLERANCE : 0, ...standard })),
+    standards.map((standard, i) => ({
+      tolerance: isFloat(report.outputs[i]!.type) ? FLOAT_TOLERANCE : 0,
+      ...standard,
+    })),
   );
 }
 
@@ -84,11 +96,18 @@ export async function checkOn(platform: Platform, conversion: Conversion, option
     }
     options.onStage?.('load');
     const runtimes = await platform.runtimes(name ?? 'graph');
-    const { state, ...original } = await (name === 'graph' ? openGraph : openFiles)(platform, runtimes, report, forCore);
+    const { state, ...original } = await (name === 'graph' ? openGraph : openFiles)(
+      platform,
+      runtimes,
+      report,
+      forCore,
+    );
     const { graph } = original;
     const words = withRegions(graph?.nodes ?? []).flatMap(({ value }) => value?.strings?.slice(0, 100) ?? []);
     const fed = report.inputs.filter((input) => given.has(input.name) || !(input.name in state));
-    const channels = new Map(report.inputs.map((input, i) => [input.name, graph && neededChannels(graph, graph.inputs[i]!)]));
+    const channels = new Map(
+      report.inputs.map((input, i) => [input.name, graph && neededChannels(graph, graph.inputs[i]!)]),
+    );
     const checker = new Checker(
       new Bench(runtimes, report, options, state),
       { ...original, title: name && RUNTIMES[name].title },

@@ -70,13 +70,15 @@ export class Checker {
     };
   }
 
-  private async run(trial: Trial): Promise<Run> {
+  /** A spare run follows a good one, and is of no use unless both sides finish. */
+  private async run(trial: Trial, isSpare: boolean): Promise<Run> {
     const { bench, original } = this;
     const { onStage, signal } = bench.options;
     onStage?.('onnx');
     const actual = await outcomeOf(bench.runOnnx(this.conversion, trial), signal);
     const wanted = [...original.standards.keys()].filter((index) => !original.standards[index]!.obstacle);
-    if (original.failure || !wanted.length) return { trial, actual, expected: new Map() };
+    if (original.failure || !wanted.length || (isSpare && actual instanceof Failure))
+      return { trial, actual, expected: new Map() };
     onStage?.('reference');
     const result = await outcomeOf(bench.runReference(trial, wanted), signal);
     if (result instanceof Failure) return { trial, actual, expected: result };
@@ -88,11 +90,11 @@ export class Checker {
   private async findRuns(): Promise<Run[]> {
     const { maker } = this;
     const tried: Run[] = [];
-    const good = [];
+    const good: Run[] = [];
     for (let guess = 0; guess < (maker.varies ? GUESS_COUNT : 1) && good.length < RUNS; guess++) {
       // Where the shapes are fixed, what has failed with two sets of values would fail with more.
       if (guess >= RUNS && !maker.freeSizes.length && !maker.hasFreeRank) break;
-      const run = await this.run(maker.make(guess, good.length));
+      const run = await this.run(maker.make(guess, good.length), good.length > 0);
       tried.push(run);
       const values = run.expected instanceof Failure ? [] : [...run.expected.values()];
       const isEmpty = values.length > 0 && values.every(({ data }) => data.length === 0);
@@ -115,7 +117,8 @@ export class Checker {
   private whyNoRun({ expected }: Run, failure: Failure): Explanation {
     const { freeSizes } = this.maker;
     const referenceRan = !(expected instanceof Failure) && expected.size > 0;
-    if (referenceRan || failure.isPlain || !freeSizes.length) return failure.explain('ONNX Runtime Web could not run it');
+    if (referenceRan || failure.isPlain || !freeSizes.length)
+      return failure.explain('ONNX Runtime Web could not run it');
     return failure.explain(`it ran with none of the sizes that were tried, so give ${freeSizes.join(' and ')}`);
   }
 
@@ -123,7 +126,12 @@ export class Checker {
     const { name } = this.bench.report.outputs[index]!;
     const { title, standards, failure: notLoaded } = this.original;
     const standard = standards[index]!;
-    const without = (verdict: OutputCheck['verdict'], why: Explanation): OutputCheck => ({ name, verdict, ...why, points: [] });
+    const without = (verdict: OutputCheck['verdict'], why: Explanation): OutputCheck => ({
+      name,
+      verdict,
+      ...why,
+      points: [],
+    });
     const first = runs[0]!;
     const actual = runs.flatMap((run) => (run.actual instanceof Failure ? [] : (run.actual.outputs[name] ?? [])));
     if (actual.length < runs.length) {
@@ -134,7 +142,8 @@ export class Checker {
     }
     if (standard.obstacle) return without('unchecked', { reason: standard.obstacle });
     if (notLoaded) return without('unchecked', notLoaded.explain(`${title} could not load the original`));
-    if (first.expected instanceof Failure) return without('unchecked', first.expected.explain(`${title} could not run it`));
+    if (first.expected instanceof Failure)
+      return without('unchecked', first.expected.explain(`${title} could not run it`));
 
     const expected = runs.map((run) => (run.expected as Map<number, Values>).get(index)!);
     let result = compareOutput(name, expected, actual, standard);
@@ -152,18 +161,26 @@ export class Checker {
   }
 
   /** Whether a difference is a fault, and where it begins. */
-  private async examine(index: number, result: OutputCheck, runs: Run[], expected: Values[], actual: Values[]): Promise<OutputCheck> {
+  private async examine(
+    index: number,
+    result: OutputCheck,
+    runs: Run[],
+    expected: Values[],
+    actual: Values[],
+  ): Promise<OutputCheck> {
     const { name, type } = this.bench.report.outputs[index]!;
     const { title, standards, graph } = this.original;
     const standard = standards[index]!;
     const excused = (reason: string): OutputCheck => ({ ...result, verdict: 'unchecked', reason });
-    if (!isFloat(type) && actual.some(holdsWideIntegers)) return excused(`it holds large integers, and ${title} has only 32 bits`);
+    if (!isFloat(type) && actual.some(holdsWideIntegers))
+      return excused(`it holds large integers, and ${title} has only 32 bits`);
     if (this.firstDifference && !this.narrowedTo) return result;
 
     this.bench.options.onStage?.('locate');
     const at = expected.findIndex((values, i) => difference(values, actual[i]!, standard).excess > 1);
     const { trial } = runs[at]!;
-    const isApart = (run: OnnxRun, values: Values): boolean => difference(values, run.outputs[name]!, standard).excess > 1;
+    const isApart = (run: OnnxRun, values: Values): boolean =>
+      difference(values, run.outputs[name]!, standard).excess > 1;
     const fresh = await this.runFresh(trial);
     if (!(fresh instanceof Failure) && isApart(fresh, actual[at]!)) {
       return { ...result, reason: `${result.reason}, and it is not what a fresh conversion computes` };
@@ -171,10 +188,12 @@ export class Checker {
     if (Object.values(trial.feeds).some(holdsNonFinite)) {
       return excused(`the input holds NaN or infinity, which ${title} does not treat as TensorFlow does`);
     }
-    const asStored = (changes: ConvertOptions): Promise<Conversion> => this.convert({ ...changes, weights: undefined } as ConvertOptions);
+    const asStored = (changes: ConvertOptions): Promise<Conversion> =>
+      this.convert({ ...changes, weights: undefined } as ConvertOptions);
     if (this.narrowedTo) {
       const full = await this.runOther((this.unnarrowed ??= asStored({})), trial);
-      if (!(full instanceof Failure) && !isApart(full, expected[at]!)) return { ...result, verdict: 'agrees', reason: undefined };
+      if (!(full instanceof Failure) && !isApart(full, expected[at]!))
+        return { ...result, verdict: 'agrees', reason: undefined };
     }
     if (!graph || this.firstDifference) return result;
     const culprit = await locate(this.bench, graph, asStored, trial, graph.outputs[index]!);
@@ -191,15 +210,21 @@ export class Checker {
       return { verdict: 'differs', summary: `${wrong.name} differs: ${wrong.reason}.${place}` };
     }
     const open = outputs.filter(({ verdict }) => verdict === 'unchecked');
-    const unproved = open.find((output) => !this.hollow.has(output)) ?? (open.length === outputs.length ? open[0] : undefined);
+    const unproved =
+      open.find((output) => !this.hollow.has(output)) ?? (open.length === outputs.length ? open[0] : undefined);
     if (unproved) {
       const comfort = runs ? ' The ONNX model loads and runs.' : '';
       return { verdict: 'unchecked', summary: `${unproved.name} could not be checked: ${unproved.reason}.${comfort}` };
     }
-    const subject = open.length ? `${outputs.length - open.length} of ${outputs.length} outputs agree` : 'Every output agrees';
+    const subject = open.length
+      ? `${outputs.length - open.length} of ${outputs.length} outputs agree`
+      : 'Every output agrees';
     const agreement = `${subject} with ${this.original.title} in ${runs === 1 ? 'one run' : `${runs} runs`}`;
     if (!this.narrowedTo) return { verdict: 'agrees', summary: `${agreement}.` };
     const moved = Number((100 * Math.max(...outputs.map((output) => output.moved ?? 0))).toPrecision(2));
-    return { verdict: 'agrees', summary: `${agreement}, but for the ${this.narrowedTo} weights, which move them by up to ${moved}%.` };
+    return {
+      verdict: 'agrees',
+      summary: `${agreement}, but for the ${this.narrowedTo} weights, which move them by up to ${moved}%.`,
+    };
   }
 }

@@ -16,5 +16,5 @@ export const REFERENCE_OF: Record<string, ReferenceName | undefined> = {
   'text-graphdef': 'graph',
   'saved-model': 'graph',
   checkpoint: 'graph',
-  tfjs: 'graphModel',
+  'tfjs-graph': 'graphModel',
 };

@@ -8,12 +8,16 @@ import type { CheckOptions, Values } from './types.js';
 
 const MOST_ELEMENTS = 2 ** 26;
 
-/** Tried in turn until two run: even, odd, and then what strict or hungry models need. */
+/**
+ * Tried in turn until two run: the report's example, odd sizes, and then what strict or hungry models need. The example
+ * comes again, for a model that takes nothing else.
+ */
 const GUESSES = [
-  { batch: 1, length: 32 },
+  { batch: 1, length: 32, isExample: true },
   { batch: 2, length: 37 },
   { batch: 2, length: 64 },
   { batch: 1, length: 128 },
+  { batch: 1, length: 32, isExample: true },
   { batch: 1, length: 256 },
   { batch: 100, length: 32 }, // the first axis is time
   { batch: 131, length: 32 },
@@ -110,7 +114,7 @@ export class InputMaker {
   /** The unknown sizes that the user has not given. */
   get freeSizes(): string[] {
     const sizes = this.inputs.flatMap(({ name, shape }) => (this.given.has(name) ? [] : (shape ?? [])));
-    return [...new Set(sizes.filter((size) => typeof size === 'string'))].filter((size) => !this.options.sizes?.[size]?.length);
+    return [...new Set(sizes.filter((size) => typeof size === 'string'))].filter((size) => !this.chosen(size).length);
   }
 
   get hasFreeRank(): boolean {
@@ -127,23 +131,38 @@ export class InputMaker {
     const random = seeded((this.options.seed ?? 1) + 1000 * guess);
     for (const input of this.inputs) {
       const shape = this.shapeOf(input, guess, run, trial.sizes);
-      trial.feeds[input.name] = this.given.get(input.name) ?? this.valuesOf(input.type, shape, run, random);
+      trial.feeds[input.name] = this.given.get(input.name) ?? this.valuesOf(input, shape, run, random);
     }
     return trial;
   }
 
-  private shapeOf({ name, shape }: TensorInfo, guess: number, run: number, sizes: Trial['sizes']): number[] {
-    const { batch, length } = GUESSES[guess]!;
+  private chosen(size: string): number[] {
+    return [this.options.sizes?.[size] ?? []].flat();
+  }
+
+  private shapeOf(
+    { name, shape, exampleShape }: TensorInfo,
+    guess: number,
+    run: number,
+    sizes: Trial['sizes'],
+  ): number[] {
+    const { batch, length, isExample } = GUESSES[guess]!;
     const result = (shape ?? [batch, length]).map((size, axis, { length: rank }) => {
       if (typeof size === 'number') return size;
-      const chosen = this.options.sizes?.[size];
+      const chosen = this.chosen(size);
       // A volume of the full length on every axis would take minutes.
       const plausible = rank > 4 ? Math.ceil(length / 2) : length;
       const isBatch = axis === 0 && (rank > 1 || guess < 2);
       const isColour = axis === 3 && rank === 4;
+      const isChannels = axis === rank - 1 && rank > 2 && length > 4;
+      const example = isExample || isChannels ? exampleShape?.[axis] : undefined;
       const needed = axis === rank - 1 && length > 4 ? this.channels.get(name) : undefined;
       return (sizes[size] ??=
-        chosen?.[run] ?? chosen?.at(-1) ?? needed ?? (isBatch ? batch : isColour ? Math.min(3, length) : plausible));
+        chosen[run] ??
+        chosen.at(-1) ??
+        example ??
+        needed ??
+        (isBatch ? batch : isColour ? Math.min(3, length) : plausible));
     });
     if (!result.every((size) => Number.isInteger(size) && size >= 0) || sizeOf(result) > MOST_ELEMENTS) {
       throw refusal('too-large', `${name} would have the shape [${result.join()}], which the check cannot hold.`);
@@ -151,13 +170,14 @@ export class InputMaker {
     return result;
   }
 
-  private valuesOf(type: string, shape: number[], run: number, random: () => number): Values {
+  private valuesOf({ type, exampleValue }: TensorInfo, shape: number[], run: number, random: () => number): Values {
     const length = sizeOf(shape);
     const pick = (count: number): number => Math.floor(random() * count);
     if (type === 'string') {
       const words = [...this.words, 'a', 'the', '1'];
       return { shape, data: Array.from({ length }, () => words[pick(words.length)]!) };
     }
+    if (exampleValue !== undefined) return { shape, data: new Float64Array(length).fill(exampleValue) };
     const next = (): number => {
       // Multiples of 1/256 are exact in every floating type. The first run suits logarithms, the second has both signs.
       if (isFloat(type))

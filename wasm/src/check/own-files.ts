@@ -17,5 +17,8 @@ export async function openedInMemory(source: Exclude<Source, string | URL>, watc
 /** Those that the conversion was read from, in the report's order. */
 export function takenFiles(files: ModelFile[], { taken }: Report): OwnFile[] {
   const named = (path: string): ModelFile[] => files.filter((file) => file.path === path);
-  return (taken?.files.flatMap(named) ?? files).map(({ path, data }) => ({ path, data: readRange(data, 0, data.size) }));
+  return (taken?.files.flatMap(named) ?? files).map(({ path, data }) => ({
+    path,
+    data: readRange(data, 0, data.size),
+  }));
 }

@@ -15,9 +15,8 @@ export interface Timed<Outputs> {
 }
 
 /** A model whose output is its input. ONNX Runtime fetches its WebAssembly only for a model. */
-const PROBE = Uint8Array.from(
-  atob('CAg6HRIBZ1oLCgF4EgYKBAgBEgBiCwoBeBIGCgQIARIAQgIQDQ=='),
-  (character) => character.charCodeAt(0),
+const PROBE = Uint8Array.from(atob('CAg6HRIBZ1oLCgF4EgYKBAgBEgBiCwoBeBIGCgQIARIAQgIQDQ=='), (character) =>
+  character.charCodeAt(0),
 );
 
 const ARRAYS: Record<string, { from(numbers: ArrayLike<number>): ort.Tensor.DataType }> = {

@@ -8,11 +8,11 @@ export interface Values {
 
 export type CheckStage = 'load' | 'reference' | 'onnx' | 'locate';
 
-export interface CheckOptions extends Omit<ConvertOptions, 'output' | 'onProgress'> {
+export interface CheckOptions extends Omit<ConvertOptions, 'output' | 'onProgress' | 'sizes'> {
   /** Your own values, or the bytes of a `.npy` file, by the ONNX input's name. Other inputs get seeded values. */
   values?: Readonly<Record<string, Values | Blob | ArrayBuffer | Uint8Array>>;
-  /** For the sizes that the report names: one number for each run. */
-  sizes?: Readonly<Record<string, readonly number[]>>;
+  /** For the sizes that the report names: one number for each run. A lone number is the conversion's own option. */
+  sizes?: Readonly<Record<string, number | readonly number[]>>;
   /** Default: 1. */
   seed?: number;
   /** In a browser, the address of `ort-wasm-simd-threaded.wasm`, where the bundler does not find it. */

@@ -12,8 +12,10 @@ export type Reply = { result: unknown } | { problems: Problem[] } | { failure: s
 
 // Bundlers find a package's file by this very form.
 const RUNTIME_FILES = {
-  'tfjs-backend-wasm-simd.wasm': new URL('@tensorflow/tfjs-backend-wasm/dist/tfjs-backend-wasm-simd.wasm', import.meta.url)
-    .href,
+  'tfjs-backend-wasm-simd.wasm': new URL(
+    '@tensorflow/tfjs-backend-wasm/dist/tfjs-backend-wasm-simd.wasm',
+    import.meta.url,
+  ).href,
 };
 
 const send = (reply: Reply): void => postMessage(reply);

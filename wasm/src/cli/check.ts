@@ -45,5 +45,9 @@ export async function checkWritten(command: Command, report: Report): Promise<Ch
   const values = await Promise.all(
     Object.entries(inputs).map(async ([name, file]) => [name, await open(file)] as const),
   );
-  return check(source, { model, externalData, report }, { ...options, sizes, values: Object.fromEntries(values) });
+  return check(
+    source,
+    { model, externalData, report },
+    { ...options, sizes: { ...sizes, ...options.sizes }, values: Object.fromEntries(values) },
+  );
 }

@@ -60,7 +60,10 @@ class CheckPanel extends Part {
         : Promise.resolve(file);
       return file.name ? [read.then((given) => [input.name, given] as const)] : [];
     });
-    return { sizes: Object.fromEntries(sizes), values: Object.fromEntries(await Promise.all(values)) };
+    return {
+      sizes: { ...Object.fromEntries(sizes), ...this.job.settings.sizes },
+      values: Object.fromEntries(await Promise.all(values)),
+    };
   }
 
   async #start(): Promise<void> {

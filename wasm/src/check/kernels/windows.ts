@@ -27,6 +27,7 @@ export const inAnyLayout =
 
 interface Window {
   outputShape: number[];
+  isPadded: boolean;
   /** Visits each pair of an output pixel and a pixel of the image under its window. Pixels are counted over the batch. */
   forEachTap: (visit: (output: number, input: number, tap: number) => void) => void;
 }
@@ -48,7 +49,7 @@ function windowOver(
     const [front, total] =
       node.attributes.padding === 'SAME' ? [same >> 1, same] : [sides[0]![i]!, sides[0]![i]! + sides[1]![i]!];
     insist(size + total >= reach, `${node.op}'s window is larger than its input`);
-    return { front, count: Math.floor((size + total - reach) / strides[i]!) + 1 };
+    return { front, total, count: Math.floor((size + total - reach) / strides[i]!) + 1 };
   });
   const outputShape = [imageShape[0]!, ...axes.map(({ count }) => count)];
   const taps: number[][] = [];
@@ -64,7 +65,7 @@ function windowOver(
         if (input >= 0) visit(output, input, tap);
       }
     });
-  return { outputShape, forEachTap };
+  return { outputShape, isPadded: axes.some(({ total }) => total > 0), forEachTap };
 }
 
 /** Adds a matrix times a vector. Grouped, 3-D and transposed layers spend their time here, hence plain numbers and four sums at once. */
@@ -149,13 +150,17 @@ function convolve(
 /** The usual 2-D forms, for which TensorFlow.js has a quick kernel. */
 function quickConvolution(x: tf.Tensor, filter: tf.Tensor, node: GraphNode): tf.Tensor | undefined {
   const { padding, strides: givenStrides, dilations = [1, 1, 1, 1] } = node.attributes;
-  if (x.rank !== 4 || x.dtype !== 'float32' || padding === 'EXPLICIT' || filter.shape[2] !== x.shape[3]) return undefined;
-  const spatial = (list: unknown): [number, number] => lastOrder(list as number[], node).slice(1, 3) as [number, number];
+  if (x.rank !== 4 || x.dtype !== 'float32' || padding === 'EXPLICIT' || filter.shape[2] !== x.shape[3])
+    return undefined;
+  const spatial = (list: unknown): [number, number] =>
+    lastOrder(list as number[], node).slice(1, 3) as [number, number];
   const [strides, rates] = [spatial(givenStrides), spatial(dilations)];
   if (!tf.backend_util.eitherStridesOrDilationsAreOne(strides, rates)) return undefined;
-  windowOver(x.shape, filter.shape.slice(0, 2), node); // refuses a window that does not fit
+  const { isPadded } = windowOver(x.shape, filter.shape.slice(0, 2), node);
+  // It pads by a negative amount where the stride is longer than the window.
+  if (isPadded && strides.some((stride, axis) => stride > filter.shape[axis]!)) return undefined;
   const run = node.op === 'Conv2D' ? tf.conv2d : tf.depthwiseConv2d;
-  return run(x as tf.Tensor4D, filter as tf.Tensor4D, strides, padding === 'SAME' ? 'same' : 'valid', 'NHWC', rates);
+  return run(x as tf.Tensor4D, filter as tf.Tensor4D, strides, isPadded ? 'same' : 'valid', 'NHWC', rates);
 }
 
 const forwards = inAnyLayout(

@@ -133,7 +133,11 @@ class ReferenceModel {
 }
 
 /** Past the outputs' positions, `wanted` goes on through the graph's values, so that any tensor can be asked for. */
-export const open: OpenReference<{ graph: Graph; weights: Blob; types: string[] }> = async ({ graph, weights, types }) => {
+export const open: OpenReference<{ graph: Graph; weights: Blob; types: string[] }> = async ({
+  graph,
+  weights,
+  types,
+}) => {
   const model = new ReferenceModel(graph, await weights.arrayBuffer());
   const valueAt = (position: number): number => graph.outputs[position] ?? position - graph.outputs.length;
   return {
