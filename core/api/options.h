@@ -19,6 +19,8 @@ struct InputChoice {
   std::vector<std::string> size_names{};        // by axis, for the unknown sizes that have one
 };
 
+enum class WeightType : uint8_t { float32, float16, int8 };
+
 struct Options {
   std::string model;
   std::optional<std::vector<std::string>> tags;
@@ -43,6 +45,7 @@ struct Options {
   std::map<std::string, std::string> custom_ops;  // op -> domain, empty for the default one
   std::map<std::string, int> extra_opsets;
   bool continue_on_error = false;
+  WeightType weights = WeightType::float32;
   bool large_model = false;
   std::string external_data_name = "model.onnx.data";
   bool require_state_inputs = false;

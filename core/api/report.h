@@ -40,6 +40,15 @@ struct GraphSummary {
   std::map<std::string, int64_t> ops;
 };
 
+// A weight that the option `weights` concerns.
+struct StoredWeight {
+  std::string name;  // of the first layer that uses it
+  std::vector<int64_t> shape;
+  std::string stored_as;
+  double largest_error = 0;
+  double largest_value = 0;
+};
+
 // Whether the file should run, as it is, on a runtime other than its target.
 struct RuntimeVerdict {
   std::string target;
@@ -68,6 +77,7 @@ struct Report {
   std::vector<StateInfo> state;
   bool are_outputs_guessed = false;
   std::vector<Suggestion> suggestions;
+  std::optional<std::vector<StoredWeight>> weights;
   GraphSummary before;
   GraphSummary after;
   Log log;

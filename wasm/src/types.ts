@@ -41,6 +41,8 @@ export type GivenShape = readonly (number | string | null)[];
 /** A runtime to write the model for. `opencv` is OpenCV 5, and `webgpu` is ONNX Runtime Web's WebGPU provider. */
 export type Target = 'onnxruntime' | 'openvino' | 'opencv' | 'opencv4' | 'tensorrt' | 'webgpu';
 
+export type WeightType = 'float32' | 'float16' | 'int8';
+
 /** A value for a frozen input. Text is read as the input's type. */
 export type GivenValue = number | boolean | string | readonly GivenValue[];
 
@@ -106,6 +108,11 @@ export interface ConvertOptions extends ReadOptions {
   extraOpsets?: Readonly<Record<string, number>>;
   /** Pass every unsupported op through in a custom domain, with a warning. */
   continueOnError?: boolean;
+  /**
+   * How the layers' float32 weights are stored: `float16` about halves the file, and `int8` about quarters it. The
+   * ends and the arithmetic stay float32, and the results move a little. Default: `float32`, which changes nothing.
+   */
+  weights?: WeightType;
   /** Write the weights as external data whatever their size. Past 2 GB that happens unasked. */
   largeModel?: boolean;
   /** The name by which the model refers to its external data. Default: the output's name with `.data`. */
@@ -199,6 +206,19 @@ export interface GraphSummary {
   ops: Record<string, number>;
 }
 
+/** A weight that the option `weights` concerns. */
+export interface StoredWeight {
+  /** Of the first layer that uses it. */
+  name: string;
+  shape: number[];
+  /** `float32` where it would overflow; `float16` also where `int8` was asked for and would be too coarse. */
+  storedAs: WeightType;
+  /** The most by which one of its numbers has changed. */
+  largestError: number;
+  /** The largest magnitude among its numbers, to judge that by. */
+  largestValue: number;
+}
+
 export type ModelFormat = 'graphdef' | 'text-graphdef' | 'saved-model' | 'checkpoint';
 
 /** Which of the given files a model was read from. */
@@ -244,6 +264,8 @@ export interface Report {
   outputsGuessed?: boolean;
   /** A warning gives the reason for each kind. */
   suggestions?: Suggestion[];
+  /** Only with the option `weights`. Weights that are too small to matter are left out. */
+  weights?: StoredWeight[];
   before: GraphSummary;
   after: GraphSummary;
   /** Applied and declined rewrites, in order. */
