@@ -16,7 +16,10 @@ inline constexpr int kHighestOpset = 23;
 struct InputChoice {
   std::string name;
   std::optional<std::vector<int64_t>> shape{};  // -1 leaves a size unknown
+  std::vector<std::string> size_names{};        // by axis, for the unknown sizes that have one
 };
+
+enum class WeightType : uint8_t { float32, float16, int8 };
 
 struct Options {
   std::string model;
@@ -30,7 +33,11 @@ struct Options {
   std::vector<std::string> ignore_default;
   bool use_graph_names = false;
 
-  int opset = kDefaultOpset;
+  std::string target;        // a runtime's name; empty for the default one
+  std::optional<int> opset;  // the target has a default
+  std::map<std::string, int64_t> sizes;
+  std::map<std::string, std::string> input_types;
+  std::map<std::string, std::string> metadata;
   std::vector<std::string> rename_inputs;
   std::vector<std::string> rename_outputs;
   std::vector<std::string> inputs_as_nchw;
@@ -38,6 +45,7 @@ struct Options {
   std::map<std::string, std::string> custom_ops;  // op -> domain, empty for the default one
   std::map<std::string, int> extra_opsets;
   bool continue_on_error = false;
+  WeightType weights = WeightType::float32;
   bool large_model = false;
   std::string external_data_name = "model.onnx.data";
   bool require_state_inputs = false;

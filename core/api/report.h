@@ -40,6 +40,23 @@ struct GraphSummary {
   std::map<std::string, int64_t> ops;
 };
 
+// A weight that the option `weights` concerns.
+struct StoredWeight {
+  std::string name;  // of the first layer that uses it
+  std::vector<int64_t> shape;
+  std::string stored_as;
+  double largest_error = 0;
+  double largest_value = 0;
+};
+
+// Whether the file should run, as it is, on a runtime other than its target.
+struct RuntimeVerdict {
+  std::string target;
+  std::string title;
+  bool runs = true;
+  std::vector<std::string> reasons{};
+};
+
 // Which of the user's files were taken.
 struct Taken {
   std::vector<std::string> files;  // the main file first
@@ -51,6 +68,8 @@ struct Report {
   std::string format;  // graphdef, text-graphdef, saved-model or checkpoint
   Taken taken{};
   int opset = 0;
+  std::string target;
+  std::vector<RuntimeVerdict> other_targets;
   std::optional<std::string> signature;
   std::vector<std::string> signatures;
   std::vector<TensorInfo> inputs;
@@ -58,6 +77,7 @@ struct Report {
   std::vector<StateInfo> state;
   bool are_outputs_guessed = false;
   std::vector<Suggestion> suggestions;
+  std::optional<std::vector<StoredWeight>> weights;
   GraphSummary before;
   GraphSummary after;
   Log log;

@@ -6,8 +6,9 @@
 #include "export/check.h"
 #include "export/framing.h"
 #include "export/unique_names.h"
+#include "ir/onnx/op_set.h"
 #include "ir/onnx/protos.h"
-#include "target/op_set.h"
+#include "target/runtime.h"
 
 namespace pb2onnx {
 namespace {
@@ -20,7 +21,7 @@ int ir_version(int opset) {
   return kVersions.at(opset - kLowestOpset);
 }
 
-// ONNX Runtime rejects a Resize unless it can tell how many sizes it gets, and it may infer less than we know.
+// A runtime may reject a Resize unless it can tell how many sizes it gets, and it may infer less than we know.
 bool sizes_a_resize(const Value& value) {
   return std::ranges::any_of(value.uses(), [](const Use& use) { return use.node->op == "Resize" && use.index == 3; });
 }
@@ -31,13 +32,13 @@ class Drafter {
   Drafter(const Model& model, const Options& options, Draft& draft)
       : model_(model),
         options_(options),
+        opset_(target_of(options).opset),
         draft_(draft),
-        checker_(options.opset, ir_version(options.opset)),
+        checker_(opset_, ir_version(opset_)),
         names_(model.graph->module().value_count()),
-        is_made_(names_.size()),
         unique_(3 * model.graph->size()),
         domains_(options.extra_opsets) {
-    domains_[""] = options.opset;
+    domains_[""] = opset_;
     checker_.set_opsets(domains_);
   }
 
@@ -59,9 +60,14 @@ class Drafter {
     }
     draft_.ends = main_.SerializeAsString();
 
-    draft_.model.set_ir_version(ir_version(options_.opset));
+    draft_.model.set_ir_version(ir_version(opset_));
     draft_.model.set_producer_name("pb2onnx");
     draft_.model.set_producer_version(std::string(kVersion));
+    for (const auto& [key, value] : model_.metadata) {
+      auto& entry = *draft_.model.add_metadata_props();
+      entry.set_key(key);
+      entry.set_value(value);
+    }
     for (const auto& [domain, version] : domains_) {
       auto& import = *draft_.model.add_opset_import();
       import.set_domain(domain);
@@ -80,7 +86,7 @@ class Drafter {
 
   void add_initializer(std::string_view name, const Tensor& tensor, bool is_input) {
     // Before IR version 4 every initializer is an input too.
-    if (!is_input && ir_version(options_.opset) < 4) {
+    if (!is_input && ir_version(opset_) < 4) {
       onnx::ValueInfoProto& input = *main_.add_input();
       input.set_name(std::string(name));
       write_type({tensor.dtype(), to_dims(tensor.shape())}, {}, *input.mutable_type());
@@ -103,9 +109,6 @@ class Drafter {
     if (name.empty() && value->constant()) {
       name = unique_.make(cat(user.name(), "/input", user.input_size() - 1));
       add_initializer(name, *value->constant(), false);
-    }
-    if (!value->constant() && !is_made_[value->id()]) {
-      refuse_invalid_model(cat(user.name(), " uses a tensor that no node before it makes."));
     }
     if (&user != &node_ && (value->constant() || value->graph() == model_.graph)) outer_names_.push_back(name);
     input.assign(name);
@@ -137,22 +140,14 @@ class Drafter {
       names_[value.id()] = output_names[i];
       if (is_main) checker_.define_end(output_names[i]);
     }
-    set_made(graph.inputs(), true);
     for (const Node* node = graph.first(); node; node = node->next()) write_node(*node, proto);
     for (size_t i = 0; i < output_names.size(); ++i) write_output(*graph.outputs()[i], output_names[i], proto);
-    if (is_main) return;
-    set_made(graph.inputs(), false);
-    for (const Node* node = graph.first(); node; node = node->next()) set_made(node->outputs(), false);
-  }
-
-  void set_made(const Values& values, bool is_made) {
-    for (const Value* value : values) is_made_[value->id()] = is_made;
   }
 
   void write_output(const Value& value, std::string_view name, onnx::GraphProto& graph) {
     const bool is_main = &graph == &main_;
     if (is_main && names_[value.id()] != name) checker_.define_end(name);
-    if (is_main && value.constant() && names_[value.id()].empty() && ir_version(options_.opset) >= 4) {
+    if (is_main && value.constant() && names_[value.id()].empty() && ir_version(opset_) >= 4) {
       add_initializer(names_[value.id()] = name, *value.constant(), false);
     }
     if (names_[value.id()] != name) {
@@ -172,7 +167,7 @@ class Drafter {
     onnx::NodeProto& proto = begin_node(op, std::move(wish), graph);
     if (!node.domain.empty()) {
       proto.set_domain(node.domain);
-      const int version = node.domain == kMlDomain ? ml_opset(options_.opset) : 1;
+      const int version = node.domain == kMlDomain ? ml_opset(opset_) : 1;
       if (domains_.try_emplace(node.domain, version).second) checker_.set_opsets(domains_);
     }
     for (const Value* input : node.inputs()) add_input(proto, input);
@@ -190,7 +185,6 @@ class Drafter {
       attribute.set_type(onnx::AttributeProto::GRAPH);
       write_region(*node.regions()[i], cat(proto.name(), "/", attribute.name()), *attribute.mutable_g());
     }
-    set_made(node.outputs(), true);
     end_node(proto);
   }
 
@@ -207,15 +201,14 @@ class Drafter {
 
   const Model& model_;
   const Options& options_;
+  int opset_;
   Draft& draft_;
   Checker checker_;
   onnx::GraphProto main_;  // without its nodes and initializers
   onnx::NodeProto node_;
   onnx::TensorProto tensor_;
   Names outer_names_;  // of what the regions of `node_` use
-  // By the values' ids.
-  Names names_;
-  std::vector<bool> is_made_;  // and in scope
+  Names names_;        // by the values' ids
   UniqueNames unique_;
   std::map<std::string, int> domains_;
 };
@@ -223,6 +216,7 @@ class Drafter {
 }  // namespace
 
 void fill_draft(const Model& model, const Options& options, Draft& draft) {
+  verify(*model.graph);
   Drafter(model, options, draft).write_model();
 }
 

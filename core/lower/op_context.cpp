@@ -19,7 +19,7 @@ Value* Lowered::tensor() const {
 }
 
 OpContext::OpContext(Lowering& lowering, Graph& graph, const Node& node, std::vector<Lowered> inputs)
-    : Builder(graph, Target{lowering.options().opset}, lowering.log()),
+    : Builder(graph, lowering.target(), lowering.log()),
       lowering_(&lowering),
       node_(&node),
       inputs_(std::move(inputs)) {
@@ -80,6 +80,8 @@ void OpContext::warn_inexact(const std::string& caveat) {
 void OpContext::note(Topic topic, std::string sentence, LogEntry::Kind kind) {
   log_->add({topic, kind, fill_in(sentence, origins_), {node_->name}});
 }
+
+LoopMemory& OpContext::loop_memory() const { return lowering_->loop_memory(*node_); }
 
 std::vector<Lowered> OpContext::lower_region(const Graph& region, std::vector<Lowered> arguments) {
   return lowering_->lower_graph(region, std::move(arguments), graph());

@@ -32,8 +32,16 @@ export interface FoundModels {
   weights: NamedFile[];
 }
 
-/** Sizes of an input; -1 or null leaves one unknown. */
-export type GivenShape = readonly (number | null)[];
+/**
+ * Sizes of an input. -1 or null leaves one unknown; so does a name such as `batch`, by which the model then calls it.
+ * Sizes with one name are equal, in all inputs.
+ */
+export type GivenShape = readonly (number | string | null)[];
+
+/** A runtime to write the model for. `opencv` is OpenCV 5, and `webgpu` is ONNX Runtime Web's WebGPU provider. */
+export type Target = 'onnxruntime' | 'openvino' | 'opencv' | 'opencv4' | 'tensorrt' | 'webgpu';
+
+export type WeightType = 'float32' | 'float16' | 'int8';
 
 /** A value for a frozen input. Text is read as the input's type. */
 export type GivenValue = number | boolean | string | readonly GivenValue[];
@@ -76,6 +84,17 @@ export interface ReadOptions {
 }
 
 export interface ConvertOptions extends ReadOptions {
+  /**
+   * Where the model is to run. It is then right there, and on ONNX Runtime too; or it is refused with the code
+   * `target`. `webgpu` never refuses, and warns of what stays on the CPU. Default: `onnxruntime`.
+   */
+  target?: Target;
+  /** Unknown sizes to fix in all inputs, by the names that the inputs' shapes show, such as `{ batch: 1 }`. */
+  sizes?: Readonly<Record<string, number>>;
+  /** Other types to take at inputs, by the inputs' names, such as `{ image: 'float32' }`. Values are not scaled. */
+  inputTypes?: Readonly<Record<string, string>>;
+  /** Stored in the model's `metadata_props`, such as `{ license: 'MIT' }`. */
+  metadata?: Readonly<Record<string, string>>;
   /** 8 to 23. Default: 18, or the lowest after it that can express the model. */
   opset?: number;
   /** New names, in the order of the inputs. */
@@ -89,6 +108,11 @@ export interface ConvertOptions extends ReadOptions {
   extraOpsets?: Readonly<Record<string, number>>;
   /** Pass every unsupported op through in a custom domain, with a warning. */
   continueOnError?: boolean;
+  /**
+   * How the layers' float32 weights are stored: `float16` about halves the file, and `int8` about quarters it. The
+   * ends and the arithmetic stay float32, and the results move a little. Default: `float32`, which changes nothing.
+   */
+  weights?: WeightType;
   /** Write the weights as external data whatever their size. Past 2 GB that happens unasked. */
   largeModel?: boolean;
   /** The name by which the model refers to its external data. Default: the output's name with `.data`. */
@@ -182,6 +206,19 @@ export interface GraphSummary {
   ops: Record<string, number>;
 }
 
+/** A weight that the option `weights` concerns. */
+export interface StoredWeight {
+  /** Of the first layer that uses it. */
+  name: string;
+  shape: number[];
+  /** `float32` where it would overflow; `float16` also where `int8` was asked for and would be too coarse. */
+  storedAs: WeightType;
+  /** The most by which one of its numbers has changed. */
+  largestError: number;
+  /** The largest magnitude among its numbers, to judge that by. */
+  largestValue: number;
+}
+
 export type ModelFormat = 'graphdef' | 'text-graphdef' | 'saved-model' | 'checkpoint';
 
 /** Which of the given files a model was read from. */
@@ -194,6 +231,17 @@ export interface Taken {
   version: string | null;
 }
 
+/** Whether the file should run, as it is, on a runtime that it was not written for. */
+export interface TargetVerdict {
+  target: Target;
+  /** The runtime's name for people, such as "OpenCV 5". */
+  title: string;
+  /** For `webgpu`: whether it all stays on the GPU. */
+  runs: boolean;
+  /** Where it does not: up to three causes, as sentences. Converting for that target mends them, or says what would. */
+  reasons: string[];
+}
+
 export interface Report {
   formatVersion: 1;
   /** pb2onnx's version. */
@@ -202,6 +250,10 @@ export interface Report {
   /** Absent in a report that an earlier version stored. */
   taken?: Taken;
   opset: number;
+  /** Older reports lack this and the next. */
+  target?: Target;
+  /** One for each of the other targets. */
+  otherTargets?: TargetVerdict[];
   /** The SavedModel's signature that was converted, and all that it has. Without any, its traced functions. */
   signature: string | null;
   signatures: string[];
@@ -212,6 +264,8 @@ export interface Report {
   outputsGuessed?: boolean;
   /** A warning gives the reason for each kind. */
   suggestions?: Suggestion[];
+  /** Only with the option `weights`. Weights that are too small to matter are left out. */
+  weights?: StoredWeight[];
   before: GraphSummary;
   after: GraphSummary;
   /** Applied and declined rewrites, in order. */

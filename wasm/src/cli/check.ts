@@ -18,12 +18,13 @@ function open(file: string): Promise<Blob> {
   }
 }
 
-function describeOutput({ name, verdict, reason, absolute, relative }: OutputCheck): string {
+function describeOutput({ name, verdict, reason, detail, absolute, relative }: OutputCheck): string {
   const figures =
     absolute === undefined
       ? ''
       : `; largest difference ${absolute.toPrecision(2)}, relative ${relative!.toPrecision(2)}`;
-  return `  ${name}: ${VERDICTS[verdict]}${reason ? ` (${reason})` : ''}${figures}`;
+  const words = verdict === 'differs' && detail ? `: ${detail}` : '';
+  return `  ${name}: ${VERDICTS[verdict]}${reason ? ` (${reason}${words})` : ''}${figures}`;
 }
 
 export function describeCheck({ verdict, summary, outputs, runs }: CheckResult): string[] {
@@ -44,5 +45,9 @@ export async function checkWritten(command: Command, report: Report): Promise<Ch
   const values = await Promise.all(
     Object.entries(inputs).map(async ([name, file]) => [name, await open(file)] as const),
   );
-  return check(source, { model, externalData, report }, { ...options, sizes, values: Object.fromEntries(values) });
+  return check(
+    source,
+    { model, externalData, report },
+    { ...options, sizes: { ...sizes, ...options.sizes }, values: Object.fromEntries(values) },
+  );
 }
