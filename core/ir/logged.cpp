@@ -5,11 +5,11 @@
 namespace pb2onnx {
 namespace {
 
-std::string ops_in_words(const Origins& origins) {
+std::string ops_in_words(const Strings& all) {
   constexpr size_t kMostOps = 6;
   Strings ops;
-  for (const Node* origin : origins) {
-    if (std::ranges::count(ops, origin->op) == 0) ops.push_back(origin->op);
+  for (const std::string& op : all) {
+    if (std::ranges::count(ops, op) == 0) ops.push_back(op);
   }
   if (ops.size() > kMostOps) {
     ops.resize(kMostOps - 1);
@@ -49,11 +49,14 @@ Strings names_of(const Origins& origins) {
   return names;
 }
 
-std::string fill_in(std::string_view sentence, Origins origins) {
+std::string fill_in(std::string_view sentence, const Origins& origins, Strings ops) {
+  if (ops.empty()) {
+    for (const Node* origin : origins) ops.push_back(origin->op);
+  }
   std::string text;
   while (!sentence.empty()) {
     if (sentence.starts_with("{ops}") || sentence.starts_with("{name}")) {
-      text += sentence[1] == 'o' ? ops_in_words(origins) : shared_scope(origins);
+      text += sentence[1] == 'o' ? ops_in_words(ops) : shared_scope(origins);
       sentence.remove_prefix(sentence.find('}') + 1);
     } else {
       text += sentence[0];

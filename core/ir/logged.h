@@ -10,7 +10,7 @@ namespace pb2onnx {
 
 LoggedNode logged(const Node& node);
 Strings names_of(const Origins& origins);
-// Fills "{ops}" and "{name}" in, as `applied` describes.
-std::string fill_in(std::string_view sentence, Origins origins);
+// Fills "{ops}" and "{name}" in, as `applied` describes. Without `ops`, it names those of the origins.
+std::string fill_in(std::string_view sentence, const Origins& origins, Strings ops = {});
 
 }  // namespace pb2onnx

@@ -60,6 +60,17 @@ Origins subject_of(const Nodes& removed, const Node& anchor) {
   return origins;
 }
 
+// The ops that an entry's sentence names. They are in its drawing, which shows ONNX's nodes and not their origins.
+Strings ops_of(const Edit& edit, const Node& anchor) {
+  Strings ops;
+  for (const Node* node : edit.removed) {
+    if (node->op != "Transpose" && !is_shape_arithmetic(*node)) ops.push_back(node->op);
+  }
+  if (ops.empty()) ops.push_back(edit.before.empty() ? anchor.op : edit.before.front().op);
+  std::ranges::reverse(ops);
+  return ops;
+}
+
 // The new value is the same tensor as the old one, so what was known of that still holds.
 void inherit_knowledge(Value& heir, const Value& old) {
   if (!heir.known_contents && heir.dtype() == old.dtype()) heir.known_contents = old.known_contents;
@@ -237,7 +248,7 @@ bool Rewriter::end_edit(const Topic& topic, Node& node, const Outcome& outcome) 
     if (!graph->sort()) throw std::logic_error(cat(topic.rule, " made a cycle"));
   }
   if (outcome.kind == Outcome::Kind::declined && keeps_log) {
-    LogEntry entry{topic, LogEntry::Kind::declined, fill_in("Left {ops} ({name}) as it is: ", node.origins),
+    LogEntry entry{topic, LogEntry::Kind::declined, fill_in("Left {ops} ({name}) as it is: ", node.origins, {node.op}),
                    names_of(node.origins)};
     entry.message += outcome.message + ".";
     state_->declines.insert_or_assign({node.id(), topic.rule}, std::pair(&node, std::move(entry)));
@@ -250,7 +261,8 @@ bool Rewriter::end_edit(const Topic& topic, Node& node, const Outcome& outcome) 
   state_->hand_on_origins(subject);
   state_->touched.insert(state_->touched.end(), edit.added.rbegin(), edit.added.rend());
   if (keeps_log && !outcome.message.empty()) {
-    LogEntry entry{topic, LogEntry::Kind::applied, fill_in(outcome.message, subject), names_of(subject)};
+    LogEntry entry{topic, LogEntry::Kind::applied, fill_in(outcome.message, subject, ops_of(edit, node)),
+                   names_of(subject)};
     entry.removed.assign(edit.before.rbegin(), edit.before.rend());
     for (const Nodes* nodes : {&edit.added, &edit.altered}) {
       for (const Node* after : *nodes) entry.added.push_back(logged(*after));

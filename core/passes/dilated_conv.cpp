@@ -132,7 +132,7 @@ std::string describe_merge(const DilatedRegion& region) {
   for (const RegionStep& step : region.steps) {
     if (step.role != Role::window) continue;
     const Node* origin = step.node->origins.empty() ? step.node : step.node->origins.back();
-    ops.push_back(origin->op);
+    ops.push_back(step.node->op);
     results.push_back(step.node->op);
     if (name.empty() && !origin->name.empty()) name = cat(" (", origin->name, ")");
   }

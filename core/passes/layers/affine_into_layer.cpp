@@ -154,8 +154,8 @@ Outcome fold_affine(Node& node, Rewriter& rewriter) {
   // What reads the shape on the way would keep the old layer alive.
   rewriter.replace(x, folded);
   if (bias) rewriter.replace(affine.x, folded);
-  return applied(cat("Folded the ", affine.scale ? (affine.shift ? "scale and shift" : "scale") : "bias",
-                     " of {ops} ({name}) into the ", op));
+  return applied(cat("Folded a ", affine.scale ? (affine.shift ? "scale and shift" : "scale") : "bias", " into the ",
+                     op, ": {ops} ({name})"));
 }
 
 }  // namespace

@@ -97,7 +97,7 @@ Outcome fold_pad(Node& layer, Rewriter& rewriter) {
   Values inputs = layer.inputs();
   inputs[0] = pad->input(0);
   rewriter.replace(layer, rewriter.emit_typed(layer.op, inputs, attributes, {layer.output()->type}).output());
-  return applied(cat("Folded the padding of {ops} ({name}) into the ", layer.op, ", as pads ", pads));
+  return applied(cat("Folded a Pad into the ", layer.op, " ({name}), as pads ", pads));
 }
 
 }  // namespace

@@ -64,7 +64,7 @@ Outcome drop_clip(Node& node, Rewriter& rewriter) {
       clip->op == "Relu" ? saturates(node, 0, false) : is_idle(clip->input(1), false) && is_idle(clip->input(2), true);
   if (!is_needless) return decline("the quantised range reaches past the activation's bounds");
   rewriter.set_input(node, 0, clip->input(0));
-  return applied("Dropped the activation before {name}, whose range already keeps to its bounds.");
+  return applied("Dropped an activation ({name}), since the QuantizeLinear after it keeps to the same bounds");
 }
 
 }  // namespace
