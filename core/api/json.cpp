@@ -75,11 +75,12 @@ bool read_option(std::string_view key, const Json& value, Options& options) {
   } else {
     return read("model", options.model) || read("signature", options.signature) || read("outputs", options.outputs) ||
            read("useDefault", options.use_default) || read("ignoreDefault", options.ignore_default) ||
-           read("useGraphNames", options.use_graph_names) || read("renameInputs", options.rename_inputs) ||
-           read("renameOutputs", options.rename_outputs) || read("inputsAsNchw", options.inputs_as_nchw) ||
-           read("outputsAsNchw", options.outputs_as_nchw) || read("continueOnError", options.continue_on_error) ||
-           read("largeModel", options.large_model) || read("externalDataName", options.external_data_name) ||
-           read("skipRewrites", options.skip_rewrites) || read("log", options.log);
+           read("useGraphNames", options.use_graph_names) || read("dequantize", options.dequantize) ||
+           read("renameInputs", options.rename_inputs) || read("renameOutputs", options.rename_outputs) ||
+           read("inputsAsNchw", options.inputs_as_nchw) || read("outputsAsNchw", options.outputs_as_nchw) ||
+           read("continueOnError", options.continue_on_error) || read("largeModel", options.large_model) ||
+           read("externalDataName", options.external_data_name) || read("skipRewrites", options.skip_rewrites) ||
+           read("log", options.log);
   }
   return true;
 }

@@ -32,6 +32,7 @@ struct Options {
   std::vector<std::string> use_default;
   std::vector<std::string> ignore_default;
   bool use_graph_names = false;
+  bool dequantize = false;
 
   std::string target;        // a runtime's name; empty for the default one
   std::optional<int> opset;  // the target has a default

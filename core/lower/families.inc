@@ -34,6 +34,9 @@ FAMILY(lists, "Lists")
 FAMILY(cells, "Recurrent cells")
 FAMILY(cudnn, "cuDNN layers")
 
+// No ops of TensorFlow: docs/ops.md lists Lite's own in their place.
+FAMILY(lite, "TensorFlow Lite")
+
 // Images, sound, quantisation, random numbers, sparse tensors, strings
 FAMILY(einsum, "Matrices")
 FAMILY(diagonals, "Matrices")

@@ -2,11 +2,13 @@
 
 #include "read/reader.h"
 #include "read/tf/reader.h"
+#include "read/tflite/reader.h"
 
 namespace pb2onnx {
 
 std::span<const Reader* const> readers() {
   static const std::array all{
+      &tflite::reader(),
       &tf::reader(),
   };
   return all;

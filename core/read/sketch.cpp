@@ -110,13 +110,18 @@ Values Sketch::loop(const Values& initial, const RegionWriter& test, const Regio
 void Sketch::name(Value* value, const std::string& tensor, DeclaredShape shape) {
   if (!tensors_.try_emplace(tensor, Named{value, std::move(shape)}).second) return;
   if (!tensor_of_.try_emplace(value, tensor).second || value->output_index() != 0) return;
-  nodes_.erase(value->producer()->name);
-  give_name(*value->producer(), tensor.ends_with(":0") ? tensor.substr(0, tensor.size() - 2) : tensor);
+  rename(*value->producer(), tensor.ends_with(":0") ? tensor.substr(0, tensor.size() - 2) : tensor);
 }
 
-void Sketch::add_state(Value* first, Value* last) {
+void Sketch::rename(Node& node, const std::string& wanted) {
+  nodes_.erase(node.name);
+  give_name(node, wanted);
+}
+
+void Sketch::add_state(Value* first, Value* last, bool changes_shape) {
   Node* node = first->producer();
-  state_.push_back({node, node->name, {node->attributes.get<Tensor>("value").shape()}, last});
+  const Ints& shape = node->attributes.get<Tensor>("value").shape();
+  state_.push_back({node, node->name, {changes_shape ? Ints(shape.size(), -1) : shape}, last});
 }
 
 std::optional<std::string> Sketch::find(std::string_view spelling) {

@@ -45,7 +45,10 @@ class Sketch final : public TensorIndex {
   // The file's own name for a tensor of the main graph, which its node takes too. Of equal names the first counts.
   void name(Value* value, const std::string& tensor, DeclaredShape shape = {});
   // A variable that the model assigns: `first` is the Const of its saved value, and `last` what it holds afterwards.
-  void add_state(Value* first, Value* last);
+  // The state takes the name of that node.
+  void add_state(Value* first, Value* last, bool changes_shape = false);
+  void rename(Node& node, const std::string& wanted);
+  bool is_in_main_graph() const { return graph_ == &main_; }
   // What is wrong with a node counts only if the outputs need it.
   Flaws& flaws() { return flaws_; }
 

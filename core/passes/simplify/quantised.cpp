@@ -67,11 +67,38 @@ Outcome drop_clip(Node& node, Rewriter& rewriter) {
   return applied("Dropped an activation ({name}), since the QuantizeLinear after it keeps to the same bounds");
 }
 
+// An integer kernel adds its bias to the sum of products, in the steps of that sum.
+Outcome quantise_bias(Node& layer, Rewriter& rewriter) {
+  const Node* input = layer.input(0)->producer_if("DequantizeLinear");
+  const Node* weights = layer.input(1)->producer_if("DequantizeLinear");
+  const Tensor* bias = layer.input(2) ? layer.input(2)->constant() : nullptr;
+  if (!input || !weights || !bias || bias->dtype() != DType::f32 || bias->rank() != 1) return no_match();
+  if (!input->input(1)->constant() || !weights->input(1)->constant() || input->input(1)->rank() != 0) return no_match();
+  if (weights->input(1)->rank() > 0 && weights->input(1)->fixed_shape() != bias->shape()) return no_match();
+  Value* scales = rewriter.mul(input->input(1), weights->input(1));
+  const std::vector<double> steps = scales->constant()->to_doubles();
+  std::vector<double> levels = bias->to_doubles();
+  for (size_t i = 0; i < levels.size(); ++i) {
+    constexpr double kRounding = 0x1p-22;
+    const double exact = levels[i] / steps[i % steps.size()];
+    levels[i] = std::nearbyint(exact);
+    const bool is_level =
+        std::abs(exact - levels[i]) <= kRounding * std::abs(exact) && std::abs(exact) < highest_value(DType::i32);
+    if (!is_level) return no_match();
+  }
+  Value* stored = rewriter.constant(Tensor::from_doubles(DType::i32, bias->shape(), levels));
+  const Attributes axis = scales->rank() > 0 ? Attributes{{"axis", 0}} : Attributes{};
+  Value* zeros = rewriter.expand(rewriter.scalar(DType::i32, 0), scales->constant()->shape());
+  rewriter.set_input(layer, 2, rewriter.emit("DequantizeLinear", {stored, scales, zeros}, axis));
+  return applied("Stored the bias of {name} as int32, as an integer kernel takes it.");
+}
+
 }  // namespace
 
 void add_quantised_rules(std::vector<Rule>& rules) {
   rules.push_back({kQuantised, {"Reshape", "Squeeze", "Transpose", "Unsqueeze"}, rearrange_weights});
   rules.push_back({kQuantised, {"QuantizeLinear"}, drop_clip});
+  rules.push_back({kQuantised, {"Conv", "ConvTranspose", "Gemm"}, quantise_bias});
 }
 
 }  // namespace pb2onnx::passes
