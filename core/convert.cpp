@@ -1,26 +1,34 @@
 #include "convert.h"
 
+#include <algorithm>
 #include <chrono>
+#include <memory>
 #include <utility>
 
 #include "api/rules.h"
+#include "ends/ends.h"
 #include "export/export.h"
 #include "lower/lowering.h"
 #include "passes/passes.h"
 #include "read/read.h"
+#include "remedies.h"
 #include "target/runtime.h"
 
 namespace pb2onnx {
 namespace {
 
+constexpr Topic kOpset{"opset"};
+
 // Tells the host of each stage, and times it.
 class Stages {
  public:
-  Stages(Host& host, Report& report) : host_(host), report_(report) {}
+  // An inspection has no host.
+  Stages(Host* host, Report& report) : host_(host), report_(report) {}
 
   void begin(const std::string& stage) {
     end();
-    host_.progress(stage_ = stage, 0, 0);
+    stage_ = stage;
+    if (host_) host_->progress(stage_, 0, 0);
   }
 
   void end() {
@@ -30,7 +38,7 @@ class Stages {
   }
 
  private:
-  Host& host_;
+  Host* host_;
   Report& report_;
   std::string stage_;
   std::chrono::steady_clock::time_point start_;
@@ -77,25 +85,111 @@ void write_state(const Model& model, Host& host) {
   }
 }
 
+// A model that has passed its checks, and only waits to be written.
+struct Conversion {
+  Conversion(std::span<const InputFile> files, const Options& options, Host* host)
+      : report{.opset = target_of(options).opset, .log = Log(options.log)}, stages(host, report) {
+    require_skippable(options.skip_rewrites);
+    try {
+      run(files, options);
+    } catch (const Refusal& refusal) {
+      std::vector<Problem> problems = refusal.problems();
+      blame_guess(problems, report);
+      throw Refusal(std::move(problems));
+    }
+  }
+
+  void run(std::span<const InputFile> files, const Options& options) {
+    stages.begin("read");
+    Model tensorflow = import_model(module, files, options, report);
+    give_cuts_their_sizes(tensorflow, files, options);
+    study_settings(tensorflow, report);
+    stages.begin("translate");
+    model = lower::lower_model(tensorflow, options, report.log);
+    model.metadata = options.metadata;
+    model.metadata.insert(tensorflow.metadata.begin(), tensorflow.metadata.end());
+    stages.begin("rewrite");
+    rewrite(model, options, report.log);
+    stages.begin("check");
+    const std::vector<SizeDemand> demands = size_demands(*model.graph);
+    const ExampleShapes examples = example_shapes(model, demands);
+    name_sizes(model, demands);
+    describe_ends(model, report);
+    for (size_t i = 0; i < examples.size(); ++i) report.inputs[i].example_shape = examples[i];
+    onnx = std::make_unique<const OnnxFiles>(model, options);
+  }
+
+  Report report;
+  Stages stages;
+  Module module;
+  Model model;
+  std::unique_ptr<const OnnxFiles> onnx;
+};
+
+bool is_only_for_opset(const std::vector<Problem>& problems) {
+  return std::ranges::all_of(problems, [](const Problem& problem) { return problem.code == "opset"; });
+}
+
+// Null where no opset from `first` on can express the model.
+std::unique_ptr<Conversion> at_lowest_opset(int first, std::span<const InputFile> files, Options options, Host* host) {
+  for (options.opset = first; *options.opset <= kHighestOpset; ++*options.opset) {
+    try {
+      return std::make_unique<Conversion>(files, options, host);
+    } catch (const Refusal& refusal) {
+      if (!is_only_for_opset(refusal.problems())) break;
+    }
+  }
+  return nullptr;
+}
+
+// A later opset is taken where none was asked for, and else offered.
+std::unique_ptr<Conversion> at_fit_opset(std::span<const InputFile> files, const Options& options, Host* host) {
+  try {
+    return std::make_unique<Conversion>(files, options, host);
+  } catch (const Refusal& refusal) {
+    std::vector<Problem> problems = refusal.problems();
+    if (!is_only_for_opset(problems)) throw;
+    const int failed = target_of(options).opset;
+    auto later =
+        at_lowest_opset(options.opset ? std::max(failed + 1, kDefaultOpset) : failed + 1, files, options, host);
+    if (!later) throw;
+    const int opset = later->report.opset;
+    Problem& first = problems.front();
+    if (options.opset) {
+      first.suggestions.push_back({.kind = "opset", .message = cat("Use opset ", opset), .opset = opset});
+      throw Refusal(std::move(problems));
+    }
+    later->report.log.warn(kOpset,
+                           cat("Took opset ", opset, ", the lowest that can express ", first.op, " (", first.node,
+                               "). Opset ", failed, " cannot."),
+                           {first.node});
+    return later;
+  }
+}
+
+std::unique_ptr<Conversion> prepare(std::span<const InputFile> files, const Options& options, Host* host) {
+  try {
+    return at_fit_opset(files, options, host);
+  } catch (const Refusal& refusal) {
+    std::vector<Problem> problems = refusal.problems();
+    add_remedies(problems, options, [&](const Options& other) {
+      try {
+        at_fit_opset(files, other, host);
+        return std::vector<Problem>();
+      } catch (const Refusal& again) {
+        return again.problems();
+      }
+    });
+    throw Refusal(std::move(problems));
+  }
+}
+
 }  // namespace
 
 Report convert(std::span<const InputFile> files, const Options& options, Host& host) {
-  const Target target = target_of(options);
-  require_skippable(options.skip_rewrites);
-  Report report{.opset = target.opset, .log = Log(options.log)};
-  Stages stages(host, report);
-  Module module;
-
-  stages.begin("read");
-  const Model tensorflow = import_model(module, files, options, report);
-  stages.begin("translate");
-  Model model = lower::lower_model(tensorflow, options, report.log);
-  model.metadata = options.metadata;
-  model.metadata.insert(tensorflow.metadata.begin(), tensorflow.metadata.end());
-  stages.begin("rewrite");
-  rewrite(model, options, report.log);
-  stages.begin("check");
-  const OnnxFiles onnx(model, options);
+  const std::unique_ptr<Conversion> conversion = prepare(files, options, &host);
+  const OnnxFiles& onnx = *conversion->onnx;
+  Stages& stages = conversion->stages;
 
   stages.begin("write");
   const auto progress = [&](uint64_t done, uint64_t total) { host.progress("write", done, total); };
@@ -104,24 +198,22 @@ Report convert(std::span<const InputFile> files, const Options& options, Host& h
     onnx.write_external_data(host.open(OutputKind::external_data, options.external_data_name, onnx.external_size()),
                              progress);
   }
-  if (options.require_state_inputs) write_state(model, host);
+  if (options.require_state_inputs) write_state(conversion->model, host);
   stages.end();
 
-  describe_ends(model, report);
-  report.after = onnx.summary();
-  return report;
+  conversion->report.after = onnx.summary();
+  return std::move(conversion->report);
 }
 
 Inspection inspect(std::span<const InputFile> files, const Options& options) {
   Inspection inspection = inspect_model(files, options);
-  if (!inspection.problems.empty()) return inspection;
   try {
-    Report report{.log = Log(false)};
-    Module module;
-    const Model model = lower::lower_model(import_model(module, files, options, report), options, report.log);
-    describe_ends(model, report);
+    Options unlogged = options;
+    unlogged.log = false;
+    Report report = std::move(prepare(files, unlogged, nullptr)->report);
     inspection.inputs = std::move(report.inputs);
     inspection.outputs = std::move(report.outputs);
+    inspection.suggestions = std::move(report.suggestions);
   } catch (const Refusal& refusal) {
     inspection.problems = refusal.problems();
   }

@@ -15,6 +15,9 @@ constexpr bool kRequired = false;
 constexpr RuleInfo kRules[] = {
     {"find_ends", "Inputs and outputs", kRequired, "Finds the inputs and outputs that nobody named."},
     {"freeze_input", "Frozen inputs", kRequired, "Makes an input a constant: the value that is set, or its default."},
+    {"decoded_input", "Decoded inputs", kRequired, "Takes what a decoder or a parser of an input yields as the input."},
+    {"training_switch", "Switches for training", kRequired,
+     "Points out the inputs that only switch dropout or batch statistics."},
     {"unique_names", "Names", kRequired, "Renames the later of two ends that have one name."},
     {"prune", "Unneeded nodes", kRequired, "Leaves out the nodes that no output needs."},
     {"inline_call", "Function calls", kRequired, "Puts a function's nodes in the place of its call."},

@@ -37,10 +37,7 @@ bool adopt_ranks(const Model& tensorflow, const Graph& lowered) {
   for (size_t i = 0; i < lowered.inputs().size(); ++i) {
     Value& input = *tensorflow.graph->inputs()[i];
     if (input.has_rank() || !lowered.inputs()[i]->has_rank()) continue;
-    Dims& dims = input.type.shape.emplace();
-    for (int64_t axis = 0; axis < lowered.inputs()[i]->rank(); ++axis) {
-      dims.push_back(lowered.module().symbols().input_size(cat("input", i, "_dim", axis)));
-    }
+    input.type.shape = sizes_of_input(tensorflow, i, lowered.inputs()[i]->dims().size());
     found_any = true;
   }
   return found_any;
@@ -204,7 +201,14 @@ Model lower_model(const Model& tensorflow, const Options& options, Log& log) {
 
   Values outputs;
   for (size_t i = 0; i < results.size(); ++i) {
-    const bool is_tensor = results[i].value && !results[i].imaginary;
+    if (!results[i].value) {
+      throw Refusal({{.code = "unsupported-type",
+                      .message = cat("The output ", model.outputs[i].name,
+                                     " is a list or a table, which an ONNX model cannot give."),
+                      .hint = "Name the tensor that is made from it as the output.",
+                      .node = model.outputs[i].tensor.substr(0, model.outputs[i].tensor.rfind(':'))}});
+    }
+    const bool is_tensor = !results[i].imaginary;
     require_plain_end(model.outputs[i], is_tensor ? results[i].value->dtype() : source.outputs()[i]->dtype());
     outputs.push_back(results[i].tensor());
   }

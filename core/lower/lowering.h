@@ -55,7 +55,9 @@ class Lowering {
 // An untranslated op as a node of a custom domain.
 Outputs pass_through(OpContext& op, const Options& options);
 
-// Groups the failures for people, and adds the cut that avoids them where there is one.
+// Ends that should avoid the failures and keep the weights. Only a conversion can prove that they do.
+std::optional<Cut> find_cut(const Model& tensorflow, const std::vector<Failure>& failures);
+// Groups the failures for people. The first has that cut.
 std::vector<Problem> to_problems(const std::vector<Failure>& failures, const Model& tensorflow);
 
 }  // namespace pb2onnx::lower

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/model.h"
 #include "read/given_value.h"
 #include "support/names.h"
 
@@ -11,15 +12,38 @@ namespace {
 constexpr Topic kEnds{"find_ends"};
 constexpr Topic kFrozenInput{"freeze_input"};
 
+// A getter has no input, and what makes a first state has only the batch's size.
+bool computes_from_inputs(const Signature& signature) {
+  const auto is_count = [](const End& input) { return is_integer(input.dtype) && input.shape.sizes == Ints{}; };
+  return !signature.ends.outputs.empty() && !std::ranges::all_of(signature.ends.inputs, is_count);
+}
+
+bool has_both_ends(const Signature& signature) {
+  return !signature.ends.inputs.empty() && !signature.ends.outputs.empty();
+}
+
+const Signature* usual_signature(const std::vector<Signature>& signatures) {
+  for (const std::string_view name : {"serving_default", "default", "__call__"}) {
+    if (const auto found = std::ranges::find(signatures, name, &Signature::name); found != signatures.end())
+      return &*found;
+  }
+  for (const auto test : {has_both_ends, computes_from_inputs}) {
+    if (std::ranges::count_if(signatures, test) == 1) return &*std::ranges::find_if(signatures, test);
+  }
+  // Several traces of one function: `f`, `f[1]` and so on.
+  const auto is_trace_of_first = [&](const Signature& other) {
+    return other.name.starts_with(signatures.front().name + "[");
+  };
+  const bool is_one = !signatures.empty() && std::all_of(signatures.begin() + 1, signatures.end(), is_trace_of_first);
+  return is_one ? &signatures.front() : nullptr;
+}
+
 const Signature* wanted_signature(const std::vector<Signature>& signatures, const Options& options) {
   const bool is_given = !options.signature.empty();
   const std::string wanted = is_given ? options.signature : "serving_default";
   if (const auto found = std::ranges::find(signatures, wanted, &Signature::name); found != signatures.end())
     return &*found;
-  if (!is_given && signatures.size() == 1) return &signatures.front();
-  if (const auto found = std::ranges::find(signatures, "default", &Signature::name);
-      !is_given && found != signatures.end())
-    return &*found;
+  if (const Signature* usual = is_given ? nullptr : usual_signature(signatures)) return usual;
   if (!is_given && (signatures.empty() || !options.outputs.empty())) return nullptr;
   Strings names;
   for (const Signature& signature : signatures) names.push_back(signature.name);
@@ -56,14 +80,6 @@ SignatureInfo describe(const Signature& signature) {
   return info;
 }
 
-std::string size_name(std::string_view input, size_t axis) {
-  if (input.ends_with(":0")) input.remove_suffix(2);
-  std::string name(input);
-  std::ranges::replace_if(
-      name, [](char c) { return c >= 0 && (c < '0' || c > '9') && ((c | 0x20) < 'a' || (c | 0x20) > 'z'); }, '_');
-  return cat(name, "_dim", axis);
-}
-
 void EndChooser::choose_outputs() {
   for (const std::string& name : options_.outputs) ends_.outputs.push_back(resolve(name, Side::output));
   if (!ends_.outputs.empty()) return;
@@ -74,10 +90,13 @@ void EndChooser::choose_inputs() {
   for (const InputChoice& choice : options_.inputs) {
     End& input = add_input(resolve(choice.name, Side::input), true);
     if (choice.shape) give_shape(input, Ints(choice.shape->begin(), choice.shape->end()));
-    input.size_names = choice.size_names;
+    if (!choice.size_names.empty()) input.size_names = choice.size_names;
+    input.is_unsized_cut = !choice.shape && std::ranges::none_of(own_.inputs, [&](const End& end) {
+      return tensors_.find(end.tensor) == input.tensor;
+    });
   }
   for (const End& end : own_.inputs)
-    add_input(located(end, Side::input), options_.inputs.empty() && options_.outputs.empty());
+    add_input(located(end, Side::input), options_.inputs.empty() && options_.outputs.empty() && end.decoded.empty());
   for (const auto& [name, text] : options_.set) {
     End& input = add_input(resolve(name, Side::input), false);
     input.value = parse_given_value(input.name, text, input.dtype, input.shape);
@@ -93,7 +112,11 @@ End EndChooser::resolve(const std::string& name, Side side) {
     found = std::ranges::find_if(
         ends, [&](const End& end) { return tensor ? tensors_.find(end.tensor) == tensor : name == end.name + ":0"; });
   }
-  return located(found != ends.end() ? *found : End{.tensor = name}, side);
+  End end = found != ends.end() ? *found : End{.tensor = name};
+  // Who names a decoder's own tensor knows what to feed, and expects that name.
+  if (!end.decoded.empty() && name != end.name && name + ":0" != end.name && name != end.name + ":0")
+    end.name = end.decoded = "";
+  return located(std::move(end), side);
 }
 
 End EndChooser::located(End end, Side side) {

@@ -22,6 +22,10 @@ struct End {
   std::optional<Tensor> value{};  // of an input that the user froze
   bool is_named = false;          // then it stays, even if no output needs it
   Strings size_names{};           // by axis, where the user gave any
+  // As in Port.
+  std::string decoded{};
+  std::optional<double> example_value{};
+  bool is_unsized_cut = false;
 };
 
 struct Ends {
@@ -37,9 +41,6 @@ struct Signature {
 // Null where the model has none, or needs none. Tells the report.
 const Signature* choose_signature(const std::vector<Signature>& signatures, const Options& options, Report& report);
 SignatureInfo describe(const Signature& signature);
-
-// "images_dim0": plain, since some tools take a size's name for an identifier.
-std::string size_name(std::string_view input, size_t axis);
 
 // A reader's tensors, by name.
 class TensorIndex {

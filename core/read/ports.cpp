@@ -93,7 +93,7 @@ Type Ports::input_type(const std::string& name, DType dtype, const DeclaredShape
     if (axis < size_names.size() && !size_names[axis].empty()) {
       dims.push_back(symbols.input_size(size_names[axis]));
     } else {
-      dims.push_back(size >= 0 ? size : symbols.input_size(take_unique(size_names_, size_name(name, axis))));
+      dims.push_back(size >= 0 ? size : new_size(symbols, name, axis));
     }
   }
   return {dtype, std::move(dims)};
@@ -115,7 +115,8 @@ void Ports::add_inputs(const Liveness& liveness) {
              "Name a tensor further on as the input.");
     }
     kept.push_back(i);
-    model_.inputs.push_back({input.name, input.tensor});
+    model_.inputs.push_back(
+        {input.name, input.tensor, std::nullopt, input.decoded, input.example_value, input.is_unsized_cut});
   }
   name_ends();
   for (size_t i = 0; i < kept.size(); ++i) {

@@ -49,7 +49,6 @@ class Ports {
   Log& log_;
   Values fed_;
   Model model_;
-  std::set<std::string> size_names_;
   std::set<std::string> taken_;  // the names of the ends
 };
 

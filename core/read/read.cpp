@@ -24,6 +24,8 @@ Inspection inspect_model(std::span<const InputFile> files, const Options& option
   }
   inspection.inputs = std::move(report.inputs);
   inspection.outputs = std::move(report.outputs);
+  inspection.are_outputs_guessed = report.are_outputs_guessed;
+  inspection.suggestions = std::move(report.suggestions);
   inspection.ops = std::move(report.before.ops);
   return inspection;
 }

@@ -18,7 +18,7 @@ const captures = (text, pattern) => [...text.matchAll(pattern)].map(([, capture]
 const core = sourcesIn('core', /\.(h|cpp|inc)$/);
 
 // A room may include itself and the rooms of earlier floors. The files at the top of core/ are the room ".".
-const FLOORS = [['support'], ['api'], ['ir'], ['target'], ['read', 'lower', 'passes', 'export'], ['.']];
+const FLOORS = [['support'], ['api'], ['ir'], ['target'], ['read', 'lower', 'passes', 'export'], ['ends'], ['.']];
 const roomOf = (file) => (file.includes('/') ? file.split('/')[0] : '.');
 const floorOf = (room) => FLOORS.findIndex((rooms) => rooms.includes(room));
 

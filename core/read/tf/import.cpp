@@ -1,23 +1,27 @@
 #include "read/tf/import.h"
 
 #include <algorithm>
+#include <utility>
 
-#include "read/limits.h"
 #include "read/ports.h"
 #include "read/tf/control_flow/rebuild.h"
+#include "read/tf/decoders.h"
 #include "read/tf/instantiate.h"
+#include "read/tf/main_tensors.h"
 #include "read/tf/ops/constants.h"
 #include "read/tf/own_ends.h"
 #include "read/tf/pivots.h"
 #include "read/tf/source.h"
 #include "read/tf/state/saved_values.h"
 #include "read/tf/state/variables.h"
+#include "read/tf/traced_functions.h"
 
 namespace pb2onnx::tf {
 namespace {
 
 constexpr Topic kPruning{"prune"};
 constexpr Topic kFrozenInput{"freeze_input"};
+constexpr Topic kDecodedInput{"decoded_input"};
 
 void sort_everywhere(Graph& graph) {
   if (!graph.sort()) refuse("cycle", "The graph has a cycle: a table is filled from its own look-ups.");
@@ -50,6 +54,10 @@ class Importer {
 
   Model finish() {
     give_saved_values();
+    return with_regions();
+  }
+
+  Model with_regions() {
     const Nodes nodes = graph_.all_nodes();
     if (std::ranges::any_of(nodes, [](const Node* node) { return is_switching_op(node->op); })) {
       rebuild_control_flow(graph_, log_);
@@ -66,14 +74,16 @@ class Importer {
   void build_nodes() {
     const Body& body = source_.program->main();
     Feeds feeds;
+    InnerFeeds inner_feeds;
     for (size_t i = 0; i < ports_.ends().inputs.size(); ++i) {
       const EdgeName edge = parse_edge(ports_.ends().inputs[i].tensor);
       ports_.stand_in(i)->producer()->name = edge.node;
-      feeds[{body.find(edge.node), edge.port}] = ports_.stand_in(i);
+      const int node = body.find(edge.node);
+      (node == kNoNode ? inner_feeds[ports_.ends().inputs[i].tensor] : feeds[{node, edge.port}]) = ports_.stand_in(i);
     }
     Strings roots;
     for (const End& output : ports_.ends().outputs) roots.push_back(output.tensor);
-    graph_.set_outputs(instantiate(*source_.program, graph_, roots, feeds, flaws_, log_));
+    graph_.set_outputs(instantiate(*source_.program, graph_, roots, feeds, flaws_, log_, inner_feeds));
   }
 
   void give_saved_values() {
@@ -115,55 +125,138 @@ class Importer {
   bool is_unsorted_ = false;
 };
 
-Ends find_ends(const ModelSource& source, const Options& options, Report& report) {
-  const std::vector<Signature> signatures = signatures_of(source);
-  const Signature* signature = choose_signature(signatures, options, report);
-  if (!signature && options.outputs.empty() && source.format == "saved-model" && source.program->has_functions()) {
-    refuse(
-        "no-signature", "The SavedModel has no signature, so nothing says which of its functions to convert.",
-        "Save it again with tf.saved_model.save(model, folder, signatures=...), or with Keras's model.export(folder).");
-  }
-  return choose_ends(*source.program, signature, options, report.log);
+// Saves most graphs a trial. Functions are not searched, since what they decode enters as a string.
+bool may_decode(Program& program, const Ends& own) {
+  return std::ranges::count(own.inputs, DType::string, &End::dtype) > 0 ||
+         std::ranges::any_of(program.main(), [&](const NodeDef& node) {
+           return is_decoder_op(node.op) || (own.inputs.empty() && node.op == "Placeholder" &&
+                                             program.output_types(node) == DTypes{DType::string});
+         });
 }
 
-Strings tensor_names(Program& program) {
-  Strings names;
-  for (int i = 0; i < program.main().size(); ++i) {
-    const NodeDef& node = program.main()[i];
-    const OpSpec* spec = program.spec(node.op);
-    const bool is_plain = !spec || std::ranges::all_of(spec->outputs, [](const ArgSpec& arg) {
-      return arg.count_attribute.empty() && arg.types_attribute.empty();
-    });
-    const size_t plain_count = spec ? spec->outputs.size() : 1;
-    const size_t count = is_plain ? plain_count : program.output_types(node).size();
-    for (size_t port = 0; port < count && names.size() < kMaxTensors; ++port)
-      names.push_back(cat(node.name, ":", port));
+// The user's word wins: the encoded input stays if it is named as it is, or its decoder is to be passed through.
+bool is_wanted_encoded(const Decoding& decoding, const Options& options) {
+  const End& old = decoding.encoded;
+  const auto names_it = [&](const std::string& name) {
+    return name == old.name || name == old.tensor || name + ":0" == old.tensor;
+  };
+  const End& first = decoding.decoded.front();
+  const auto keeps_it = [&](const InputChoice& choice) {
+    const bool has_new_shape = choice.shape && first.name == old.name && first.shape.sizes &&
+                               choice.shape->size() == first.shape.sizes->size();
+    return names_it(choice.name) && !has_new_shape;
+  };
+  return options.continue_on_error || options.custom_ops.contains(decoding.op) ||
+         std::ranges::any_of(options.inputs, keeps_it) ||
+         std::ranges::any_of(options.set, [&](const auto& entry) { return names_it(entry.first); });
+}
+
+std::vector<Decoding> try_decodings(const ModelSource& source, const Ends& own, const Options& options) {
+  const Options plain{.outputs = options.outputs};
+  Report unheard{.log = Log(false)};
+  Module module;
+  try {
+    Importer trial(module, source, choose_ends(source, own, plain, unheard), plain, unheard.log);
+    trial.build();
+    return find_decodings(trial.with_regions());
+  } catch (const Refusal&) {
+    return {};  // the import itself will tell, unless the options cut the fault off
   }
-  return names;
+}
+
+// Puts what decoders yield among the model's own inputs. A feature of an example may be a picture's file in turn.
+std::vector<Decoding> take_decoded(const ModelSource& source, Ends& own, const Options& options) {
+  std::vector<Decoding> taken;
+  bool may_have_more = may_decode(*source.program, own);
+  for (int round = 0; round < 2 && std::exchange(may_have_more, false); ++round) {
+    for (Decoding& decoding : try_decodings(source, own, options)) {
+      if (decoding.decoded.empty() || is_wanted_encoded(decoding, options)) continue;
+      const auto is_old = [&](const End& end) { return end.name == decoding.encoded.name; };
+      auto place = std::ranges::find_if(own.inputs, is_old);
+      if (place != own.inputs.end() && (place->decoded.empty() || place->dtype == DType::string))
+        place = own.inputs.erase(place);
+      own.inputs.insert(place, decoding.decoded.begin(), decoding.decoded.end());
+      may_have_more = may_have_more || std::ranges::count(decoding.decoded, DType::string, &End::dtype) > 0;
+      taken.push_back(std::move(decoding));
+    }
+  }
+  return taken;
+}
+
+void finish_decoding(const Decoding& decoding, const Model& model, Log& log) {
+  Strings names;
+  for (const End& end : decoding.decoded) {
+    const auto port = std::ranges::find(model.inputs, end.tensor, &Port::tensor);
+    if (port == model.inputs.end()) continue;
+    if (!port->decoded.empty()) names.push_back(port->name);
+    if (end.tensor == decoding.encoded.tensor)
+      bypass_decoders(*model.graph, *model.graph->inputs()[port - model.inputs.begin()]);
+  }
+  if (!names.empty()) log.warn(kDecodedInput, describe_decoding(decoding, names), {decoding.node});
 }
 
 class TensorFlowSource final : public Source {
  public:
-  explicit TensorFlowSource(std::unique_ptr<ModelSource> model) : model_(std::move(model)) {}
+  explicit TensorFlowSource(std::unique_ptr<ModelSource> model)
+      : model_(std::move(model)),
+        lacks_signatures_(model_->format == "saved-model" && model_->program->has_functions() &&
+                          signatures_of(*model_).empty()) {}
 
   Model import(Module& module, const Options& options, Report& report) override {
-    Importer importer(module, *model_, find_ends(*model_, options, report), options, report.log);
+    Ends own = own_ends(options, report);
+    const std::vector<Decoding> decodings = take_decoded(*model_, own, options);
+    Importer importer(module, *model_, choose_ends(*model_, own, options, report), options, report.log);
     std::vector<Problem> problems = importer.build();
     describe_ends(importer.model(), report);
     report.before = summarise(*importer.model().graph);
     report.before.bytes = model_->byte_size();
     if (!problems.empty()) throw Refusal(std::move(problems));
-    return importer.finish();
+    Model model = importer.finish();
+    for (const Decoding& decoding : decodings) finish_decoding(decoding, model, report.log);
+    return model;
   }
 
   void list_choices(Inspection& inspection) override {
     inspection.tag_sets = model_->tag_sets;
-    inspection.tensors = tensor_names(*model_->program);
+    try {
+      if (lacks_signatures_) traces_of_call();
+    } catch (const Refusal& refusal) {
+      inspection.problems = refusal.problems();
+    }
+    inspection.tensors = MainTensors(*model_->program).list();
     for (const Signature& signature : signatures_of(*model_)) inspection.signatures.push_back(describe(signature));
   }
 
  private:
+  const Strings& traces_of_call() {
+    if (!traces_of_call_) traces_of_call_ = model_->format == "saved-model" ? add_traced_functions(*model_) : Strings{};
+    return *traces_of_call_;
+  }
+
+  Ends own_ends(Options options, Report& report) {
+    if (lacks_signatures_) traces_of_call();
+    if (const auto index = options.concrete_function) {
+      const Strings& traces = traces_of_call();
+      if (*index < 0 || *index >= std::ssize(traces)) {
+        refuse("invalid-option",
+               cat("There is no concrete function ", *index, ": the model has ", traces.size(), " traces of __call__."),
+               "They count from 0, and only a SavedModel of TensorFlow 2 has any.");
+      }
+      options.signature = traces[*index];
+    }
+    const std::vector<Signature> signatures = signatures_of(*model_);
+    const Signature* signature = choose_signature(signatures, options, report);
+    if (!signature && options.outputs.empty() && lacks_signatures_) {
+      refuse("no-signature", "The SavedModel has no signature and no traced function, so nothing says what to convert.",
+             "Save it again with tf.saved_model.save(model, folder, signatures=...), or with Keras's "
+             "model.export(folder).");
+    }
+    return signature ? signature->ends : Ends{};
+  }
+
   std::unique_ptr<ModelSource> model_;
+  bool lacks_signatures_;
+  std::optional<Strings> traces_of_call_;
 };
 
 }  // namespace

@@ -18,8 +18,15 @@ struct Workshop {
   Program& program;
   Flaws& flaws;
   Log& log;
-  uint64_t held_bytes = 0;  // roughly, by the nodes made so far
+  const InnerFeeds& inner_feeds;
+  InnerFeeds inner_roots{};  // null until they are built
+  uint64_t held_bytes = 0;   // roughly, by the nodes made so far
 };
+
+Problem lies_in_region(std::string_view name) {
+  return {"unknown-name", cat(name, " lies inside a branch or a loop, so it cannot be an input or an output."),
+          "Name a tensor before it or after it."};
+}
 
 // How a function's body meets its caller.
 struct CallSite {
@@ -34,13 +41,38 @@ struct CallSite {
 class Scope {
  public:
   Scope(Workshop& shop, const Body& body, Graph& graph, CallSite call, const Feeds* feeds = nullptr)
-      : shop_(shop), body_(body), graph_(graph), call_(std::move(call)), feeds_(feeds), built_(body.size()) {}
+      : shop_(shop), body_(body), graph_(graph), call_(std::move(call)), feeds_(feeds), built_(body.size()) {
+    for (const auto& [name, value] : shop.inner_feeds) {
+      const EdgeName edge = own_part(name);
+      if (const int index = body_.find(edge.node); call_.function && index != kNoNode)
+        inner_feeds_[{index, edge.port}] = value;
+    }
+  }
 
   Value* build(std::string_view root) {
     const Edge edge = locate({root, body_.find(parse_edge(root).node)});
     if (edge.index != kNoNode) visit(edge.index);
     close_loops();
     return edge.name.is_control ? nullptr : value_of(edge, "An output");
+  }
+
+  // Those that lie in this body, and the calls that lead to others. No result need depend on them.
+  void build_inner_roots() {
+    if (graph_.parent()) return;
+    for (auto& [name, value] : shop_.inner_roots) {
+      const EdgeName edge = own_part(name);
+      if (const int index = body_.find(edge.node); index != kNoNode) {
+        visit(index);
+        close_loops();
+        value = value_of({edge, index}, "An output");
+      }
+      for (size_t slash = edge.node.find('/'); !value && slash != std::string_view::npos;
+           slash = edge.node.find('/', slash + 1)) {
+        const int call = body_.find(edge.node.substr(0, slash));
+        if (call != kNoNode && !shop_.program.callees(body_[call]).empty()) visit(call);
+        close_loops();
+      }
+    }
   }
 
   // TensorFlow runs a function's stateful nodes whether or not a result needs them.
@@ -56,6 +88,7 @@ class Scope {
       if (spec && spec->is_stateful) visit(i);
     }
     close_loops();
+    build_inner_roots();
     return results;
   }
 
@@ -89,6 +122,11 @@ class Scope {
     size_t input;
     Edge edge;
   };
+
+  // Without a node where the tensor lies elsewhere.
+  EdgeName own_part(std::string_view tensor) const {
+    return tensor.starts_with(call_.prefix) ? parse_edge(tensor.substr(call_.prefix.size())) : EdgeName{};
+  }
 
   Edge locate(const InputDef& input) const {
     Edge edge{parse_edge(input.text)};
@@ -184,6 +222,8 @@ class Scope {
                  "Only a loop may feed a node back. Export the graph again."});
     }
     const int64_t port = port_of(edge, source);
+    if (const auto fed = inner_feeds_.find({edge.index, port}); fed != inner_feeds_.end())
+      return graph_.parent() ? flawed_value(name, lies_in_region(cat(call_.prefix, name))) : fed->second;
     const Values& outputs = source.results ? *source.results : source.node->outputs();
     if (source.has_any_outputs && port >= 0 && port < kMaxOutputsOfNode) {
       while (std::ssize(outputs) <= port) source.node->add_output({});
@@ -372,6 +412,7 @@ class Scope {
   Graph& graph_;
   CallSite call_;
   const Feeds* feeds_;
+  Feeds inner_feeds_;
   std::vector<Built> built_;
   std::vector<Visit> path_;
   std::vector<Edge> edges_;  // of the nodes on the path
@@ -385,12 +426,23 @@ class Scope {
 }  // namespace
 
 Values instantiate(Program& program, Graph& graph, std::span<const std::string> roots, const Feeds& feeds, Flaws& flaws,
-                   Log& log) {
-  Workshop shop{program, flaws, log};
+                   Log& log, const InnerFeeds& inner_feeds) {
+  Workshop shop{program, flaws, log, inner_feeds};
+  for (const std::string& root : roots) {
+    const EdgeName edge = parse_edge(root);
+    if (!edge.is_control && program.main().find(edge.node) == kNoNode) shop.inner_roots[root] = nullptr;
+  }
   Scope scope(shop, program.main(), graph, {}, &feeds);
   Values values;
   for (const std::string& root : roots) {
-    if (Value* value = scope.build(root)) values.push_back(value);
+    const auto inner = shop.inner_roots.find(root);
+    if (inner == shop.inner_roots.end()) {
+      if (Value* value = scope.build(root)) values.push_back(value);
+      continue;
+    }
+    if (!inner->second) scope.build_inner_roots();
+    if (!inner->second) throw Refusal({lies_in_region(root)});
+    values.push_back(inner->second);
   }
   return values;
 }

@@ -17,10 +17,13 @@ namespace pb2onnx::tf {
 // What stands in for a tensor of the main graph, by node and port.
 using Feeds = std::map<std::pair<int, int>, Value*>;
 
-// `roots` are edges of the main graph; returns a value for each that is no control edge.
+// The same for a tensor inside a call, by its name: `call/node:0`.
+using InnerFeeds = std::map<std::string, Value*>;
+
+// `roots` are edges of the main graph, or tensors inside its calls; returns a value for each that is no control edge.
 // The nodes come in an order in which TensorFlow may run them, effects included, so control edges are set only where
 // there is a Switch or a frame. What is wrong with a node goes to `flaws`.
 Values instantiate(Program& program, Graph& graph, std::span<const std::string> roots, const Feeds& feeds, Flaws& flaws,
-                   Log& log);
+                   Log& log, const InnerFeeds& inner_feeds = {});
 
 }  // namespace pb2onnx::tf

@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "read/limits.h"
-#include "read/tf/likely_outputs.h"
+#include "read/tf/guess/flow.h"
+#include "read/tf/guess/likely_outputs.h"
 #include "read/tf/main_tensors.h"
 #include "support/names.h"
 
@@ -14,13 +15,14 @@ constexpr Topic kEnds{"find_ends"};
 
 class Chooser {
  public:
-  Chooser(Program& program, const Ends& own, const Options& options, Log& log)
-      : program_(program),
-        body_(program.main()),
+  Chooser(const ModelSource& source, const Ends& own, const Options& options, Report& report)
+      : source_(source),
+        program_(*source.program),
+        body_(program_.main()),
         options_(options),
-        log_(log),
-        tensors_(program),
-        chooser_(tensors_, own, options, log),
+        report_(report),
+        tensors_(program_),
+        chooser_(tensors_, own, options, report.log),
         ends_(chooser_.ends()) {}
 
   Ends run() {
@@ -35,22 +37,35 @@ class Chooser {
       defaults_to_use_.push_back(tensors_.node_of(with_default(name)));
     if (options_.outputs.empty()) take_defaults_if_alone();
     erase_if(ends_.inputs, [&](const End& end) { return is_default_wanted(tensors_.node_of(end)); });
+    for (End& input : ends_.inputs) {
+      if (is_input_op(body_[tensors_.node_of(input)].op)) input.is_unsized_cut = false;
+    }
     return std::move(ends_);
   }
 
  private:
   void take_likely_outputs() {
-    const auto [found, is_guess] = likely_outputs(program_);
-    if (found.empty())
-      refuse("no-outputs", "The graph has no tensor that looks like an output.",
-             "Name the outputs, with --outputs or the option `outputs`.");
+    const LikelyOutputs likely = likely_outputs(program_, source_.meta.saver_def().restore_op_name());
+    const Strings& found = likely.tensors;
+    if (found.empty()) refuse("no-outputs", "The graph has no tensor that looks like an output.", "Name the outputs.");
     for (const std::string& name : found) ends_.outputs.push_back(chooser_.resolve(name, Side::output));
-    const std::string message = cat("Took ", some_of(found), found.size() == 1 ? " as the output" : " as the outputs");
-    if (is_guess) {
-      log_.warn(kEnds, message + ". This graph trains, so that is a guess: name the outputs if it is wrong.");
-    } else {
-      log_.note(kEnds, message);
+    const std::string took = cat("Took ", some_of(found), found.size() == 1 ? " as the output" : " as the outputs");
+    report_.are_outputs_guessed = likely.has_leftovers || !likely.runners_up.empty();
+    if (!report_.are_outputs_guessed) {
+      report_.log.note(kEnds, took);
+      return;
     }
+    for (const std::string& name : likely.runners_up) {
+      Strings outputs = likely.has_leftovers ? Strings{} : found;
+      outputs.push_back(name);
+      report_.suggestions.push_back(
+          {"outputs", cat("Take ", name, likely.has_leftovers ? " as the output" : " as an output too"), outputs});
+    }
+    const char* others = likely.runners_up.size() == 1 ? "The runner-up is " : "The runners-up are ";
+    report_.log.warn(
+        kEnds,
+        cat(took, ". The file does not name its outputs, so that is a guess. ",
+            likely.runners_up.empty() ? "Name them if it is wrong" : cat(others, in_words(likely.runners_up)), "."));
   }
 
   End with_default(const std::string& name) {
@@ -73,7 +88,8 @@ class Chooser {
     }
   }
 
-  // A model must have something to be fed. Beside a default that is no scalar, a scalar one is taken for a setting.
+  // A model must have something to be fed. A default that is computed from a real input only lets a caller skip that
+  // work. Beside a default that is no scalar, a scalar one is taken for a setting.
   void take_defaults_if_alone() {
     if (std::ranges::count(body_, "PlaceholderWithDefault", &NodeDef::op) == 0) return;
     std::vector<bool> is_fed(body_.size());
@@ -85,6 +101,11 @@ class Chooser {
       is_fed[node] = true;
       is_seen[node] = input.value.has_value();
     }
+    const Flow flow(program_);
+    const auto is_real_input = [&](int i) {
+      return group_of(flow.op(i)) == OpGroup::placeholder || is_decoder_op(flow.op(i));
+    };
+    const Marks follows_input = reach(flow.nodes_where(is_real_input), flow.value_users);
     std::vector<End> found;
     std::vector<int> waiting;
     for (const End& output : ends_.outputs) waiting.push_back(tensors_.node_of(output));
@@ -93,13 +114,13 @@ class Chooser {
       waiting.pop_back();
       if (node == kNoNode || is_seen[node]) continue;
       is_seen[node] = true;
-      if (body_[node].op == "PlaceholderWithDefault" && !is_default_wanted(node)) {
+      if (body_[node].op == "PlaceholderWithDefault" && !is_default_wanted(node) && !follows_input[node]) {
         const std::string tensor = cat(body_[node].name, ":0");
         found.push_back({.name = tensor, .tensor = tensor, .shape = tensors_.declared_shape(body_[node], 0)});
         if (is_fed[node]) return;
         continue;
       }
-      if (is_fed[node]) return;
+      if (is_fed[node] || is_decoder_op(body_[node].op)) return;
       for (const InputDef& input : body_[node].inputs) {
         if (!input.is_control()) waiting.push_back(input.source);
       }
@@ -109,10 +130,11 @@ class Chooser {
     chooser_.add_input(found.front(), true);
   }
 
+  const ModelSource& source_;
   Program& program_;
   const Body& body_;
   const Options& options_;
-  Log& log_;
+  Report& report_;
   MainTensors tensors_;
   EndChooser chooser_;
   Ends& ends_;
@@ -121,8 +143,8 @@ class Chooser {
 
 }  // namespace
 
-Ends choose_ends(Program& program, const Signature* signature, const Options& options, Log& log) {
-  return Chooser(program, signature ? signature->ends : Ends{}, options, log).run();
+Ends choose_ends(const ModelSource& source, const Ends& own, const Options& options, Report& report) {
+  return Chooser(source, own, options, report).run();
 }
 
 }  // namespace pb2onnx::tf

@@ -11,7 +11,8 @@ namespace pb2onnx::tf {
 // Sorted by name, and so are their ends.
 std::vector<Signature> signatures_of(const ModelSource& source);
 
-// The inputs are all that the graph has; those that are not named go if nothing needs them.
-Ends choose_ends(Program& program, const Signature* signature, const Options& options, Log& log);
+// `own` are the signature's, and what decoders yield. The inputs are all that the graph has; those that are not named
+// go if nothing needs them.
+Ends choose_ends(const ModelSource& source, const Ends& own, const Options& options, Report& report);
 
 }  // namespace pb2onnx::tf

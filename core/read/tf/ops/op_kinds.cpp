@@ -18,26 +18,29 @@ constexpr std::pair<OpGroup, std::string_view> kOpsOfGroup[] = {
     {OpGroup::call, "BatchFunction PartitionedCall StatefulPartitionedCall"},
     {OpGroup::variable, "VarHandleOp Variable VariableV2"},
     {OpGroup::assignment,
+     "Assign AssignAdd AssignAddVariableOp AssignSub AssignSubVariableOp AssignVariableOp CountUpTo "
+     "ResourceCountUpTo ResourceScatterAdd ResourceScatterDiv ResourceScatterMax ResourceScatterMin "
+     "ResourceScatterMul ResourceScatterNdAdd ResourceScatterNdMax ResourceScatterNdMin ResourceScatterNdSub "
+     "ResourceScatterNdUpdate ResourceScatterSub ResourceScatterUpdate ResourceStridedSliceAssign ScatterAdd "
+     "ScatterDiv ScatterMax ScatterMin ScatterMul ScatterNdAdd ScatterNdMax ScatterNdMin ScatterNdSub "
+     "ScatterNdUpdate ScatterSub ScatterUpdate StridedSliceAssign"},
+    {OpGroup::optimiser_step,
      "ApplyAdaMax ApplyAdadelta ApplyAdagrad ApplyAdagradDA ApplyAdagradV2 ApplyAdam ApplyAddSign "
      "ApplyCenteredRMSProp ApplyFtrl ApplyFtrlV2 ApplyGradientDescent ApplyMomentum ApplyPowerSign "
-     "ApplyProximalAdagrad ApplyProximalGradientDescent ApplyRMSProp Assign AssignAdd AssignAddVariableOp "
-     "AssignSub AssignSubVariableOp AssignVariableOp CountUpTo ResourceApplyAdaMax ResourceApplyAdadelta "
+     "ApplyProximalAdagrad ApplyProximalGradientDescent ApplyRMSProp ResourceApplyAdaMax ResourceApplyAdadelta "
      "ResourceApplyAdagrad ResourceApplyAdagradDA ResourceApplyAdagradV2 ResourceApplyAdam "
      "ResourceApplyAdamWithAmsgrad ResourceApplyAddSign ResourceApplyCenteredRMSProp ResourceApplyFtrl "
      "ResourceApplyFtrlV2 ResourceApplyGradientDescent ResourceApplyKerasMomentum ResourceApplyMomentum "
      "ResourceApplyPowerSign ResourceApplyProximalAdagrad ResourceApplyProximalGradientDescent "
-     "ResourceApplyRMSProp ResourceCountUpTo ResourceScatterAdd ResourceScatterDiv ResourceScatterMax "
-     "ResourceScatterMin ResourceScatterMul ResourceScatterNdAdd ResourceScatterNdMax ResourceScatterNdMin "
-     "ResourceScatterNdSub ResourceScatterNdUpdate ResourceScatterSub ResourceScatterUpdate "
-     "ResourceSparseApplyAdadelta ResourceSparseApplyAdagrad ResourceSparseApplyAdagradDA "
+     "ResourceApplyRMSProp ResourceSparseApplyAdadelta ResourceSparseApplyAdagrad ResourceSparseApplyAdagradDA "
      "ResourceSparseApplyAdagradV2 ResourceSparseApplyCenteredRMSProp ResourceSparseApplyFtrl "
      "ResourceSparseApplyFtrlV2 ResourceSparseApplyKerasMomentum ResourceSparseApplyMomentum "
      "ResourceSparseApplyProximalAdagrad ResourceSparseApplyProximalGradientDescent ResourceSparseApplyRMSProp "
-     "ResourceStridedSliceAssign ScatterAdd ScatterDiv ScatterMax ScatterMin ScatterMul ScatterNdAdd ScatterNdMax "
-     "ScatterNdMin ScatterNdSub ScatterNdUpdate ScatterSub ScatterUpdate SparseApplyAdadelta SparseApplyAdagrad "
-     "SparseApplyAdagradDA SparseApplyAdagradV2 SparseApplyCenteredRMSProp SparseApplyFtrl SparseApplyFtrlV2 "
-     "SparseApplyMomentum SparseApplyProximalAdagrad SparseApplyProximalGradientDescent SparseApplyRMSProp "
-     "StridedSliceAssign"},
+     "SparseApplyAdadelta SparseApplyAdagrad SparseApplyAdagradDA SparseApplyAdagradV2 SparseApplyCenteredRMSProp "
+     "SparseApplyFtrl SparseApplyFtrlV2 SparseApplyMomentum SparseApplyProximalAdagrad "
+     "SparseApplyProximalGradientDescent SparseApplyRMSProp"},
+    {OpGroup::picture_decoder, "DecodeBmp DecodeGif DecodeImage DecodeJpeg DecodePng"},
+    {OpGroup::other_decoder, "DecodeWav ParseExample ParseExampleV2 ParseSingleExample"},
     {OpGroup::constant_table, "AnonymousHashTable HashTable HashTableV2"},
     {OpGroup::mutable_table, "MutableHashTable MutableHashTableV2"},
     {OpGroup::fills_table, "InitializeTable InitializeTableV2 LookupTableImport LookupTableImportV2"},
@@ -81,7 +84,16 @@ bool is_table_op(std::string_view op) {
   return group == OpGroup::constant_table || group == OpGroup::mutable_table;
 }
 
-bool is_assignment_op(std::string_view op) { return group_of(op) == OpGroup::assignment; }
+bool is_assignment_op(std::string_view op) {
+  const OpGroup group = group_of(op);
+  return group == OpGroup::assignment || group == OpGroup::optimiser_step;
+}
+
+bool is_decoder_op(std::string_view op) {
+  const OpGroup group = group_of(op);
+  return group == OpGroup::picture_decoder || group == OpGroup::other_decoder;
+}
+
 bool is_call_op(std::string_view op) { return group_of(op) == OpGroup::call; }
 bool is_variable_op(std::string_view op) { return group_of(op) == OpGroup::variable; }
 bool is_switching_op(std::string_view op) { return group_of(op) == OpGroup::switching; }

@@ -14,6 +14,9 @@ enum class OpGroup : uint8_t {
   call,
   variable,
   assignment,
+  optimiser_step,
+  picture_decoder,
+  other_decoder,
   constant_table,
   mutable_table,
   fills_table,
@@ -29,6 +32,8 @@ OpGroup group_of(std::string_view op);
 
 // A Placeholder, or an op that takes from a queue or an iterator.
 bool is_input_op(std::string_view op);
+// Decodes a picture or a sound, or parses examples.
+bool is_decoder_op(std::string_view op);
 bool is_call_op(std::string_view op);
 bool is_variable_op(std::string_view op);
 // Changes the variable that is its first input.

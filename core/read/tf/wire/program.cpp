@@ -71,6 +71,12 @@ Program::Program(std::string graph_def, std::shared_ptr<const ByteSource> file,
   }
 }
 
+std::unique_ptr<Program> Program::with_nodes(std::string_view graph_def) const {
+  auto longer = std::make_unique<Program>(cat(bytes_, graph_def), file_);
+  longer->custom_ops_ = custom_ops_;
+  return longer;
+}
+
 const OpSpec* Program::spec(std::string_view op) {
   auto found = specs_.find(op);
   if (found == specs_.end()) {

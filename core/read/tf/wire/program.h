@@ -52,6 +52,8 @@ class Program {
   DTypes output_types(const NodeDef& node) { return declared_types(node, &OpSpec::outputs); }
   // The functions that a node calls, or runs as its regions.
   Strings callees(const NodeDef& node);
+  // This program and the nodes of another GraphDef.
+  std::unique_ptr<Program> with_nodes(std::string_view graph_def) const;
   int producer_version() const { return versions_.producer(); }
 
  private:
