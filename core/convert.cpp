@@ -9,6 +9,7 @@
 #include "export/export.h"
 #include "lower/lowering.h"
 #include "passes/passes.h"
+#include "read/paths.h"
 #include "read/read.h"
 
 namespace pb2onnx {
@@ -84,9 +85,23 @@ void require_known_opset(int opset) {
          cat("Choose an opset from ", kLowestOpset, " to ", kHighestOpset, "."));
 }
 
+// Runtimes read external data only from the model's folder, or one below it.
+Options with_external_data_name(Options options, const Host& host) {
+  std::string& name = options.external_data_name;
+  if (name.empty()) {
+    name = host.external_data_name();
+  } else if (leads_out(name) || file_name_of(name).empty()) {
+    refuse("invalid-option", cat("The external data cannot be named ", name, "."),
+           "Name a file in the model's folder or below it, with forward slashes.");
+  }
+  return options;
+}
+
 }  // namespace
 
-Report convert(std::span<const InputFile> files, const Options& options, Host& host) {
+Report convert(std::span<const InputFile> files, const Options& asked, Host& host) {
+  const Options options = with_external_data_name(asked, host);
+  host.protect(files);
   require_known_opset(options.opset);
   require_skippable(options.skip_rewrites);
   Report report{.opset = options.opset, .log = Log(options.log)};
@@ -123,12 +138,16 @@ Inspection inspect(std::span<const InputFile> files, const Options& options) {
   if (!inspection.problems.empty()) return inspection;
   try {
     require_known_opset(options.opset);
+    require_skippable(options.skip_rewrites);
     Report report{.log = Log(false)};
     Module module;
-    const Model model = lower::lower_model(import_model(module, files, options, report), options, report.log);
+    Model model = lower::lower_model(import_model(module, files, options, report), options, report.log);
     describe_ends(model, report);
     inspection.inputs = std::move(report.inputs);
     inspection.outputs = std::move(report.outputs);
+    // Only these steps find what the opset or the runtime lacks.
+    rewrite(model, options, report.log);
+    const OnnxFiles checked(model, options);
   } catch (const Refusal& refusal) {
     inspection.problems = refusal.problems();
   }

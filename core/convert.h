@@ -19,8 +19,12 @@ class Host {
  public:
   virtual ~Host() = default;
   // Called once for each file, and only after the model has passed its checks. The sink must outlive the conversion.
-  // `name` is empty for the model, and a plain file name for the files that go beside it.
+  // `name` is empty for the model, and a path from its folder for the files that go beside it.
   virtual ByteSink& open(OutputKind kind, const std::string& name, uint64_t size) = 0;
+  // The name of the weights' file, where the options give none.
+  virtual std::string external_data_name() const { return "model.onnx.data"; }
+  // Tells of the files that will be read, so that the host writes over none of them.
+  virtual void protect(std::span<const InputFile> /*files*/) {}
   // Stages: read, translate, rewrite, check, write. May throw, to cancel.
   virtual void progress(std::string_view /*stage*/, uint64_t /*done*/, uint64_t /*total*/) {}
   // A host that drops its whole heap after one conversion saves the time of freeing the graph node by node.

@@ -3,10 +3,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <fstream>
 #include <system_error>
 #include <utility>
+
+#include "read/belongings.h"
+#include "read/paths.h"
 
 namespace pb2onnx {
 namespace {
@@ -19,11 +23,18 @@ namespace fs = std::filesystem;
 
 std::error_code last_error() { return {errno == 0 ? EIO : errno, std::generic_category()}; }
 
+// Threads of one process may write to one path at once.
+std::string unique_suffix() {
+  static std::atomic<uint64_t> count = 0;
+  return std::to_string(getpid()) + "-" + std::to_string(++count);
+}
+
 // Opened at the first read, since a folder may hold more files than a process may have open.
 class FileSource final : public ByteSource {
  public:
   explicit FileSource(fs::path path) : path_(std::move(path)), size_(fs::file_size(path_)) {}
 
+  const fs::path& path() const { return path_; }
   uint64_t size() const override { return size_; }
 
   void read(uint64_t offset, std::span<std::byte> out) const override {
@@ -40,53 +51,51 @@ class FileSource final : public ByteSource {
   mutable std::ifstream stream_;
 };
 
-bool is_checkpoint_part(const fs::path& path) {
-  return path.filename() == "checkpoint" || path.extension() == ".index" ||
-         path.extension().string().starts_with(".data-");
+bool add_file(const fs::path& root, const std::string& path, std::vector<InputFile>& files) {
+  std::error_code ignored;
+  if (file_at(files, path) || !fs::is_regular_file(root / path, ignored)) return false;
+  files.push_back({path, std::make_shared<FileSource>(root / path)});
+  return true;
 }
 
-void add_files_below(const fs::path& folder, std::vector<fs::path>& paths) {
-  if (!fs::is_directory(folder)) return;
-  for (const auto& entry : fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
-    if (entry.is_regular_file()) paths.push_back(entry.path());
-  }
-}
-
-std::vector<fs::path> file_with_companions(const fs::path& file) {
-  std::vector<fs::path> paths{file};
-  const fs::path folder = file.parent_path();
-  if (file.stem() == "saved_model") {
-    add_files_below(folder / "variables", paths);
-    add_files_below(folder / "assets", paths);
-  } else if (file.extension() == ".meta") {
-    for (const auto& entry : fs::directory_iterator(folder)) {
-      if (entry.is_regular_file() && is_checkpoint_part(entry.path())) paths.push_back(entry.path());
-    }
-  }
-  return paths;
-}
-
-std::vector<InputFile> list_model(fs::path path) {
-  const fs::path meta = path.string() + ".meta";
-  if (!fs::exists(path) && fs::exists(meta)) path = meta;
-  if (!fs::exists(path)) refuse("not-found", "There is no file or folder " + path.string() + ".");
-  path = fs::absolute(path);
-
-  const bool is_folder = fs::is_directory(path);
-  std::vector<fs::path> paths;
-  if (is_folder) {
-    add_files_below(path, paths);
-  } else {
-    paths = file_with_companions(path);
-  }
-  std::ranges::sort(paths);
-
-  const fs::path root = is_folder ? path : path.parent_path();
+std::vector<InputFile> files_below(const fs::path& folder) {
   std::vector<InputFile> files;
-  files.reserve(paths.size());
-  for (const fs::path& file : paths) {
-    files.push_back({file.lexically_relative(root).generic_string(), std::make_shared<FileSource>(file)});
+  for (const auto& entry : fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
+    if (!entry.is_regular_file()) continue;
+    files.push_back({entry.path().lexically_relative(folder).generic_string(), std::make_shared<FileSource>(entry)});
   }
+  std::ranges::sort(files, {}, &InputFile::path);
+  return files;
+}
+
+// Whether anything new came.
+bool add_wanted(const fs::path& root, const Wanted& wanted, std::vector<InputFile>& files) {
+  const size_t count = files.size();
+  for (const std::string& path : wanted.required) add_file(root, path, files);
+  for (const std::string& path : wanted.optional) {
+    if (files.size() == count) add_file(root, path, files);
+  }
+  if (files.size() > count) return true;
+  for (const std::string& folder : wanted.folders) {
+    std::error_code ignored;
+    for (const auto& entry : fs::directory_iterator(root / folder, ignored))
+      add_file(root, folder + entry.path().filename().generic_string(), files);
+  }
+  return files.size() > count;
+}
+
+std::vector<InputFile> list_model(const fs::path& given) {
+  const fs::path path = fs::absolute(given);
+  if (fs::is_directory(path)) return files_below(path);
+  Options options;
+  options.model = path.filename().generic_string();
+  std::vector<InputFile> files;
+  add_file(path.parent_path(), options.model, files);
+  Wanted wanted = wanted_for(files, options);
+  while (add_wanted(path.parent_path(), wanted, files)) wanted = wanted_for(files, options);
+  std::erase_if(
+      files, [&](const InputFile& file) { return std::ranges::find(wanted.files, file.path) == wanted.files.end(); });
+  if (files.empty()) refuse("not-found", "There is no file or folder " + given.string() + ".");
   return files;
 }
 
@@ -105,8 +114,13 @@ class FileHost::PendingFile final : public ByteSink {
   explicit PendingFile(fs::path path)
       : path_(std::move(path)),
         is_device_(fs::is_other(path_)),
-        temporary_(is_device_ ? path_ : fs::path(path_.string() + "." + std::to_string(getpid()) + ".part")),
-        stream_(temporary_, std::ios::binary) {
+        temporary_(is_device_ ? path_ : fs::path(path_.string() + "." + unique_suffix() + ".part")) {
+    std::error_code error;
+    const fs::file_status status = fs::status(path_, error);
+    if (fs::exists(status) && (status.permissions() & fs::perms::owner_write) == fs::perms::none)
+      refuse_file("write-failed", "write", path_, std::make_error_code(std::errc::permission_denied));
+    if (path_.has_parent_path()) fs::create_directories(path_.parent_path(), error);
+    stream_.open(temporary_, std::ios::binary);
     check();
   }
 
@@ -119,6 +133,8 @@ class FileHost::PendingFile final : public ByteSink {
     stream_.write(reinterpret_cast<const char*>(bytes.data()), static_cast<std::streamsize>(bytes.size()));
     check();
   }
+
+  const fs::path& path() const { return path_; }
 
   void close() {
     stream_.close();
@@ -147,10 +163,30 @@ FileHost::FileHost(fs::path output) : output_(std::move(output)) {}
 FileHost::~FileHost() = default;
 
 ByteSink& FileHost::open(OutputKind kind, const std::string& name, uint64_t /*size*/) {
-  return create(kind == OutputKind::model ? output_ : output_.parent_path() / name);
+  if (kind == OutputKind::model) return create(output_);
+  return create(kind == OutputKind::state ? fs::path(output_.string() + "." + name) : output_.parent_path() / name);
 }
 
-ByteSink& FileHost::create(const fs::path& path) { return *files_.emplace_back(std::make_unique<PendingFile>(path)); }
+std::string FileHost::external_data_name() const { return output_.filename().string() + ".data"; }
+
+void FileHost::protect(std::span<const InputFile> files) {
+  for (const InputFile& file : files) {
+    if (const auto* source = dynamic_cast<const FileSource*>(file.bytes.get())) inputs_.push_back(source->path());
+  }
+}
+
+ByteSink& FileHost::create(const fs::path& path) {
+  std::error_code ignored;
+  for (const fs::path& input : inputs_) {
+    if (fs::equivalent(input, path, ignored))
+      refuse("output-is-input", path.string() + " is a file of the model itself.", "Name another output.");
+  }
+  for (const auto& file : files_) {
+    if (fs::weakly_canonical(fs::absolute(file->path()), ignored) == fs::weakly_canonical(fs::absolute(path), ignored))
+      refuse("invalid-option", "Two of the files to write are both " + path.string() + ".", "Give each its own name.");
+  }
+  return *files_.emplace_back(std::make_unique<PendingFile>(path));
+}
 
 void FileHost::commit() {
   for (const auto& file : files_) file->close();

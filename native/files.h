@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -11,19 +12,20 @@
 
 namespace pb2onnx {
 
-// A folder gives every file below it. A file gives itself and what belongs to it: variables/ and assets/ beside a
-// saved_model.pb, or a checkpoint's index and data beside a .meta file. A checkpoint's prefix stands for its .meta
-// file.
+// A folder gives every file below it. A file gives itself and what belongs to it, such as its weights. A checkpoint's
+// prefix stands for its .meta file.
 std::vector<InputFile> model_files(const std::filesystem::path& path);
 
-// Writes the model to `output`, and any other file beside it. Nothing takes its final name before commit(), so a
-// failure leaves existing files whole.
+// Writes the model to `output`, and any other file beside it, named after it. Nothing takes its final name before
+// commit(), so a failure leaves existing files whole.
 class FileHost : public Host {
  public:
   explicit FileHost(std::filesystem::path output);
   ~FileHost() override;
 
   ByteSink& open(OutputKind kind, const std::string& name, uint64_t size) override;
+  std::string external_data_name() const override;
+  void protect(std::span<const InputFile> files) override;
   ByteSink& create(const std::filesystem::path& path);
   void commit();
 
@@ -31,6 +33,7 @@ class FileHost : public Host {
   class PendingFile;
 
   std::filesystem::path output_;
+  std::vector<std::filesystem::path> inputs_;
   std::vector<std::unique_ptr<PendingFile>> files_;
 };
 

@@ -9,6 +9,7 @@
 
 #include "api/json.h"
 #include "convert.h"
+#include "read/belongings.h"
 #include "read/keras/hdf5_source.h"
 #include "reference.h"
 
@@ -160,6 +161,17 @@ extern "C" EMSCRIPTEN_KEEPALIVE int pb2onnx_convert() {
     JavaScriptHost host;
     return report_to_json(convert(files, options, host));
   }));
+}
+
+extern "C" EMSCRIPTEN_KEEPALIVE int pb2onnx_wanted() {
+  return static_cast<int>(run([](const std::vector<InputFile>& files, const Options& options) {
+    return wanted_to_json(wanted_for(files, options));
+  }));
+}
+
+extern "C" EMSCRIPTEN_KEEPALIVE int pb2onnx_find_models() {
+  return static_cast<int>(
+      run([](const std::vector<InputFile>& files, const Options&) { return found_to_json(find_models(files)); }));
 }
 
 extern "C" EMSCRIPTEN_KEEPALIVE int pb2onnx_reference() {

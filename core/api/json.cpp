@@ -142,6 +142,26 @@ Json state_json(const StateInfo& state) {
   return {{"variable", state.variable}, {"input", state.input}, {"output", state.output}};
 }
 
+Json taken_json(const Taken& taken) {
+  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  return Object(3)
+      .with("files", taken.files)
+      .with("step", or_null(taken.step))
+      .with("version", or_null(taken.version))
+      .done();
+}
+
+Json found_json(const FoundModel& model) {
+  const auto file_json = [](const FoundFile& file) {
+    return Object(2).with("index", file.index).with("path", file.path).done();
+  };
+  return Object(3)
+      .with("format", model.format.empty() ? Json() : Json(model.format))
+      .with("files", array_of(model.files, file_json))
+      .with("lacks", model.lacks)
+      .done();
+}
+
 Json summary_json(const GraphSummary& summary) {
   return {{"nodes", summary.nodes}, {"bytes", summary.bytes}, {"ops", summary.ops}};
 }
@@ -226,6 +246,7 @@ std::string report_to_json(const Report& report) {
   std::string text = dump({{"formatVersion", kReportFormatVersion},
                            {"version", kVersion},
                            {"format", report.format},
+                           {"taken", taken_json(report.taken)},
                            {"opset", report.opset},
                            {"signature", report.signature ? Json(*report.signature) : Json()},
                            {"signatures", report.signatures},
@@ -248,6 +269,7 @@ std::string report_to_json(const Report& report) {
 
 std::string inspection_to_json(const Inspection& inspection) {
   return dump({{"format", inspection.format},
+               {"taken", taken_json(inspection.taken)},
                {"tagSets", inspection.tag_sets},
                {"signatures", array_of(inspection.signatures, signature_json)},
                {"inputs", array_of(inspection.inputs, tensor_json)},
@@ -257,6 +279,23 @@ std::string inspection_to_json(const Inspection& inspection) {
                {"ops", inspection.ops},
                {"tensors", inspection.tensors},
                {"problems", array_of(inspection.problems, problem_json)}});
+}
+
+std::string wanted_to_json(const Wanted& wanted) {
+  return dump(Object(4)
+                  .with("required", wanted.required)
+                  .with("optional", wanted.optional)
+                  .with("folders", wanted.folders)
+                  .with("files", wanted.files)
+                  .done());
+}
+
+std::string found_to_json(const FoundModels& found) {
+  return dump(Object(3)
+                  .with("models", array_of(found.models, found_json))
+                  .with("others", array_of(found.others, found_json))
+                  .with("weights", found.weights)
+                  .done());
 }
 
 std::string rules_to_json() {

@@ -39,7 +39,7 @@ struct Options {
   std::map<std::string, int> extra_opsets;
   bool continue_on_error = false;
   bool large_model = false;
-  std::string external_data_name = "model.onnx.data";
+  std::string external_data_name;  // empty leaves it to the host
   bool require_state_inputs = false;
   std::vector<std::string> skip_rewrites;
   bool log = true;

@@ -15,6 +15,19 @@ inline std::string_view folder_of(std::string_view path) { return path.substr(0,
 
 inline std::string_view file_name_of(std::string_view path) { return path.substr(folder_of(path).size()); }
 
+// As a user types it, without "./" before and "/" after.
+inline std::string_view trimmed_path(std::string_view path) {
+  while (path.starts_with("./")) path.remove_prefix(2);
+  while (path.ends_with('/')) path.remove_suffix(1);
+  return path;
+}
+
+// Whether it could name something outside the folder that it starts from, on any system.
+inline bool leads_out(std::string_view path) {
+  return path.starts_with('/') || ("/" + std::string(path) + "/").find("/../") != std::string::npos ||
+         path.find_first_of(std::string_view("\\\0", 2)) != std::string_view::npos;
+}
+
 inline const InputFile* file_at(std::span<const InputFile> files, std::string_view path) {
   const auto found = std::ranges::find(files, path, &InputFile::path);
   return found == files.end() ? nullptr : &*found;

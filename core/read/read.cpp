@@ -1,5 +1,6 @@
 #include "read/read.h"
 
+#include "read/belongings.h"
 #include "read/choose.h"
 
 namespace pb2onnx {
@@ -7,13 +8,14 @@ namespace pb2onnx {
 Model import_model(Module& module, std::span<const InputFile> files, const Options& options, Report& report) {
   const Candidate model = choose_model(files, options);
   report.format = model.format;
+  report.taken = taken_for(model, needs_of(model, options));
   return model.reader->open(model, options)->import(module, options, report);
 }
 
 Inspection inspect_model(std::span<const InputFile> files, const Options& options) {
   const Candidate model = choose_model(files, options);
   const auto source = model.reader->open(model, options);
-  Inspection inspection{.format = model.format};
+  Inspection inspection{.format = model.format, .taken = taken_for(model, needs_of(model, options))};
   source->list_choices(inspection);
   Report report{.log = Log(false)};
   try {

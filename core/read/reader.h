@@ -26,6 +26,7 @@ struct Recognised {
   bool is_telling = false;
   // Whether it holds weights, which a graph that is still to come may claim.
   bool is_weights = false;
+  bool is_archive = false;
   const Reader* reader = nullptr;  // filled in by `recognise`
 };
 

@@ -20,6 +20,7 @@ struct Stranger {
   std::string_view code;
   std::string_view what;
   std::string_view hint;
+  bool is_archive = false;  // of a kind that the npm package opens
 };
 
 constexpr std::string_view kUseTorch = "Export it with torch.onnx.export.";
@@ -34,9 +35,10 @@ constexpr Stranger kStrangers[] = {
     {0, "\x93NUMPY", "other-format", "a NumPy array", "It holds no graph."},
     {0, "GGUF", "other-format", "a GGUF model", "Only TensorFlow's models can be converted."},
     {8, "{\"", "other-format", "a safetensors file", "It holds weights but no graph."},
-    {0, "PK\x03\x04", "other-format", "a zip archive", kUnpack},
-    {0, "\x1f\x8b", "other-format", "a gzip archive", kUnpack},
-    {257, "ustar", "other-format", "a tar archive", kUnpack},
+    {0, "PK\x03\x04", "other-format", "a zip archive", kUnpack, true},
+    {0, "\0\0PK\x03\x04"sv, "other-format", "a zip archive", kUnpack, true},
+    {0, "\x1f\x8b", "other-format", "a gzip archive", kUnpack, true},
+    {257, "ustar", "other-format", "a tar archive", kUnpack, true},
     {0, "7z\xbc\xaf", "other-format", "a 7z archive", kUnpack},
     {0, "Rar!", "other-format", "a RAR archive", kUnpack},
     {0, "BZh", "other-format", "a bzip2 archive", kUnpack},
@@ -80,14 +82,18 @@ Recognised name_other_file(const InputFile& file, const std::string& head) {
   if (file.path.ends_with("/data.pkl")) return stranger(file, "other-format", "part of a PyTorch model", kUseTorch);
   for (const Stranger& known : kStrangers) {
     if (head.size() > known.offset && std::string_view(head).substr(known.offset).starts_with(known.magic)) {
-      return stranger(file, known.code, known.what, known.hint);
+      Recognised found = stranger(file, known.code, known.what, known.hint);
+      found.is_archive = known.is_archive;
+      return found;
     }
   }
   if (tf::is_checkpoint_index(*file.bytes) || contains(file.path, ".data-0")) {
-    return stranger(
-        file, "side-file", "part of a checkpoint: weights without a graph",
-        "Give the SavedModel's whole folder, or the checkpoint's .meta file with its .index and .data files. "
-        "TensorFlow 2's checkpoints have no graph: export a SavedModel from the model's code.");
+    Recognised weights =
+        stranger(file, "side-file", "part of a checkpoint: weights without a graph",
+                 "Give the SavedModel's whole folder, or the checkpoint's .meta file with its .index and .data files. "
+                 "TensorFlow 2's checkpoints have no graph: export a SavedModel from the model's code.");
+    weights.is_weights = true;
+    return weights;
   }
   if (head.find_first_not_of("\0"sv) == std::string::npos) {
     return stranger(file, "damaged-file", "blank: it starts with nothing but zeros", "Download it again.", false);
@@ -114,17 +120,27 @@ Recognised stranger(const InputFile& file, std::string_view code, std::string_vi
           .is_telling = is_telling};
 }
 
-Recognised recognise(const InputFile& file) {
-  if (file.bytes->size() == 0)
-    return stranger(file, "empty-file", "empty", "Download or export it again.", file.path.ends_with(".pb"));
+std::optional<Recognised> recognise_model(const InputFile& file) {
+  if (file.bytes->size() == 0) return std::nullopt;
   const std::string head = head_of(file);
   for (const Reader* reader : readers()) {
     if (auto found = reader->recognise(file, head)) {
       found->reader = reader;
-      return *found;
+      return found;
     }
   }
-  return name_other_file(file, head);
+  return std::nullopt;
+}
+
+Recognised recognise(const InputFile& file) {
+  if (file.bytes->size() == 0)
+    return stranger(file, "empty-file", "empty", "Download or export it again.", file.path.ends_with(".pb"));
+  if (auto found = recognise_model(file)) return *found;
+  const std::string head = head_of(file);
+  Recognised other = name_other_file(file, head);
+  // A zip may have been named for what it holds, and an old tar has no mark.
+  other.is_archive = other.is_archive || head.starts_with("PK\x03\x04") || file.path.ends_with(".tar");
+  return other;
 }
 
 void refuse_if_pointer(const InputFile& file) {

@@ -1,6 +1,7 @@
 // What a file is, by its content: a model that one of the readers takes, or something that we can name.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -9,6 +10,8 @@
 namespace pb2onnx {
 
 Recognised recognise(const InputFile& file);
+// Only what a reader knows it as.
+std::optional<Recognised> recognise_model(const InputFile& file);
 
 // For the files beside a model, which Git LFS may have left as pointers.
 void refuse_if_pointer(const InputFile& file);

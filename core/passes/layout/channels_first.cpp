@@ -23,7 +23,7 @@ std::vector<size_t> find_ports(const std::vector<Port>& ports, const Strings& na
     if (index == ports.size()) {
       Strings known;
       for (const Port& port : ports) known.push_back(port.name);
-      refuse(cat("unknown-", kind), cat("The model has no ", kind, " named ", name, " to give its channels first."),
+      refuse("unknown-name", cat("The model has no ", kind, " named ", name, " to give its channels first."),
              cat("Its ", kind, "s are: ", join(known, ", "), "."));
     }
     erase(found, index);

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "read/paths.h"
+#include "read/tf/checkpoint/latest.h"
 #include "read/tf/import.h"
+#include "read/tf/needs.h"
 #include "read/tf/recognise.h"
 #include "read/tf/source.h"
 
@@ -13,13 +15,26 @@ namespace {
 // A graph beside a checkpoint, as text or with its variables, is nearly always that checkpoint's twin.
 enum Preference : int { kFrozenGraph, kSavedModel, kTextSavedModel, kCheckpoint, kTextGraph, kUnfrozenGraph = 100 };
 
-// Models that differ only in a version folder's number, or in a checkpoint's step, are one series.
-Standing in_series(int preference, std::string_view stem, char separator) {
-  const std::string_view series = stem.substr(0, stem.find_last_not_of("0123456789") + 1);
-  if (!series.ends_with(separator) && !(series.empty() && separator == '/')) return {preference, std::string(stem)};
-  std::string_view number = stem.substr(series.size());
+// SavedModels that differ only in their folder's number are one series.
+Standing as_version(int preference, std::string_view path) {
+  const std::string_view folder = trimmed_path(folder_of(path));
+  std::string_view number = file_name_of(folder);
+  if (number.empty() || number.find_first_not_of("0123456789") != std::string_view::npos)
+    return {preference, std::string(path)};
   number.remove_prefix(std::min(number.find_first_not_of('0'), number.size()));
-  return {preference, std::string(series), std::string(number)};
+  return {preference, std::string(folder_of(folder)), std::string(number)};
+}
+
+// So are the steps of a checkpoint. Where the folder's list names the latest, its graph outranks all others there.
+Standing as_step(const Candidate& model) {
+  constexpr size_t kPastAnyStep = 20;  // digits
+  const std::string_view path = model.file->path;
+  const std::string_view prefix = path.substr(0, path.rfind('.'));
+  const auto [series, step] = split_step(prefix);
+  const std::string listed = listed_checkpoint(model.files, folder_of(path));
+  if (prefix == listed) return {kCheckpoint, std::string(folder_of(path)), std::string(kPastAnyStep, '9')};
+  if (!listed.empty() && file_at(model.files, listed + ".meta")) return {kCheckpoint, std::string(folder_of(path))};
+  return {kCheckpoint, std::string(series), std::string(step)};
 }
 
 class TensorFlowReader final : public Reader {
@@ -30,17 +45,16 @@ class TensorFlowReader final : public Reader {
 
   Standing standing(const Candidate& model, const Options& options) const override {
     const std::string& path = model.file->path;
-    if (model.format == "checkpoint") return in_series(kCheckpoint, path.substr(0, path.rfind('.')), '-');
+    if (model.format == "checkpoint") return as_step(model);
     if (model.format == "text-graphdef") return {kTextGraph, path};
-    if (model.format == "saved-model") {
-      std::string_view folder = folder_of(path);
-      if (!folder.empty()) folder.remove_suffix(1);
-      return in_series(is_text_model(*model.file) ? kTextSavedModel : kSavedModel, folder, '/');
-    }
+    if (model.format == "saved-model")
+      return as_version(is_text_model(*model.file) ? kTextSavedModel : kSavedModel, path);
     const bool is_frozen =
         std::ranges::none_of(open_model(model, options)->program->main(), is_variable_op, &NodeDef::op);
     return {is_frozen ? kFrozenGraph : kUnfrozenGraph, path};
   }
+
+  Needs needs(const Candidate& model, const Options& options) const override { return tf::needs(model, options); }
 
   std::unique_ptr<Source> open(const Candidate& model, const Options& options) const override {
     return as_source(open_model(model, options));

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "read/paths.h"
+#include "read/tf/checkpoint/latest.h"
 #include "read/tf/recognise.h"
 #include "read/tf/wire/decode.h"
 #include "read/tf/wire/skim.h"
@@ -56,13 +57,12 @@ void load(const Candidate& candidate, const Options& options, ModelSource& sourc
   }
   if (is_checkpoint) {
     if (!parse_into(source.meta, skimmed)) throw Malformed();
-    source.checkpoint_prefix = source.path.substr(0, source.path.rfind('.'));
   } else {
     proto::SavedModel saved;
     if (!parse_into(saved, skimmed)) throw Malformed();
     choose_meta_graph(saved, options, source);
-    source.checkpoint_prefix = source.folder() + "variables/variables";
   }
+  source.checkpoint_prefix = weights_prefix(candidate, options);
   if (!source.meta.has_graph_def()) throw Malformed(true);
   const auto& ops = source.meta.meta_info_def().stripped_op_list().op();
   source.program = std::make_unique<Program>(std::move(*source.meta.mutable_graph_def()), bytes,
@@ -83,6 +83,28 @@ uint64_t ModelSource::byte_size() const {
 }
 
 const InputFile* ModelSource::find_file(std::string_view wanted) const { return file_at(files, wanted); }
+
+std::string weights_prefix(const Candidate& candidate, const Options& options) {
+  if (candidate.format == "checkpoint") return checkpoint_for(candidate, options);
+  const std::string index = path_beside(candidate.files, candidate.file->path, "variables/variables.index");
+  return index.substr(0, index.rfind('.'));
+}
+
+const proto::CollectionDef& collection(const proto::MetaGraphDef& meta, std::string_view name) {
+  const auto& all = meta.collection_def();
+  const auto found = std::ranges::find(all, name, &proto::MetaGraphDef::Collection::key);
+  return found == all.end() ? proto::CollectionDef::default_instance() : found->value();
+}
+
+std::vector<proto::AssetFileDef> assets_of(const proto::MetaGraphDef& meta) {
+  std::vector<proto::AssetFileDef> assets(meta.asset_file_def().begin(), meta.asset_file_def().end());
+  for (const auto& packed : collection(meta, "saved_model_assets").any_list().value()) {
+    if (!parse_into(assets.emplace_back(), packed.value())) assets.pop_back();
+  }
+  return assets;
+}
+
+std::string asset_path(std::string_view name) { return cat("assets/", name.substr(name.find_last_of("/\\") + 1)); }
 
 std::unique_ptr<ModelSource> open_model(const Candidate& candidate, const Options& options) {
   auto source = std::make_unique<ModelSource>();

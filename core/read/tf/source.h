@@ -30,6 +30,15 @@ struct ModelSource {
   const InputFile* find_file(std::string_view wanted) const;
 };
 
+// Of the checkpoint that holds, or should hold, the variables of a SavedModel or a .meta file.
+std::string weights_prefix(const Candidate& candidate, const Options& options);
+
+// Empty where there is none of this name.
+const proto::CollectionDef& collection(const proto::MetaGraphDef& meta, std::string_view name);
+std::vector<proto::AssetFileDef> assets_of(const proto::MetaGraphDef& meta);
+// From the model's folder. A graph names the file by its path on the machine that saved it.
+std::string asset_path(std::string_view name);
+
 std::unique_ptr<ModelSource> open_model(const Candidate& candidate, const Options& options);
 
 }  // namespace pb2onnx::tf

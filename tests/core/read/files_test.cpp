@@ -1,11 +1,8 @@
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
-#include <fstream>
-#include <iterator>
 #include <random>
 
-#include "read/reading.h"
+#include "read/fixtures.h"
 #include "read/tables.h"
 #include "read/tf/checkpoint/checkpoint_index.h"
 #include "read/tf/checkpoint/slices.h"
@@ -15,32 +12,6 @@ namespace pb2onnx::testing {
 namespace {
 
 using std::string_literals::operator""s;
-
-std::string fixture_bytes(const std::string& path) {
-  std::ifstream stream(PB2ONNX_FIXTURES "/formats/" + path, std::ios::binary);
-  return {std::istreambuf_iterator<char>(stream), {}};
-}
-
-Files folder(const std::string& name, const std::string& prefix = "") {
-  const std::filesystem::path root = PB2ONNX_FIXTURES "/formats/" + name;
-  Files files;
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(root)) {
-    const std::string path = entry.path().lexically_relative(root).generic_string();
-    if (entry.is_regular_file()) files.push_back({prefix + path, memory_source(fixture_bytes(cat(name, "/", path)))});
-  }
-  return files;
-}
-
-Files together(Files files, const Files& more) {
-  files.insert(files.end(), more.begin(), more.end());
-  return files;
-}
-
-// No bytes take the file away.
-Files with(Files files, const std::string& path, const std::optional<std::string>& bytes) {
-  std::erase_if(files, [&](const InputFile& input) { return input.path == path; });
-  return bytes ? together(std::move(files), file(*bytes, path)) : files;
-}
 
 std::string binary(const std::string& text) {
   return tf::text_to_binary(file(text).front(), tf::message_schema("GraphDef"));

@@ -4,6 +4,7 @@
 
 #include "api/problem.h"
 #include "read/limits.h"
+#include "read/paths.h"
 #include "read/recognise.h"
 #include "read/tf/checkpoint/crc32c.h"
 #include "read/tf/checkpoint/slices.h"
@@ -15,35 +16,10 @@ namespace {
 
 constexpr std::string_view kIndex = ".index";
 constexpr std::string_view kGetAgain = "Download or copy the model again.";
+constexpr int kMostShards = 99'999;                  // their numbers have five digits
 constexpr uint64_t kPieceBytes = uint64_t{4} << 20;  // in a browser each read is a round trip to another process
 // A tensor up to this size is kept once it is read.
 constexpr uint64_t kSmallTensor = uint64_t{16} << 10;
-
-// A graph may be written once and the weights at every step; and files that are picked one by one lose their folders.
-std::optional<std::string> find_prefix(const ModelSource& source) {
-  if (source.find_file(cat(source.checkpoint_prefix, kIndex))) return source.checkpoint_prefix;
-  const std::string folder = source.folder();
-  const bool is_saved_model = source.format == "saved-model";
-  const InputFile* list = is_saved_model ? nullptr : source.find_file(folder + "checkpoint");
-  const std::string listed = list ? head_of(*list) : "";
-  const std::string_view newest = std::string_view(listed).substr(0, listed.find('\n'));
-  Strings found;
-  for (const InputFile& file : source.files) {
-    if (!file.path.starts_with(folder) || !file.path.ends_with(kIndex) ||
-        file.path.find('/', folder.size()) != std::string::npos)
-      continue;
-    const std::string prefix = file.path.substr(0, file.path.size() - kIndex.size());
-    const std::string name = prefix.substr(folder.size());
-    // A checkpoint with a graph of its own is another model's.
-    if (is_saved_model ? name != "variables"
-                       : source.find_file(prefix + ".meta") || !prefix.starts_with(source.checkpoint_prefix.substr(
-                                                                   0, source.checkpoint_prefix.rfind('-'))))
-      continue;
-    if (newest.find(name + '"') != std::string_view::npos) return prefix;
-    found.push_back(prefix);
-  }
-  return found.size() == 1 ? std::optional(found.front()) : std::nullopt;
-}
 
 [[noreturn]] void refuse_missing(const ModelSource& source) {
   if (source.format == "saved-model") {
@@ -60,6 +36,18 @@ std::optional<std::string> find_prefix(const ModelSource& source) {
 std::string five_digits(int number) {
   const std::string digits = std::to_string(number);
   return std::string(5 - std::min<size_t>(digits.size(), 5), '0') + digits;
+}
+
+std::string shard_path(std::string_view prefix, int shard, int count) {
+  return cat(prefix, ".data-", five_digits(shard), "-of-", five_digits(count));
+}
+
+// Throws Malformed.
+proto::BundleHeader header_of(const IndexEntries& entries) {
+  proto::BundleHeader header;
+  const auto found = entries.find("");
+  if (found == entries.end() || !parse_into(header, found->second)) throw Malformed();
+  return header;
 }
 
 // Leaves the last piece in `piece`.
@@ -99,16 +87,28 @@ Ints shape_of(const proto::BundleEntry& entry, const std::string& name) {
 
 }  // namespace
 
-Checkpoint::Checkpoint(const ModelSource& source) : source_(source) {
-  const auto prefix = find_prefix(source);
-  if (!prefix) refuse_missing(source);
-  prefix_ = *prefix;
-  const InputFile& index = *source.find_file(cat(prefix_, kIndex));
+Strings shards_of(const InputFile& index) {
+  Strings paths;
+  try {
+    const int count = header_of(read_checkpoint_index(*index.bytes)).num_shards();
+    const std::string prefix = index.path.substr(0, index.path.size() - kIndex.size());
+    for (int shard = 0; shard < count && count <= kMostShards; ++shard)
+      paths.push_back(shard_path(prefix, shard, count));
+  } catch (const Malformed&) {
+    return {};
+  }
+  return paths;
+}
+
+Checkpoint::Checkpoint(const ModelSource& source) : source_(source), prefix_(source.checkpoint_prefix) {
+  const InputFile* found = source.find_file(cat(prefix_, kIndex));
+  if (!found) refuse_missing(source);
+  const InputFile& index = *found;
   refuse_if_pointer(index);
   proto::BundleHeader header;
   try {
     entries_ = read_checkpoint_index(*index.bytes);
-    if (!entries_.contains("") || !parse_into(header, entries_[""])) throw Malformed();
+    header = header_of(entries_);
   } catch (const Malformed&) {
     refuse("damaged-weights", cat(index.path, ", the index of the variables, is damaged or cut short."),
            std::string(kGetAgain));
@@ -144,8 +144,8 @@ Tensor Checkpoint::stored(const proto::BundleEntry& entry, const std::string& na
   if (dtype != DType::string && byte_width(dtype) == 0)
     refuse("unsupported-type", cat("The variable ", name, " has a type that cannot be converted."));
   Ints shape = shape_of(entry, name);
-  const std::string path = cat(prefix_, ".data-", five_digits(entry.shard_id()), "-of-", five_digits(shards_));
-  const InputFile* file = source_.find_file(path);
+  const std::string path = shard_path(prefix_, entry.shard_id(), shards_);
+  const InputFile* file = file_beside(source_.files, source_.path, path.substr(source_.folder().size()));
   if (!file)
     refuse("missing-variables", cat("The weights file ", path, ", which holds the variables, is missing."),
            "Give it together with the model's other files.");

@@ -10,6 +10,9 @@
 
 namespace pb2onnx::tf {
 
+// The paths of the .data files that an index counts; none where it is damaged.
+Strings shards_of(const InputFile& index);
+
 class Checkpoint {
  public:
   // Refuses where the model has none beside it.

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "read/limits.h"
+#include "read/paths.h"
 #include "read/tf/instantiate.h"
 #include "read/tf/ops/constants.h"
 #include "read/tf/state/vocabulary.h"
@@ -31,18 +32,20 @@ std::string writer_key(const Node& resource) {
   return cat(is_table_op(resource.op) ? "table " : "variable ", resource_key(resource));
 }
 
-const proto::CollectionDef& collection(const ModelSource& source, std::string_view name) {
-  const auto& all = source.meta.collection_def();
-  const auto found = std::ranges::find(all, name, &proto::MetaGraphDef::Collection::key);
-  return found == all.end() ? proto::CollectionDef::default_instance() : found->value();
-}
-
-std::vector<proto::AssetFileDef> assets_of(const ModelSource& source) {
-  std::vector<proto::AssetFileDef> assets(source.meta.asset_file_def().begin(), source.meta.asset_file_def().end());
-  for (const auto& packed : collection(source, "saved_model_assets").any_list().value()) {
-    if (!parse_into(assets.emplace_back(), packed.value())) assets.pop_back();
+// What a saver that TensorFlow makes at load time would restore: the variable's own name, or its part of a larger one.
+std::pair<std::string, std::string> key_and_slice(const proto::MetaGraphDef& meta, const std::string& name) {
+  for (const std::string& bytes : collection(meta, "variables").bytes_list().value()) {
+    proto::VariableDef variable;
+    if (!parse_into(variable, bytes) || parse_edge(variable.variable_name()).node != name) continue;
+    const auto& part = variable.save_slice_info_def();
+    if (part.full_name().empty() || part.var_offset_size() != part.var_shape_size()) break;
+    Strings extents;
+    for (int axis = 0; axis < part.var_shape_size(); ++axis)
+      extents.push_back(cat(part.var_offset(axis), ",", part.var_shape(axis)));
+    const std::vector<int64_t> shape(part.full_shape().begin(), part.full_shape().end());
+    return {part.full_name(), cat(join(shape, " "), " ", join(extents, ":"))};
   }
-  return assets;
+  return {name, ""};
 }
 
 std::string as_control_edge(std::string_view name) { return cat("^", parse_edge(name).node); }
@@ -62,6 +65,11 @@ void check_fit(const Variable& variable, const Tensor& value) {
 }
 
 void give_contents(Node& table, Value* keys, Value* values) {
+  const Tensor* known_keys = constant_behind(keys);
+  const Tensor* known_values = constant_behind(values);
+  if (const auto twice = known_keys && known_values ? find_conflict(*known_keys, *known_values) : std::nullopt) {
+    refuse_invalid(cat("The table ", table.name, " gives the key ", twice->key, " two different values."));
+  }
   table.op = "HashTableV2";
   table.set_inputs({keys, values});
   table.output()->type.dtype = DType::resource;
@@ -103,7 +111,7 @@ SavedValues::Loader SavedValues::load(const Strings& roots) {
   Program& program = *source_.program;
   Graph& graph = module_.add_graph();
   Feeds feeds;
-  for (const proto::AssetFileDef& file : assets_of(source_)) {
+  for (const proto::AssetFileDef& file : assets_of(source_.meta)) {
     const EdgeName edge = parse_edge(file.tensor_info().name());
     if (const int node = program.main().find(edge.node); node != kNoNode) {
       feeds[{node, edge.port}] =
@@ -136,7 +144,7 @@ SavedValues::Loader& SavedValues::initialiser() {
     for (const auto& output : signature.value().outputs()) roots.push_back(as_control_edge(output.value().name()));
   }
   for (const std::string_view name : {"saved_model_main_op", "legacy_init_op", "table_initializer"}) {
-    for (const std::string& node : collection(source_, name).node_list().value())
+    for (const std::string& node : collection(source_.meta, name).node_list().value())
       roots.push_back(as_control_edge(node));
   }
   return initialiser_.emplace(load(roots));
@@ -224,8 +232,11 @@ Value* SavedValues::graft(Value* value, Node& user) {
 void SavedValues::bind(const Variable& variable) {
   Node& node = *variable.node;
   const Node* writer = find_writer("variable " + variable.key);
-  // Without a saver in the graph, TensorFlow makes one that goes by the nodes' names.
-  const std::optional<Tensor> value = writer ? tensor_of(writer->input(1)) : checkpoint().read(node.name, "");
+  const auto restored = [&] {
+    const auto [key, slice] = key_and_slice(source_.meta, node.name);
+    return checkpoint().read(key, slice);
+  };
+  const std::optional<Tensor> value = writer ? tensor_of(writer->input(1)) : restored();
   if (!value) {
     node.set_inputs({graft(writer->input(1), node)});
     node.op = "Identity";
@@ -246,11 +257,9 @@ const InputFile& SavedValues::asset(const Node& table, const Value* path) {
     refuse("missing-asset",
            cat("The table ", table.name, " is filled from a file whose name is known only at run time."));
   }
-  const std::string& whole = given->strings().front();
-  const std::string name = whole.substr(whole.find_last_of("/\\") + 1);
-  for (const std::string_view folder : {"assets/", ""}) {
-    if (const InputFile* file = source_.find_file(cat(source_.folder(), folder, name))) return *file;
-  }
+  const std::string relative = asset_path(given->strings().front());
+  if (const InputFile* file = file_beside(source_.files, source_.path, relative)) return *file;
+  const std::string_view name = file_name_of(relative);
   refuse("missing-asset", cat("The table ", table.name, " is filled from the file ", name, ", which is missing."),
          "Give the model's whole folder, with that file in it or in assets/.");
 }

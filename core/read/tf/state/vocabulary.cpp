@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
+#include <unordered_map>
 
 #include "api/problem.h"
 #include "read/limits.h"
@@ -12,6 +13,7 @@
 namespace pb2onnx::tf {
 namespace {
 
+constexpr std::string_view kGiveSaved = "Give the file that was saved with the model.";
 constexpr int64_t kLineNumber = -1;
 constexpr int64_t kWholeLine = -2;
 
@@ -67,6 +69,22 @@ class Column {
   std::vector<double> reals_;
 };
 
+// Each element of a tensor as its bytes.
+class Elements {
+ public:
+  explicit Elements(const Tensor& tensor)
+      : tensor_(tensor), width_(byte_width(tensor.dtype())), bytes_(width_ == 0 ? "" : tensor.bytes()) {}
+
+  std::string_view operator[](size_t index) const {
+    return width_ == 0 ? tensor_.strings()[index] : std::string_view(bytes_).substr(index * width_, width_);
+  }
+
+ private:
+  const Tensor& tensor_;
+  size_t width_;
+  std::string bytes_;
+};
+
 // TensorFlow drops every carriage return, wherever it stands.
 std::string read_line(Cursor& cursor) {
   std::string line;
@@ -101,13 +119,37 @@ std::pair<Tensor, Tensor> read_vocabulary(const InputFile& file, const Attribute
       refuse("invalid-asset",
              cat(file.path, ", line ", count + 1, ": expected a key of type ", key_type, " and a value of type ",
                  value_type, "."),
-             "Give the file that was saved with the model.");
+             std::string(kGiveSaved));
     }
   }
   if (count < wanted)
     refuse("invalid-asset",
            cat(file.path, " is cut short: it has ", count, " lines, and its table needs ", wanted, "."));
-  return {keys.take(count), values.take(count)};
+  if (count == 0) {
+    refuse("invalid-asset", cat(file.path, " is empty, and TensorFlow refuses a vocabulary with no words."),
+           std::string(kGiveSaved));
+  }
+  std::pair table{keys.take(count), values.take(count)};
+  if (const auto twice = find_conflict(table.first, table.second)) {
+    refuse("invalid-asset",
+           cat(file.path, " has \"", twice->key, "\" twice, in lines ", twice->first + 1, " and ", twice->second + 1,
+               ", which TensorFlow refuses."),
+           std::string(kGiveSaved));
+  }
+  return table;
+}
+
+std::optional<Conflict> find_conflict(const Tensor& keys, const Tensor& values) {
+  if (keys.size() != values.size() || keys.size() == 0) return std::nullopt;
+  const Elements all_keys(keys);
+  const Elements all_values(values);
+  std::unordered_map<std::string_view, size_t> places;
+  for (size_t i = 0; std::cmp_less(i, keys.size()); ++i) {
+    const size_t first = places.try_emplace(all_keys[i], i).first->second;
+    if (all_values[first] == all_values[i]) continue;
+    return Conflict{keys.dtype() == DType::string ? keys.strings()[i] : cat(keys.to_doubles()[i]), first, i};
+  }
+  return std::nullopt;
 }
 
 }  // namespace pb2onnx::tf
