@@ -1,8 +1,6 @@
 #include "convert.h"
 
 #include <chrono>
-#include <memory>
-#include <tuple>
 #include <utility>
 
 #include "api/rules.h"
@@ -11,6 +9,7 @@
 #include "passes/passes.h"
 #include "read/paths.h"
 #include "read/read.h"
+#include "target/runtime.h"
 
 namespace pb2onnx {
 namespace {
@@ -39,7 +38,7 @@ class Stages {
 };
 
 void rewrite(Model& model, const Options& options, Log& log) {
-  Rewriter rewriter(*model.graph, Target{options.opset}, log, options.skip_rewrites);
+  Rewriter rewriter(*model.graph, target_of(options), log, options.skip_rewrites);
   const auto run = [&](void (*pass)(Rewriter&)) {
     pass(rewriter);
 #ifndef NDEBUG
@@ -79,12 +78,6 @@ void write_state(const Model& model, Host& host) {
   }
 }
 
-void require_known_opset(int opset) {
-  if (opset >= kLowestOpset && opset <= kHighestOpset) return;
-  refuse("invalid-option", cat("Opset ", opset, " is not supported."),
-         cat("Choose an opset from ", kLowestOpset, " to ", kHighestOpset, "."));
-}
-
 // Runtimes read external data only from the model's folder, or one below it.
 Options with_external_data_name(Options options, const Host& host) {
   std::string& name = options.external_data_name;
@@ -102,34 +95,35 @@ Options with_external_data_name(Options options, const Host& host) {
 Report convert(std::span<const InputFile> files, const Options& asked, Host& host) {
   const Options options = with_external_data_name(asked, host);
   host.protect(files);
-  require_known_opset(options.opset);
+  const Target target = target_of(options);
   require_skippable(options.skip_rewrites);
-  Report report{.opset = options.opset, .log = Log(options.log)};
+  Report report{.opset = target.opset, .log = Log(options.log)};
   Stages stages(host, report);
-  auto module = std::make_unique<Module>();
+  Module module;
 
   stages.begin("read");
-  const Model tensorflow = import_model(*module, files, options, report);
+  const Model tensorflow = import_model(module, files, options, report);
   stages.begin("translate");
   Model model = lower::lower_model(tensorflow, options, report.log);
+  model.metadata = options.metadata;
+  model.metadata.insert(tensorflow.metadata.begin(), tensorflow.metadata.end());
   stages.begin("rewrite");
   rewrite(model, options, report.log);
   stages.begin("check");
-  auto onnx = std::make_unique<const OnnxFiles>(model, options);
+  const OnnxFiles onnx(model, options);
 
   stages.begin("write");
   const auto progress = [&](uint64_t done, uint64_t total) { host.progress("write", done, total); };
-  onnx->write_model(host.open(OutputKind::model, "", onnx->model_size()), progress);
-  if (onnx->external_size() > 0) {
-    onnx->write_external_data(host.open(OutputKind::external_data, options.external_data_name, onnx->external_size()),
-                              progress);
+  onnx.write_model(host.open(OutputKind::model, "", onnx.model_size()), progress);
+  if (onnx.external_size() > 0) {
+    onnx.write_external_data(host.open(OutputKind::external_data, options.external_data_name, onnx.external_size()),
+                             progress);
   }
   if (options.require_state_inputs) write_state(model, host);
   stages.end();
 
   describe_ends(model, report);
-  report.after = onnx->summary();
-  if (host.drops_heap()) std::ignore = std::pair(module.release(), onnx.release());
+  report.after = onnx.summary();
   return report;
 }
 
@@ -137,7 +131,6 @@ Inspection inspect(std::span<const InputFile> files, const Options& options) {
   Inspection inspection = inspect_model(files, options);
   if (!inspection.problems.empty()) return inspection;
   try {
-    require_known_opset(options.opset);
     require_skippable(options.skip_rewrites);
     Report report{.log = Log(false)};
     Module module;

@@ -27,8 +27,6 @@ class Host {
   virtual void protect(std::span<const InputFile> /*files*/) {}
   // Stages: read, translate, rewrite, check, write. May throw, to cancel.
   virtual void progress(std::string_view /*stage*/, uint64_t /*done*/, uint64_t /*total*/) {}
-  // A host that drops its whole heap after one conversion saves the time of freeing the graph node by node.
-  virtual bool drops_heap() const { return false; }
 };
 
 // `files` is one file, or those of a folder. Throws a Refusal with every problem that was found.

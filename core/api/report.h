@@ -40,6 +40,14 @@ struct GraphSummary {
   std::map<std::string, int64_t> ops;
 };
 
+// Whether the file should run, as it is, on a runtime other than its target.
+struct RuntimeVerdict {
+  std::string target;
+  std::string title;
+  bool runs = true;
+  std::vector<std::string> reasons{};
+};
+
 // Which of the user's files were taken.
 struct Taken {
   std::vector<std::string> files;  // the main file first
@@ -51,6 +59,8 @@ struct Report {
   std::string format;  // graphdef, text-graphdef, saved-model or checkpoint
   Taken taken{};
   int opset = 0;
+  std::string target;
+  std::vector<RuntimeVerdict> other_targets;
   std::optional<std::string> signature;
   std::vector<std::string> signatures;
   std::vector<TensorInfo> inputs;

@@ -12,8 +12,8 @@
 #include <string>
 #include <vector>
 
+#include "ir/build/target.h"
 #include "ir/graph.h"
-#include "target/target.h"
 
 namespace pb2onnx::passes {
 
@@ -48,7 +48,7 @@ struct DilatedRegion {
 
 struct RegionProof {
   std::optional<DilatedRegion> region{};
-  std::string obstacle{};  // empty where no SpaceToBatchND leads here
+  std::string objection{};  // empty where no SpaceToBatchND leads here
 };
 
 RegionProof prove_region(Node& batch_to_space, const Target& target);

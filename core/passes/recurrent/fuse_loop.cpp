@@ -6,11 +6,12 @@
 
 #include "passes/recurrent/rules.h"
 #include "passes/recurrent/weights.h"
+#include "target/quirks.h"
 
 namespace pb2onnx::passes::recurrent {
 namespace {
 
-bool looks_recurrent(const Body& body) {
+bool looks_recurrent(const LoopBody& body) {
   const auto is_state = [](const Value* input) {
     return !input->type.is_sequence && (!input->has_rank() || input->rank() >= 2);
   };
@@ -29,7 +30,7 @@ bool is_counted(const Node& loop) {
 }
 
 // dynamic_rnn may keep c and h, or a whole stack's, side by side in one matrix.
-void add_pieces(const Body& body, StatePiece whole, std::vector<StatePiece>& pieces) {
+void add_pieces(const LoopBody& body, StatePiece whole, std::vector<StatePiece>& pieces) {
   Columns previous = whole.previous;
   for (const Columns& next : body.pieces(whole.next)) {
     previous.width = next.width;
@@ -48,7 +49,7 @@ void add_pieces(const Body& body, StatePiece whole, std::vector<StatePiece>& pie
   }
 }
 
-std::vector<StatePiece> state_pieces(const Body& body) {
+std::vector<StatePiece> state_pieces(const LoopBody& body) {
   constexpr size_t kMostPieces = 256;
   std::vector<StatePiece> pieces;
   for (size_t state = 0; state < body.state_count(); ++state) {
@@ -135,7 +136,7 @@ Attributes attributes_of(const Cell& cell) {
 
 class LoopFuser {
  public:
-  LoopFuser(Node& loop, const Body& body, Rewriter& rewriter)
+  LoopFuser(Node& loop, const LoopBody& body, Rewriter& rewriter)
       : loop_(&loop),
         body_(&body),
         rewriter_(&rewriter),
@@ -172,7 +173,10 @@ class LoopFuser {
       const auto has_piece = [&](const Cell& cell) { return cell.final_output(piece.next).has_value(); };
       if (std::ranges::none_of(cells_, has_piece)) throw Unfusable{why_no_cell(pieces_)};
       if (piece.lengths != lengths_) throw Unfusable{"its states do not all end at the same lengths"};
-      if (piece.next.value->dtype() == DType::f64) throw Unfusable{"ONNX Runtime has no recurrent nodes for float64"};
+      if (const Target& target = rewriter_->target();
+          piece.next.value->dtype() == DType::f64 && target.has(Quirk::no_float64_cells)) {
+        throw Unfusable{cat(target.runtime_with(Quirk::no_float64_cells), " has no recurrent nodes for float64")};
+      }
       // A copy of a cell's state keeps its own first value through a sequence of no steps.
       const bool is_copy = std::ranges::none_of(cells_, [&](const Cell& cell) {
         return cell.hidden.previous == piece.previous || (cell.memory && cell.memory->previous == piece.previous);
@@ -251,10 +255,11 @@ class LoopFuser {
     return rewriter_->min(rewriter_->max(lengths, 0), rewriter_->cast(rewriter_->size_of(x, 0), DType::i32));
   }
 
-  // ONNX Runtime gives zeros for a sequence of no steps, where the state should stay as it was.
+  // Through a sequence of no steps, the state should stay as it was.
   Value* or_initial(Value* last, const Values& inputs, const StatePiece& piece) const {
     Value* first = first_value(piece);
-    if (is_filled_with(first, 0) || inputs[kLengths] == nullptr) return last;
+    if (is_filled_with(first, 0) || inputs[kLengths] == nullptr || !rewriter_->target().has(Quirk::no_steps_give_zeros))
+      return last;
     Value* has_steps = rewriter_->greater(rewriter_->unsqueeze(inputs[kLengths], {1}), 0);
     return has_steps->uniform_value() == 1 ? last : rewriter_->where(has_steps, last, first);
   }
@@ -285,21 +290,21 @@ class LoopFuser {
   }
 
   Node* loop_;
-  const Body* body_;
+  const LoopBody* body_;
   Rewriter* rewriter_;
   std::vector<StatePiece> pieces_;
   std::vector<Cell> cells_;
   Value* lengths_;
   Value* steps_;
   AllTurns turns_;
-  AffineReader reader_;
+  SumReader reader_;
   std::map<size_t, Values> layers_;  // by cell; empty while it is being made
 };
 
 }  // namespace
 
 Outcome fuse_loop(Node& loop, Rewriter& rewriter) {
-  const Body body(loop);
+  const LoopBody body(loop);
   const bool is_recurrent = looks_recurrent(body);
   if (!is_recurrent && body.state_count() > 0) return no_match();
   try {
