@@ -127,15 +127,21 @@ TEST_CASE("a vocabulary that TensorFlow refuses is refused") {
 
 TEST_CASE("without a saver, a partitioned variable is restored by its slices") {
   const Files saved = folder("partitioned");
-  std::string meta = fixture_bytes("partitioned/model-3.meta");
+  const std::string meta = fixture_bytes("partitioned/model-3.meta");
   std::string saverless;
   for (tf::SizedFields fields(meta); fields.next();) {
     if (fields.number() == 3) continue;
     tf::put_field(saverless, {fields.number(), tf::WireType::sized, fields.bytes().size()});
-    saverless += fields.bytes();
+    std::string bytes(fields.bytes());
+    // The saver had called the whole variable "w". An unknown field keeps the length.
+    constexpr std::string_view kWholeName = "\n\6kernel";
+    for (size_t at = bytes.find(kWholeName); fields.number() == 4 && at != std::string::npos;
+         at = bytes.find(kWholeName))
+      bytes.replace(at, kWholeName.size(), "\n\1w*\3...");
+    saverless += bytes;
   }
   const auto constants = [](const Files& files) {
-    const Imported imported(files, {.outputs = {"scores"}});
+    const Imported imported(files, {.outputs = {"kernel"}});
     Strings values;
     for (const Node* node : imported.model.graph->all_nodes()) {
       if (node->op == "Const") values.push_back(node->attributes.get<Tensor>("value").bytes());
