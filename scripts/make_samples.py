@@ -9,8 +9,10 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
+import keras
 import numpy as np
 import tensorflow as tf
+from google.protobuf.json_format import MessageToDict
 
 FOLDER = Path(__file__).resolve().parent.parent / "examples" / "models"
 Arrays = dict[str, np.ndarray]
@@ -113,11 +115,70 @@ def save_keyword_spotter() -> None:
     record(folder.name, {"mfcc": mfcc}, {"scores": model.classify(mfcc)["scores"].numpy()})
 
 
+def waves(*shape: int) -> np.ndarray:
+    return np.sin(np.arange(np.prod(shape)) * 1.7).reshape(shape).astype(np.float32)
+
+
+def save_digit_reader() -> None:
+    """In both of Keras's formats."""
+    keras.utils.set_random_seed(2)
+    digit = keras.Input((12, 12, 1), name="digit")
+    x = keras.layers.BatchNormalization()(keras.layers.Conv2D(6, 3, bias_initializer="random_normal")(digit))
+    x = keras.layers.Flatten()(keras.layers.MaxPooling2D()(keras.layers.ReLU()(x)))
+    scores = keras.layers.Dense(10, activation="softmax", name="scores")(keras.layers.Dropout(0.2)(x))
+    model = keras.Model(digit, scores, name="digit_reader")
+    for extension in ("keras", "h5"):
+        model.save(FOLDER / f"digit_reader.{extension}")
+    example = waves(1, 12, 12, 1)
+    record("digit_reader", {"digit": example}, {"scores": model(example).numpy()})
+
+
+def save_gesture_classifier() -> None:
+    """A TensorFlow Lite file."""
+
+    @tf.function(input_signature=[tf.TensorSpec([1, 16, 16, 3], tf.float32, name="frame")])
+    def classify(frame: tf.Tensor) -> dict[str, tf.Tensor]:
+        x = tf.nn.relu6(tf.nn.conv2d(frame, waves(3, 3, 3, 8) / 3, 2, "SAME") + waves(8))
+        x = tf.nn.relu6(tf.nn.depthwise_conv2d(x, waves(3, 3, 8, 1), [1, 1, 1, 1], "SAME"))
+        return {"gesture": tf.nn.softmax(tf.reduce_mean(x, axis=[1, 2]) @ waves(8, 4))}
+
+    converter = tf.lite.TFLiteConverter.from_concrete_functions([classify.get_concrete_function()], tf.Module())
+    content = converter.convert()
+    (FOLDER / "gesture_classifier.tflite").write_bytes(content)
+    example = {"frame": waves(1, 16, 16, 3)}
+    record("gesture_classifier", example, tf.lite.Interpreter(model_content=content).get_signature_runner()(**example))
+
+
+def save_upscaler() -> None:
+    """A TensorFlow.js graph model: the graph as JSON, and its constants in a shard."""
+    with tf.Graph().as_default() as graph, tf1.Session() as session:
+        image = tf1.placeholder(tf.float32, [1, None, None, 3], name="image")
+        x = tf.nn.relu(tf.nn.bias_add(tf.nn.conv2d(image, waves(3, 3, 3, 8) / 3, 1, "SAME"), waves(8)))
+        tf.nn.depth_to_space(tf.nn.conv2d(x, waves(3, 3, 8, 12) / 8, 1, "SAME"), 2, name="larger")
+        example = {"image:0": waves(1, 5, 6, 3)}
+        record("upscaler", example, {"larger:0": session.run("larger:0", example)})
+    graph_def = graph.as_graph_def()
+    constants = {node.name: node.attr["value"].tensor for node in graph_def.node if node.op == "Const"}
+    arrays = {name: tf.make_ndarray(tensor) for name, tensor in constants.items()}
+    for tensor in constants.values():
+        tensor.ClearField("tensor_content")
+    weights = [{"name": name, "shape": array.shape, "dtype": str(array.dtype)} for name, array in arrays.items()]
+    manifest = [{"paths": ["group1-shard1of1.bin"], "weights": weights}]
+    model = {"format": "graph-model", "modelTopology": MessageToDict(graph_def), "weightsManifest": manifest}
+    folder = FOLDER / "upscaler"
+    folder.mkdir(exist_ok=True)
+    (folder / "model.json").write_text(json.dumps(model, separators=(",", ":"), sort_keys=True) + "\n")
+    (folder / "group1-shard1of1.bin").write_bytes(b"".join(array.tobytes() for array in arrays.values()))
+
+
 def main() -> None:
     FOLDER.mkdir(parents=True, exist_ok=True)
     save_graph(atrous_segmenter, {"image:0": picture(13)}, "probabilities:0")
     save_graph(jpeg_classifier, {"pixels:0": (picture(12)[0] * 256).astype(np.uint8)}, "scores:0")
     save_keyword_spotter()
+    save_digit_reader()
+    save_gesture_classifier()
+    save_upscaler()
 
 
 if __name__ == "__main__":
