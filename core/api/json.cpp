@@ -57,6 +57,8 @@ bool read_option(std::string_view key, const Json& value, Options& options) {
     options.inputs = input_choices(value);
   } else if (key == "opset") {
     options.opset = integer<int>(value);
+  } else if (key == "concreteFunction") {
+    options.concrete_function = integer<int>(value);
   } else if (key == "set") {
     for (const auto& [name, given] : members(value)) {
       options.set[name] = given.is_string() ? given.get<std::string>() : dump(given);
@@ -113,14 +115,51 @@ Json size_json(const ReportedSize& size) {
 }
 
 Json tensor_json(const TensorInfo& info) {
-  return {{"name", info.name},
-          {"type", info.type},
-          {"shape", info.shape ? array_of(*info.shape, size_json) : Json()},
-          {"tensor", info.tensor}};
+  Json json = {{"name", info.name},
+               {"type", info.type},
+               {"shape", info.shape ? array_of(*info.shape, size_json) : Json()},
+               {"tensor", info.tensor}};
+  if (!info.decoded.empty()) json["decoded"] = info.decoded;
+  if (info.example_shape)
+    json["exampleShape"] = array_of(*info.example_shape, [](int64_t size) { return size < 0 ? Json() : Json(size); });
+  if (info.example_value) json["exampleValue"] = *info.example_value;
+  return json;
+}
+
+Json suggestion_json(const Suggestion& suggestion) {
+  Json options = Json::object();
+  if (!suggestion.outputs.empty()) options["outputs"] = suggestion.outputs;
+  for (const auto& [name, value] : suggestion.set) options["set"][name] = value;
+  if (suggestion.opset) options["opset"] = *suggestion.opset;
+  return Object(3)
+      .with("kind", suggestion.kind)
+      .with("message", suggestion.message)
+      .with("options", std::move(options))
+      .done();
 }
 
 Json state_json(const StateInfo& state) {
   return {{"variable", state.variable}, {"input", state.input}, {"output", state.output}};
+}
+
+Json taken_json(const Taken& taken) {
+  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  return Object(3)
+      .with("files", taken.files)
+      .with("step", or_null(taken.step))
+      .with("version", or_null(taken.version))
+      .done();
+}
+
+Json found_json(const FoundModel& model) {
+  const auto file_json = [](const FoundFile& file) {
+    return Object(2).with("index", file.index).with("path", file.path).done();
+  };
+  return Object(3)
+      .with("format", model.format.empty() ? Json() : Json(model.format))
+      .with("files", array_of(model.files, file_json))
+      .with("lacks", model.lacks)
+      .done();
 }
 
 Json summary_json(const GraphSummary& summary) {
@@ -170,6 +209,7 @@ Json problem_json(const Problem& problem) {
   if (!problem.op.empty()) json["op"] = problem.op;
   if (!problem.hint.empty()) json["hint"] = problem.hint;
   if (!problem.choices.empty()) json["choices"] = problem.choices;
+  if (!problem.suggestions.empty()) json["suggestions"] = array_of(problem.suggestions, suggestion_json);
   if (problem.cut)
     json["cut"] = Object(2).with("inputs", problem.cut->inputs).with("outputs", problem.cut->outputs).done();
   return json;
@@ -206,12 +246,15 @@ std::string report_to_json(const Report& report) {
   std::string text = dump({{"formatVersion", kReportFormatVersion},
                            {"version", kVersion},
                            {"format", report.format},
+                           {"taken", taken_json(report.taken)},
                            {"opset", report.opset},
                            {"signature", report.signature ? Json(*report.signature) : Json()},
                            {"signatures", report.signatures},
                            {"inputs", array_of(report.inputs, tensor_json)},
                            {"outputs", array_of(report.outputs, tensor_json)},
                            {"state", array_of(report.state, state_json)},
+                           {"outputsGuessed", report.are_outputs_guessed},
+                           {"suggestions", array_of(report.suggestions, suggestion_json)},
                            {"before", summary_json(report.before)},
                            {"after", summary_json(report.after)},
                            {"timings", report.timings}});
@@ -226,13 +269,33 @@ std::string report_to_json(const Report& report) {
 
 std::string inspection_to_json(const Inspection& inspection) {
   return dump({{"format", inspection.format},
+               {"taken", taken_json(inspection.taken)},
                {"tagSets", inspection.tag_sets},
                {"signatures", array_of(inspection.signatures, signature_json)},
                {"inputs", array_of(inspection.inputs, tensor_json)},
                {"outputs", array_of(inspection.outputs, tensor_json)},
+               {"outputsGuessed", inspection.are_outputs_guessed},
+               {"suggestions", array_of(inspection.suggestions, suggestion_json)},
                {"ops", inspection.ops},
                {"tensors", inspection.tensors},
                {"problems", array_of(inspection.problems, problem_json)}});
+}
+
+std::string wanted_to_json(const Wanted& wanted) {
+  return dump(Object(4)
+                  .with("required", wanted.required)
+                  .with("optional", wanted.optional)
+                  .with("folders", wanted.folders)
+                  .with("files", wanted.files)
+                  .done());
+}
+
+std::string found_to_json(const FoundModels& found) {
+  return dump(Object(3)
+                  .with("models", array_of(found.models, found_json))
+                  .with("others", array_of(found.others, found_json))
+                  .with("weights", found.weights)
+                  .done());
 }
 
 std::string rules_to_json() {

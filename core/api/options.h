@@ -19,10 +19,13 @@ struct InputChoice {
   std::vector<std::string> size_names{};        // by axis, for the unknown sizes that have one
 };
 
+enum class WeightType : uint8_t { float32, float16, int8 };
+
 struct Options {
   std::string model;
   std::optional<std::vector<std::string>> tags;
   std::string signature;
+  std::optional<int> concrete_function;
   std::vector<InputChoice> inputs;
   std::vector<std::string> outputs;
   std::map<std::string, std::string> set;  // each value as text: 1.0, false, [[1,2],[3,4]], or a string input's words
@@ -42,8 +45,9 @@ struct Options {
   std::map<std::string, std::string> custom_ops;  // op -> domain, empty for the default one
   std::map<std::string, int> extra_opsets;
   bool continue_on_error = false;
+  WeightType weights = WeightType::float32;
   bool large_model = false;
-  std::string external_data_name = "model.onnx.data";
+  std::string external_data_name;  // empty leaves it to the host
   bool require_state_inputs = false;
   std::vector<std::string> skip_rewrites;
   bool log = true;

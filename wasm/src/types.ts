@@ -8,8 +8,40 @@ export interface NamedFile {
 /** A model. A string is a URL in a browser; in Node it is a path, unless it starts with http(s)://. */
 export type Source = Blob | ArrayBuffer | Uint8Array | URL | string | Iterable<File | NamedFile>;
 
-/** Sizes of an input; -1 or null leaves one unknown. */
-export type GivenShape = readonly (number | null)[];
+/** One model among files that came together. */
+export interface FoundModel {
+  /** Of its main file, such as `mnist/saved_model.pb`. */
+  path: string;
+  /** A name for the result, without an extension, such as `mnist`. It is safe as a file name. */
+  name: string;
+  /** null for an archive, which `convert` opens; and for a file that is no model, where `convert` says what it is. */
+  format: ModelFormat | null;
+  /** A source for `convert` and `inspect`. Weights that came apart from their graph have been given their path. */
+  files: NamedFile[];
+  /** The paths of files that it needs and that are not there. More may show once these have come. */
+  lacks: string[];
+}
+
+export interface FoundModels {
+  /**
+   * A folder gives the model that `convert` would take from it, or each of those that tie. Of a series of versions or
+   * steps, only the newest is here. Files that are plainly no model, such as a README, are here only if nothing else is.
+   */
+  models: FoundModel[];
+  /** Weights that no model here claims. Hand them in again with the graph, when it comes. */
+  weights: NamedFile[];
+}
+
+/**
+ * Sizes of an input. -1 or null leaves one unknown; so does a name such as `batch`, by which the model then calls it.
+ * Sizes with one name are equal, in all inputs.
+ */
+export type GivenShape = readonly (number | string | null)[];
+
+/** A runtime to write the model for. `opencv` is OpenCV 5, and `webgpu` is ONNX Runtime Web's WebGPU provider. */
+export type Target = 'onnxruntime' | 'openvino' | 'opencv' | 'opencv4' | 'tensorrt' | 'webgpu';
+
+export type WeightType = 'float32' | 'float16' | 'int8';
 
 /** A value for a frozen input. Text is read as the input's type. */
 export type GivenValue = number | boolean | string | readonly GivenValue[];
@@ -29,8 +61,13 @@ export interface ReadOptions {
   model?: string;
   /** A SavedModel's tags. Default: `serve`. */
   tags?: readonly string[];
-  /** A SavedModel's signature. Default: `serving_default`, or the only one. */
+  /**
+   * A SavedModel's signature, or a traced function of one that has none. Default: `serving_default`, or the only one
+   * that computes from its inputs; of functions, `__call__`.
+   */
   signature?: string;
+  /** Which trace of a SavedModel's `__call__` to convert, counted from 0, in place of a signature. */
+  concreteFunction?: number;
   /** Names, or names with shapes (null keeps the declared one). Any tensor of the graph may be an input. */
   inputs?: readonly string[] | Readonly<Record<string, GivenShape | null>>;
   outputs?: readonly string[];
@@ -47,7 +84,18 @@ export interface ReadOptions {
 }
 
 export interface ConvertOptions extends ReadOptions {
-  /** 8 to 23. Default: 18. */
+  /**
+   * Where the model is to run. It is then right there, and on ONNX Runtime too; or it is refused with the code
+   * `target`. `webgpu` never refuses, and warns of what stays on the CPU. Default: `onnxruntime`.
+   */
+  target?: Target;
+  /** Unknown sizes to fix in all inputs, by the names that the inputs' shapes show, such as `{ batch: 1 }`. */
+  sizes?: Readonly<Record<string, number>>;
+  /** Other types to take at inputs, by the inputs' names, such as `{ image: 'float32' }`. Values are not scaled. */
+  inputTypes?: Readonly<Record<string, string>>;
+  /** Stored in the model's `metadata_props`, such as `{ license: 'MIT' }`. */
+  metadata?: Readonly<Record<string, string>>;
+  /** 8 to 23. Default: 18, or the lowest after it that can express the model. */
   opset?: number;
   /** New names, in the order of the inputs. */
   renameInputs?: readonly string[];
@@ -60,6 +108,11 @@ export interface ConvertOptions extends ReadOptions {
   extraOpsets?: Readonly<Record<string, number>>;
   /** Pass every unsupported op through in a custom domain, with a warning. */
   continueOnError?: boolean;
+  /**
+   * How the layers' float32 weights are stored: `float16` about halves the file, and `int8` about quarters it. The
+   * ends and the arithmetic stay float32, and the results move a little. Default: `float32`, which changes nothing.
+   */
+  weights?: WeightType;
   /** Write the weights as external data whatever their size. Past 2 GB that happens unasked. */
   largeModel?: boolean;
   /** The name by which the model refers to its external data. Default: the output's name with `.data`. */
@@ -85,6 +138,37 @@ export interface TensorInfo {
   shape: Size[] | null;
   /** The tensor's name in TensorFlow's graph. */
   tensor: string;
+  /**
+   * Of an input that stands for what TensorFlow's model decoded or parsed itself. The caller now does that, as the
+   * warning with the rule `decoded_input` says.
+   */
+  decoded?: 'image' | 'wav' | 'example';
+  /**
+   * Of an input of known rank: sizes with which the model runs, if all inputs have theirs. null is a size that the
+   * user must give; `shape` has its name.
+   */
+  exampleShape?: (number | null)[];
+  /** Of an input that not any number suits, such as a sample rate or `keep_prob`: a value for all its elements. */
+  exampleValue?: number;
+}
+
+/** Options to lay over the present ones. `set` adds to what is set already; the others replace. */
+export interface OptionsPatch {
+  outputs?: string[];
+  set?: Record<string, string>;
+  opset?: number;
+}
+
+/** Another way to convert the model, to be offered as one click. */
+export interface Suggestion {
+  /**
+   * `outputs`: a runner-up to the outputs that were guessed. `switches`: freezes the inputs that only switch dropout or
+   * batch statistics, at their values for inference. `opset`: one that can express the model.
+   */
+  kind: 'outputs' | 'switches' | 'opset';
+  /** A few words for a button, such as "Take Softmax:0 as the output". They name no flag. */
+  message: string;
+  options: OptionsPatch;
 }
 
 /** A variable that the model assigns: feed each call's `output` to the next call's `input`. */
@@ -122,20 +206,66 @@ export interface GraphSummary {
   ops: Record<string, number>;
 }
 
+/** A weight that the option `weights` concerns. */
+export interface StoredWeight {
+  /** Of the first layer that uses it. */
+  name: string;
+  shape: number[];
+  /** `float32` where it would overflow; `float16` also where `int8` was asked for and would be too coarse. */
+  storedAs: WeightType;
+  /** The most by which one of its numbers has changed. */
+  largestError: number;
+  /** The largest magnitude among its numbers, to judge that by. */
+  largestValue: number;
+}
+
 export type ModelFormat = 'graphdef' | 'text-graphdef' | 'saved-model' | 'checkpoint';
+
+/** Which of the given files a model was read from. */
+export interface Taken {
+  /** Paths inside the folder or archive, or else file names. The main file is first. */
+  files: string[];
+  /** The training step of a checkpoint's weights, such as `"1000"` for `model-1000.index`. */
+  step: string | null;
+  /** The number that names a SavedModel's folder, such as `"3"` for `export/3/`. */
+  version: string | null;
+}
+
+/** Whether the file should run, as it is, on a runtime that it was not written for. */
+export interface TargetVerdict {
+  target: Target;
+  /** The runtime's name for people, such as "OpenCV 5". */
+  title: string;
+  /** For `webgpu`: whether it all stays on the GPU. */
+  runs: boolean;
+  /** Where it does not: up to three causes, as sentences. Converting for that target mends them, or says what would. */
+  reasons: string[];
+}
 
 export interface Report {
   formatVersion: 1;
   /** pb2onnx's version. */
   version: string;
   format: ModelFormat;
+  /** Absent in a report that an earlier version stored. */
+  taken?: Taken;
   opset: number;
-  /** The SavedModel's signature that was converted, and all that it has. */
+  /** Older reports lack this and the next. */
+  target?: Target;
+  /** One for each of the other targets. */
+  otherTargets?: TargetVerdict[];
+  /** The SavedModel's signature that was converted, and all that it has. Without any, its traced functions. */
   signature: string | null;
   signatures: string[];
   inputs: TensorInfo[];
   outputs: TensorInfo[];
   state: StateInfo[];
+  /** Neither the file nor the options name the outputs, and there was a choice. Older reports lack this and the next. */
+  outputsGuessed?: boolean;
+  /** A warning gives the reason for each kind. */
+  suggestions?: Suggestion[];
+  /** Only with the option `weights`. Weights that are too small to matter are left out. */
+  weights?: StoredWeight[];
   before: GraphSummary;
   after: GraphSummary;
   /** Applied and declined rewrites, in order. */
@@ -160,7 +290,7 @@ export interface Conversion {
   report: Report;
 }
 
-/** Ends that leave an unsupported op out of the graph. */
+/** Ends that leave the unsupported ops out of the graph, keep its weights, and are proved to convert. */
 export interface Cut {
   inputs: string[];
   outputs: string[];
@@ -176,7 +306,10 @@ export interface Problem {
   hint?: string;
   /** How many nodes have this problem; `node` is one of them. */
   count?: number;
+  /** Mends all the problems of a refusal, and is on the first of them. */
   cut?: Cut;
+  /** Options that are worth a try. */
+  suggestions?: Suggestion[];
   /** What may be chosen instead: values for `model` or `signature`, as the message says. */
   choices?: string[];
 }
@@ -189,15 +322,18 @@ export interface SignatureInfo {
 
 export interface Inspection {
   format: ModelFormat;
+  taken: Taken;
   /** The tag sets of a SavedModel's graphs. */
   tagSets: string[][];
   signatures: SignatureInfo[];
   inputs: TensorInfo[];
   /** The named outputs, or the likely ones. */
   outputs: TensorInfo[];
+  outputsGuessed: boolean;
+  suggestions: Suggestion[];
   /** How often each op stands between the inputs and the outputs. */
   ops: Record<string, number>;
-  /** Every tensor that could be named as an input or output. */
+  /** Every tensor that could be named as an input or output, inside calls too. */
   tensors: string[];
   /** What `convert` would refuse, with these options. */
   problems: Problem[];

@@ -2,7 +2,7 @@
 import { html, nothing, type TemplateResult } from 'lit';
 import type { TensorInfo } from 'pb2onnx';
 import { check, type CheckOptions, type CheckResult, type CheckStage } from 'pb2onnx/check';
-import runtimeWasm from 'asset:../../../node_modules/onnxruntime-web/dist/ort-wasm-simd-threaded.wasm';
+import runtimeWasm from 'asset:onnxruntime-web/dist/ort-wasm-simd-threaded.wasm';
 import { problemsOf, type Converted, type Job } from '../job.js';
 import { icon } from '../views/icons.js';
 import { Part } from '../views/view.js';
@@ -60,7 +60,10 @@ class CheckPanel extends Part {
         : Promise.resolve(file);
       return file.name ? [read.then((given) => [input.name, given] as const)] : [];
     });
-    return { sizes: Object.fromEntries(sizes), values: Object.fromEntries(await Promise.all(values)) };
+    return {
+      sizes: { ...Object.fromEntries(sizes), ...this.job.settings.sizes },
+      values: Object.fromEntries(await Promise.all(values)),
+    };
   }
 
   async #start(): Promise<void> {
