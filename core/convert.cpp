@@ -10,6 +10,7 @@
 #include "export/export.h"
 #include "lower/lowering.h"
 #include "passes/passes.h"
+#include "read/paths.h"
 #include "read/read.h"
 #include "remedies.h"
 #include "target/runtime.h"
@@ -184,9 +185,23 @@ std::unique_ptr<Conversion> prepare(std::span<const InputFile> files, const Opti
   }
 }
 
+// Runtimes read external data only from the model's folder, or one below it.
+Options with_external_data_name(Options options, const Host& host) {
+  std::string& name = options.external_data_name;
+  if (name.empty()) {
+    name = host.external_data_name();
+  } else if (leads_out(name) || file_name_of(name).empty()) {
+    refuse("invalid-option", cat("The external data cannot be named ", name, "."),
+           "Name a file in the model's folder or below it, with forward slashes.");
+  }
+  return options;
+}
+
 }  // namespace
 
-Report convert(std::span<const InputFile> files, const Options& options, Host& host) {
+Report convert(std::span<const InputFile> files, const Options& asked, Host& host) {
+  const Options options = with_external_data_name(asked, host);
+  host.protect(files);
   const std::unique_ptr<Conversion> conversion = prepare(files, options, &host);
   const OnnxFiles& onnx = *conversion->onnx;
   Stages& stages = conversion->stages;

@@ -135,6 +135,9 @@ std::optional<Recognised> recognise_text(const InputFile& file) {
 
 std::optional<Recognised> recognise(const InputFile& file, std::string_view head) {
   if (auto found = is_text(head) ? recognise_text(file) : std::nullopt) return found;
+  // Each of these messages starts with one of its first seven fields. That spares reading on in a zip's pictures.
+  constexpr uint8_t kPastLastTag = 8 << 3;
+  if (head.empty() || static_cast<uint8_t>(head.front()) >= kPastLastTag) return std::nullopt;
   return recognise_binary(file);
 }
 
