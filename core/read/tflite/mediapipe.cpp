@@ -38,23 +38,36 @@ Ints pool_fields(const Operation& op, const TensorDef& indices) {
 
 }  // namespace
 
+// Of equal maxima it takes the first by columns, as XNNPACK does, on which MediaPipe runs it.
 Values max_pool_with_argmax(Operation& op) {
   const Ints fields = pool_fields(op, op.result(1));
+  const int64_t height = fields[kHeight];
+  const int64_t width = fields[kWidth];
   Value* x = op.floats(0);
-  const Attributes attributes = window(fields).set("ksize", Ints{1, fields[kHeight], fields[kWidth], 1});
-  Value* flat = op.sketch().op_multi("MaxPoolWithArgmax", {x}, Attributes(attributes).set("Targmax", DType::i32))[1];
-  const auto in_window = [&](Value* place, int64_t axis, int64_t size) {
-    Value* lacking = op.call("FloorMod", {op.call("Neg", {op.size_of(x, axis)}), op.integer(size)});
-    if (fields[kPadding] == 1) place = op.add(place, op.call("Div", {lacking, op.integer(2)}));
-    return op.call("FloorMod", {place, op.integer(size)});
-  };
-  Value* pixel = op.call("Div", {flat, op.size_of(x, 3)});
-  Value* row = in_window(op.call("Div", {pixel, op.size_of(x, 2)}), 1, fields[kHeight]);
-  Value* column = in_window(op.call("FloorMod", {pixel, op.size_of(x, 2)}), 2, fields[kWidth]);
-  Value* index = op.cast(op.add(op.mul(row, op.integer(fields[kWidth])), column), DType::f32);
+  Value* maxima = op.call("MaxPool", {x}, window(fields).set("ksize", Ints{1, height, width, 1}));
+
+  Value* whole = op.mul(op.call("Shape", {maxima}), op.ints({1, height, width, 1}));
+  if (fields[kPadding] == 1) {
+    Value* lacking = op.sub(whole, op.call("Shape", {x}));
+    Value* front = op.call("Div", {lacking, op.integer(2)});
+    Value* pads = op.call("Pack", {front, op.sub(lacking, front)}, {{"axis", 1}});
+    x = op.call("PadV2", {x, pads, op.number(lowest_value(DType::f32))});
+  } else {
+    x = op.call("Slice", {x, op.ints({0, 0, 0, 0}), whole});
+  }
+  const auto size = [&](int64_t axis) { return op.size_of(maxima, axis); };
+  Value* windows = op.reshape_to(x, {size(0), size(1), op.integer(height), size(2), op.integer(width), size(3)});
+  Value* listed = op.reshape_to(op.transpose(windows, {0, 1, 3, 4, 2, 5}),
+                                {size(0), size(1), size(2), op.integer(width * height), size(3)});
   constexpr double kAgainstRoundingDown = 0.1;
-  return {op.activate(op.call("MaxPool", {x}, attributes), fields[kActivation]),
-          op.add(index, op.number(kAgainstRoundingDown))};
+  std::vector<double> indices;
+  for (int64_t column = 0; column < width; ++column) {
+    for (int64_t row = 0; row < height; ++row)
+      indices.push_back(static_cast<double>((row * width) + column) + kAgainstRoundingDown);
+  }
+  return {op.activate(maxima, fields[kActivation]),
+          op.gather(op.sketch().constant(Tensor::from_doubles(DType::f32, {width * height}, indices)),
+                    op.call("ArgMax", {listed, op.integer(3)}))};
 }
 
 // Each element becomes a window, of zeros but for its index.

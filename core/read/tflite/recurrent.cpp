@@ -1,4 +1,4 @@
-// Fused recurrent layers, as loops. ONNX's LSTM cannot clip its cell or round its state, so whether a loop may become
+// Fused recurrent layers, as loops. ONNX's LSTM cannot clip its cell, so whether a loop may become
 // one is left to the rewrite that knows. The states are variable tensors, which outlive a call.
 #include <algorithm>
 #include <array>
@@ -89,11 +89,6 @@ Values run_both_ways(Operation& op, const Cell& forward, const Cell& backward, s
   return op.option("merge_outputs") != 0 ? Values{op.concat(results, -1)} : results;
 }
 
-// What a state is once its variable has held it.
-Value* as_stored(const Operation& op, Value* state, size_t input) {
-  return op.writer().to_real(op.writer().to_held(state, op.tensor(input)), op.tensor(input));
-}
-
 Cell rnn_cell(Operation& op, size_t first) {
   const int64_t activation = op.option("cell_activation");
   return {{op.floats(first), op.floats(first + 1), op.floats(first + 2)},
@@ -107,15 +102,13 @@ Cell rnn_cell(Operation& op, size_t first) {
 // The inputs of an LSTM, from its first matrix on. Each group has the gates in Gate's order; the candidate has no
 // peephole.
 enum Gate : uint8_t { kInputGate, kForgetGate, kCandidate, kOutputGate, kGates };
-enum LstmInput : uint8_t {
-  kKernels = 0,
-  kRecurrent = 4,
-  kPeepholes = 8,
-  kBiases = 11,
-  kProjection = 15,
-  kProjectionBias = 16,
-  kNorms = 17
-};
+constexpr int kKernels = 0;
+constexpr int kRecurrent = 4;
+constexpr int kPeepholes = 8;
+constexpr int kBiases = 11;
+constexpr int kProjection = 15;
+constexpr int kProjectionBias = 16;
+constexpr int kNorms = 17;
 
 struct LstmStep {
   const Operation& op;
@@ -159,7 +152,7 @@ struct LstmStep {
       hidden = op.project(hidden, weights[kProjection]);
       hidden = clipped(weights[kProjectionBias] ? op.add(hidden, weights[kProjectionBias]) : hidden, projection_clip);
     }
-    return {as_stored(op, hidden, hidden_input), memory};
+    return {op.writer().clamp_to_range(hidden, op.tensor(hidden_input)), memory};
   }
 };
 
@@ -182,7 +175,7 @@ Cell lstm_cell(Operation& op, size_t first, size_t hidden_input, size_t norms, b
   Values weights(kNorms + kGates, nullptr);
   weights[kKernels] = joined(kKernels);
   weights[kRecurrent] = joined(kRecurrent);
-  for (const size_t place : {kPeepholes + 0, kPeepholes + 1, kPeepholes + 2, kProjection + 0, kProjectionBias + 0}) {
+  for (const size_t place : {kPeepholes, kPeepholes + 1, kPeepholes + 2, kProjection, kProjectionBias}) {
     if (is_given(first + place)) weights[place] = op.floats(first + place);
   }
   const bool is_normalised = is_given(norms + kForgetGate);
@@ -237,7 +230,7 @@ Values svdf(Operation& op) {
     refuse_invalid("has a rank that does not fit its filters");
   Value* newest = op.reshape(op.project(op.floats(0), op.floats(1)), {-1, shape[0], 1});
   Value* older = op.columns(op.reshape(op.floats(4), {-1, shape[0], shape[1]}), 1, -1);
-  Value* memory = op.concat({older, as_stored(op, newest, 4)}, -1);
+  Value* memory = op.concat({older, op.writer().clamp_to_range(newest, op.tensor(4))}, -1);
   op.update(4, op.reshape(memory, {-1, shape[0] * shape[1]}));
   Value* weighed = op.reshape(op.mul(memory, op.floats(2)), {-1, shape[0] / rank, rank * shape[1]});
   Value* sums = op.call("Sum", {weighed, op.integer(-1)});
