@@ -67,7 +67,11 @@ Runtime describe() {
 }  // namespace
 
 const Runtime& runtime() {
-  static const Runtime described = describe();
+  static const Runtime described = [] {
+    Runtime all = describe();
+    add_quantised_workarounds(all.last_workarounds);
+    return all;
+  }();
   return described;
 }
 

@@ -8,6 +8,7 @@ namespace pb2onnx::onnxruntime {
 inline constexpr Topic kTopic{"for_onnxruntime"};
 
 const Runtime& runtime();
+void add_quantised_workarounds(std::vector<Rule>& rules);
 
 struct Kernel {
   std::string_view op;

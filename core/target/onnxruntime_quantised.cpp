@@ -1,6 +1,7 @@
 // Quantised layers, as ONNX Runtime runs them rightly and in integers.
 // - On x86 it has integer kernels only for uint8 activations, and turns int8 into those only where one node reads them.
-// - Without VNNI, its kernel for int8 weights adds pairs of products in 16 bits, which overflow. That for uint8 does not.
+// - Without VNNI, its kernel for int8 weights adds pairs of products in 16 bits, which overflow. That for uint8 does
+// not.
 // - It never folds DequantizeLinear, and before a float MatMul it takes one for leave to round the other operand.
 // An int8 level and its zero point, each 128 higher, stand for the same number.
 #include <algorithm>
@@ -151,7 +152,8 @@ Outcome restate_weights(Node& dequantise, Rewriter& rewriter) {
     rewriter.replace(dequantise, by_arithmetic(dequantise, rewriter));
     return applied("Widened the weights {name} of a float layer with Cast and Mul, which ONNX Runtime does only once");
   }
-  if (!prefers_unsigned(rewriter) || !is_signed_constant(levels) || !any_user([](const Node& user) { return !is_depthwise(user); }))
+  if (!prefers_unsigned(rewriter) || !is_signed_constant(levels) ||
+      !any_user([](const Node& user) { return !is_depthwise(user); }))
     return no_match();
   rewriter.set_input(dequantise, 0, as_unsigned(rewriter, levels));
   rewriter.set_input(dequantise, 2, as_unsigned(rewriter, zero));
