@@ -72,15 +72,7 @@ Outputs dequantize(OpContext& op) {
   return steps * grid.scales_for(levels);
 }
 
-// ONNX's PRelu does not let the slopes enlarge the input.
-Outputs prelu(OpContext& op) {
-  const auto [x, slopes] = terms<2>(op);
-  bool fits = x->has_rank() && slopes->has_rank() && slopes->rank() <= x->rank();
-  for (int64_t axis = -1; fits && axis >= -slopes->rank(); --axis)
-    fits = slopes->dim(axis) == 1 || slopes->dim(axis) == x->dim(axis);
-  if (fits) return op.emit("PRelu", {x, slopes});
-  return x.apply("Relu") + (x.at_most(0) * slopes);
-}
+Outputs prelu(OpContext& op) { return op.emit("PRelu", op.input_range(0, 2)); }
 
 }  // namespace
 

@@ -146,8 +146,9 @@ Outcome restate_weights(Node& dequantise, Rewriter& rewriter) {
   const bool is_in_integer_op =
       any_user([](const Node& user) { return std::ranges::any_of(user.inputs(), is_quantised_activation); });
   if (!is_in_integer_op) {
-    const bool is_one_step = levels->dtype() == DType::i8 && zero->uniform_value() == 0.0;
-    if (!is_one_step && !any_user([](const Node& user) { return user.op == "Gemm" || user.op == "MatMul"; }))
+    constexpr int64_t kFewestWorthANode = 16384;
+    const bool is_large = levels->constant()->size() >= kFewestWorthANode;
+    if (!is_large && !any_user([](const Node& user) { return user.op == "Gemm" || user.op == "MatMul"; }))
       return no_match();
     rewriter.replace(dequantise, by_arithmetic(dequantise, rewriter));
     return applied("Widened the weights {name} of a float layer with Cast and Mul, which ONNX Runtime does only once");

@@ -19,14 +19,15 @@ function isClose(actual, expected, { rtol = 1e-4, atol = 1e-5 }) {
   return Math.abs(actual - expected) <= atol + rtol * Math.abs(expected);
 }
 
-function compare(name, actual, expected, testCase) {
+export function compare(name, actual, expected, testCase) {
   assert.equal(actual.type, expected.type, `${name} is ${actual.type}, not ${expected.type}`);
   assert.deepEqual([...actual.dims], expected.shape, `${name} has shape [${actual.dims}], not [${expected.shape}]`);
   if (testCase.shapesOnly) return;
   const isFloat = expected.type.startsWith('float');
   elementsOf(expected).forEach((wanted, i) => {
     const got = actual.data[i];
-    const agrees = isFloat ? isClose(got, wanted, testCase) : got === wanted;
+    const isEqual = testCase.steps ? Math.abs(got - wanted) <= testCase.steps : got === wanted;
+    const agrees = isFloat ? isClose(got, wanted, testCase) : isEqual;
     if (!agrees) assert.fail(`${name}[${i}] is ${got}, not ${wanted}`);
   });
 }
