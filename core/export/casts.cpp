@@ -86,13 +86,14 @@ Outcome cast_operands(Node& node, Rewriter& rewriter) {
     if (node.op == "Resize" && i > 0) continue;
     const size_t group = is_newer ? 0 : version->input_group(i);
     const DType dtype = inputs[i]->dtype();
-    if (takes(*version, group, dtype)) continue;
+    if (takes(rewriter.target(), *version, group, dtype)) continue;
     const std::vector<StandIn> choices = stand_ins(dtype);
-    const auto choice = std::ranges::find_if(choices, [&](StandIn s) { return takes(*version, group, s.dtype); });
+    const auto choice = std::ranges::find_if(choices, [&](StandIn s) { return takes(rewriter.target(), *version, group, s.dtype); });
     if (choice == choices.end()) return no_match();
     is_exact &= choice->is_exact || holds_only_sizes(inputs[i]);
     inputs[i] = rewriter.cast(inputs[i], choice->dtype);
-    change = cat(node.op, " ({name}) in ", choice->dtype, ", since ", default_runtime().title, " has none for ", dtype,
+    const Runtime& lacking = takes(*version, group, dtype) ? *rewriter.target().runtime : default_runtime();
+    change = cat(node.op, " ({name}) in ", choice->dtype, ", since ", lacking.title, " has none for ", dtype,
                  " at this opset");
   }
   if (change.empty()) return no_match();

@@ -5,6 +5,8 @@
 
 #include "export/legalise.h"
 #include "ir/build/all_axes.h"
+#include "target/respell/respellings.h"
+#include "target/cases.h"
 
 namespace pb2onnx {
 namespace {
@@ -119,8 +121,7 @@ Value* softmax(const Node& node, Builder& b) {
 Value* clip(const Node& node, Builder& b) {
   const auto is_known = [](const Value* bound) { return !bound || bound->constant(); };
   if (is_known(node.input(1)) && is_known(node.input(2)) && node.output()->dtype() == DType::f32) return nullptr;
-  Value* x = node.input(1) ? b.max(node.input(0), node.input(1)) : node.input(0);
-  return node.input(2) ? b.min(x, node.input(2)) : x;
+  return respellings::clip_by_extremes(node, b)[0];
 }
 
 // The old Max and Min are for floats only.
@@ -149,17 +150,8 @@ Value* pad(const Node& node, Builder& b) {
 
 // A Gather takes the steps that the old Slice lacks.
 Value* slice(const Node& node, Builder& b) {
-  const auto axes = node.input(3) ? node.input(3)->ints() : std::nullopt;
-  if (!axes || !node.input(4) || node.input(4)->uniform_value() == 1.0) return nullptr;
-  if (!node.input(1)->constant() || !node.input(2)->constant() || !node.input(4)->constant()) return nullptr;
-  Value* x = node.input(0);
-  for (size_t i = 0; i < axes->size(); ++i) {
-    const auto size = x->dim((*axes)[i]).fixed();
-    if (!size) return nullptr;
-    const auto own = [&](size_t input) { return b.gather(node.input(input), Ints{static_cast<int64_t>(i)}); };
-    x = b.gather(x, b.emit("Slice", {b.range(0, *size), own(1), own(2), nullptr, own(4)}), (*axes)[i]);
-  }
-  return x;
+  const Values results = respellings::slice_by_gathers(node, b);
+  return results.empty() ? nullptr : results[0];
 }
 
 struct Entry {
@@ -205,6 +197,17 @@ Outcome expand(Node& node, Rewriter& rewriter) {
   return applied(cat("Spelled out ", node.op, " ({name}) that needs opset ", entry.needless_from));
 }
 
+// The same spellings serve a runtime that lacks the op at every opset.
+Outcome expand_for_runtime(Node& node, Rewriter& rewriter) {
+  const Target& target = rewriter.target();
+  const bool can_stay = target.has(node.op) || !find_op_version(node.op, target.opset) ||
+                        (target.runtime->falls_back && cases::computes_sizes(node));
+  Value* result = can_stay ? nullptr : expansions().at(node.op).expand(node, rewriter);
+  if (!result) return no_match();
+  rewriter.replace(node, result);
+  return applied(cat("Spelled out ", node.op, " ({name}), which ", target.runtime->title, " lacks"));
+}
+
 // A region hands an outer value on through an Identity, which takes no sequence before opset 14.
 Outcome copy_sequences(Node& node, Rewriter& rewriter) {
   if (rewriter.target().opset >= 14) return no_match();
@@ -227,6 +230,11 @@ Outcome copy_sequences(Node& node, Rewriter& rewriter) {
 }
 
 }  // namespace
+
+void add_runtime_expansions(const Runtime& runtime, std::vector<Rule>& rules) {
+  if (&runtime == &default_runtime()) return;
+  rules.push_back({runtime.topic, {"ConstantOfShape", "Gelu", "HardSwish", "IsInf", "IsNaN", "Mod", "Round", "Trilu"}, expand_for_runtime});
+}
 
 void add_expansion_rules(std::vector<Rule>& rules) {
   Rule rule{kOlderOpset, {}, expand};

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "export/export.h"
-#include "target/runtime.h"
+#include "target/faults.h"
 
 namespace pb2onnx {
 namespace {
@@ -64,16 +64,14 @@ void give_form(Node& node, Rewriter& rewriter) {
 
 bool legalise_ops(Rewriter& rewriter) {
   std::vector<Rule> rules;
+  add_runtime_expansions(*rewriter.target().runtime, rules);
   add_expansion_rules(rules);
-  for (const Runtime* runtime : runtimes_of(rewriter.target())) {
-    rules.insert(rules.end(), runtime->workarounds.begin(), runtime->workarounds.end());
-  }
+  add_workarounds(rewriter.target(), rules);
   add_cast_rules(rules);
   return rewriter.run(rules);
 }
 
 void legalise_forms(Rewriter& rewriter) {
-  for (const Runtime* runtime : runtimes_of(rewriter.target())) rewriter.run(runtime->last_workarounds);
   spell_out_filled_constants(rewriter);
   std::vector<Problem> problems;
   std::map<std::string, size_t> places;

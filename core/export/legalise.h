@@ -10,6 +10,7 @@ namespace pb2onnx {
 
 inline constexpr Topic kOlderOpset{"opset"};
 
+void add_runtime_expansions(const Runtime& runtime, std::vector<Rule>& rules);
 void add_expansion_rules(std::vector<Rule>& rules);
 void add_cast_rules(std::vector<Rule>& rules);
 // A large constant of one repeated value becomes a node, so that the file stays small.

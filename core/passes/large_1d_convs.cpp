@@ -8,6 +8,7 @@
 #include "passes/operands.h"
 #include "passes/passes.h"
 #include "target/quirks.h"
+#include "ir/build/window_forms.h"
 
 namespace pb2onnx::passes {
 namespace {
@@ -62,14 +63,7 @@ bool can_take_height(const Node& node) {
 }
 
 Attributes with_height(const Node& node) {
-  Attributes attributes = node.attributes;
-  for (const std::string_view name : {"kernel_shape", "strides", "dilations"}) {
-    if (attributes.has(name)) attributes.set(name, Ints{1, attributes.get<Ints>(name).at(0)});
-  }
-  if (attributes.has("pads")) {
-    const Ints pads = attributes.get<Ints>("pads");
-    attributes.set("pads", Ints{0, pads.at(0), 0, pads.at(1)});
-  }
+  Attributes attributes = window_with_height(node.attributes);
   if (node.op == "Concat") {
     const int64_t axis = normalise_axis(attributes.get<int64_t>("axis"), 3);
     attributes.set("axis", axis < kHeight ? axis : axis + 1);

@@ -5,12 +5,12 @@
 #include <string>
 #include <utility>
 
+#include "ir/build/window_forms.h"
+
 namespace pb2onnx {
 namespace {
 
-constexpr int kFirstDilatedMaxPool = 10;
 constexpr int kFirstDilatedAveragePool = 19;
-constexpr int64_t kMostSlicedTaps = 1024;
 
 // SAME pads max(span - 1 - r, 0) in all, where r = (size - 1) mod stride. Only the front moves the windows: a back
 // that is longer than needed, by less than a stride, adds none.
@@ -41,26 +41,6 @@ bool pads_are_smaller_than_kernel(const Window& window) {
     if (window.pads[side] >= window.kernel[side % window.rank()].value()) return false;
   }
   return true;
-}
-
-// A dilated maximum is separable: along each axis, the Max of the input shifted to each tap.
-Value* max_of_taps(Builder& builder, Value* x, const Window& window) {
-  for (size_t axis = 0; axis < window.rank(); ++axis) {
-    const int64_t taps = window.kernel[axis].value();
-    const int64_t step = window.dilations[axis];
-    if (taps > kMostSlicedTaps) {
-      refuse("opset", cat("a dilated maximum over ", taps, " taps needs MaxPool's dilations"),
-             cat("Try --opset ", kFirstDilatedMaxPool, " or later."));
-    }
-    Values shifted;
-    for (int64_t tap = 0; tap < taps; ++tap) {
-      const int64_t end = tap + 1 == taps ? kToEnd : (tap + 1 - taps) * step;
-      shifted.push_back(builder.slice(x, tap * step, end, {static_cast<int64_t>(axis) + 2}));
-    }
-    x = taps == 1 ? shifted.front() : builder.emit("Max", shifted);
-  }
-  if (all_equal(window.strides, 1)) return x;
-  return builder.emit("MaxPool", {x}, {{"kernel_shape", Ints(window.rank(), 1)}, {"strides", window.strides}});
 }
 
 Value* unpadded_average(Builder& builder, Value* x, const Window& window) {

@@ -2,6 +2,7 @@
 
 #include "export/export.h"
 #include "support.h"
+#include "target/faults.h"
 
 namespace pb2onnx::testing {
 namespace {
@@ -10,6 +11,7 @@ using Catch::Matchers::ContainsSubstring;
 
 void legalise(Rewriter& rewriter) {
   legalise_ops(rewriter);
+  apply_last_workarounds(rewriter);
   legalise_forms(rewriter);
 }
 

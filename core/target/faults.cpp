@@ -1,0 +1,201 @@
+#include "target/faults.h"
+
+#include <algorithm>
+#include <map>
+
+#include "ir/infer/inference.h"
+#include "target/cases.h"
+#include "target/respell/respellings.h"
+
+namespace pb2onnx {
+namespace {
+
+constexpr Topic kSupport{"runtime_support"};
+constexpr size_t kMostReasons = 3;
+
+std::string described(const Node& node, std::string_view clause) {
+  return cat(node.op, clause.empty() ? "" : " ", clause);
+}
+
+Outcome respell(Node& node, Rewriter& rewriter) {
+  if (node.is_custom() || !cases::is_ranked(node)) return no_match();
+  const Runtime& runtime = *rewriter.target().runtime;
+  if (runtime.falls_back && cases::computes_sizes(node)) return no_match();
+  const auto succeeds = [&](Respelling respelling) {
+    const Values results = respelling ? respelling(node, rewriter) : Values{};
+    rewriter.replace(node, results);
+    return !results.empty();
+  };
+  const auto done = [&](std::string_view clause) {
+    return applied(cat("Respelled {ops} ({name}), since ", runtime.title, " cannot run ", described(node, clause)));
+  };
+  const OpSupport* support = runtime.support(node.op);
+  if (!support) return succeeds(respellings::in_other_ops(node.op)) ? done("") : no_match();
+  for (const Fault* fault : support->faults) {
+    if (fault->respell && fault->is_in(node) && succeeds(fault->respell)) return done(fault->clause);
+  }
+  return no_match();
+}
+
+struct Finding {
+  std::string what;  // empty where the runtime runs the node
+  std::string_view caveat{};
+};
+
+Finding find_fault(const Node& node, const Runtime& runtime, const OpSupport* support) {
+  // The CPU is the right place for arithmetic on sizes.
+  if (runtime.falls_back && cases::computes_sizes(node)) return {};
+  if (!support) return {node.op};
+  const Value* data = node.input(data_input(node.op));
+  if (data && !holds(support->dtypes, data->dtype())) return {described(node, cat("on ", data->dtype()))};
+  if (!cases::is_ranked(node)) return {runtime.falls_back ? "" : described(node, "on a tensor of unknown rank")};
+  Finding finding;
+  for (const Fault* fault : support->faults) {
+    if (!fault->is_in(node)) continue;
+    finding = {described(node, fault->clause), fault->caveat};
+    if (fault->caveat.empty()) break;
+  }
+  return finding;
+}
+
+// Calls `found` for each node with a fault, for as long as that returns true.
+void find_faults(const Census& census, const Runtime& runtime,
+                 const std::function<bool(const Node&, const Finding&)>& found) {
+  std::vector<const OpSupport*> supports;
+  for (const std::string& op : census.ops) supports.push_back(runtime.support(op));
+  for (size_t i = 0; i < census.nodes.size(); ++i) {
+    const Finding finding = find_fault(*census.nodes[i], runtime, supports[census.op_of_node[i]]);
+    if (!finding.what.empty() && !found(*census.nodes[i], finding)) return;
+  }
+}
+
+std::string cannot_run(const Runtime& runtime, const Finding& finding) {
+  return runtime.falls_back ? cat(runtime.title, " leaves ", finding.what, " to the CPU.")
+                            : cat(runtime.title, " cannot run ", finding.what, ".");
+}
+
+std::vector<Problem> problems_of_ends(const Model& model, const Runtime& runtime) {
+  std::vector<Problem> problems;
+  if (runtime.falls_back) return problems;
+  const auto check = [&](const Port& port, const Value& end, bool is_input) {
+    // An output's unknown rank is its node's fault.
+    if (!end.has_rank() && !is_input) return;
+    const std::string_view clause = end.has_rank() ? runtime.end_fault(end, is_input) : "of unknown rank";
+    if (clause.empty()) return;
+    std::string hint = "Name other ends with --inputs and --outputs.";
+    if (is_input) {
+      const std::string other = end.has_rank() ? cat("Take another type with --input-type '", port.name, "=float32'")
+                                               : cat("Give its shape, as --inputs '", port.name, "[]' does for a scalar");
+      hint = end.is_used() ? cat(other, "; or freeze it with --set.") : "Leave it out of --inputs, or freeze it with --set.";
+    }
+    problems.push_back({"target",
+                        cat(runtime.title, " cannot have an ", is_input ? "input " : "output ", clause, ": ", port.name, "."),
+                        std::move(hint)});
+  };
+  for (size_t i = 0; i < model.inputs.size(); ++i) check(model.inputs[i], *model.graph->inputs()[i], true);
+  for (size_t i = 0; i < model.outputs.size(); ++i) check(model.outputs[i], *model.graph->outputs()[i], false);
+  return problems;
+}
+
+std::string frozen_state(const Model& model, const Options& options, const Runtime& runtime) {
+  if (!runtime.freezes_defaults || model.state.empty() || options.require_state_inputs) return "";
+  return cat(runtime.title, " takes the state's defaults for constants, so each call starts from the saved state. ",
+             "With --state-inputs required it can be fed.");
+}
+
+// Such as "--size batch=N --size width=N". Empty where all are fixed.
+std::string flags_that_fix_sizes(const Graph& graph) {
+  Strings flags;
+  for (const Value* input : graph.inputs()) {
+    for (const Dim size : input->type.shape.value_or(Dims{})) {
+      const std::string flag = cat("--size ", size, "=N");
+      if (!size.is_fixed() && std::ranges::count(flags, flag) == 0) flags.push_back(flag);
+    }
+  }
+  return join(flags, " ");
+}
+
+std::string what_would_help(const Node& node, const std::string& size_flags) {
+  if (is_random(node.op)) return "If it is dropout, freeze the input that switches it off, as in --set keep_prob=1.";
+  const bool sizes_may_help = cases::has_unknown_size(node) || cases::computes_sizes(node) || !node.regions().empty();
+  if (!size_flags.empty() && sizes_may_help) return cat("Fixed shapes may help: ", size_flags, ".");
+  return "End the graph before it with --outputs, or convert for another target.";
+}
+
+}  // namespace
+
+void add_workarounds(const Target& target, std::vector<Rule>& rules) {
+  for (const Runtime* runtime : runtimes_of(target)) {
+    rules.insert(rules.end(), runtime->workarounds.begin(), runtime->workarounds.end());
+  }
+  if (target.runtime != &default_runtime()) rules.push_back({target.runtime->topic, {}, respell});
+}
+
+void apply_last_workarounds(Rewriter& rewriter) {
+  for (const Runtime* runtime : runtimes_of(rewriter.target())) rewriter.run(runtime->last_workarounds);
+}
+
+void require_runnable(const Model& model, const Options& options, Rewriter& rewriter) {
+  const Runtime& runtime = *rewriter.target().runtime;
+  if (&runtime == &default_runtime()) return;
+  std::vector<Problem> problems = problems_of_ends(model, runtime);
+  const bool lacks_ranks = !std::ranges::all_of(model.graph->inputs(), &Value::has_rank);
+  const std::string size_flags = flags_that_fix_sizes(*model.graph);
+  std::map<std::string, size_t> places;
+  find_faults(rewriter.census(), runtime, [&](const Node& node, const Finding& finding) {
+    // A custom op was asked for, and a rank that follows from an input's is reported there.
+    if (node.is_custom() || (lacks_ranks && !runtime.falls_back && !cases::is_ranked(node))) return true;
+    const Node& source = node.origins.empty() ? node : *node.origins[0];
+    if (runtime.falls_back || !finding.caveat.empty()) {
+      std::string message = runtime.falls_back ? cannot_run(runtime, finding)
+                                               : cat(runtime.title, " runs ", finding.what, ", but ", finding.caveat, ".");
+      rewriter.note(kSupport, LogEntry::Kind::warning, std::move(message), &node);
+      return true;
+    }
+    const auto [place, is_new] = places.try_emplace(finding.what, problems.size());
+    if (is_new) {
+      problems.push_back(
+          {"target", cannot_run(runtime, finding), what_would_help(node, size_flags), source.name, source.op, 0});
+    }
+    ++problems[place->second].count;
+    return true;
+  });
+  if (!problems.empty()) throw Refusal(std::move(problems));
+  if (std::string warning = frozen_state(model, options, runtime); !warning.empty()) {
+    rewriter.note(kSupport, LogEntry::Kind::warning, std::move(warning));
+  }
+}
+
+std::vector<RuntimeVerdict> judge_other_runtimes(const Model& model, const Options& options, Rewriter& rewriter) {
+  const Target& target = rewriter.target();
+  std::vector<RuntimeVerdict> verdicts;
+  for (const Runtime* runtime : all_runtimes()) {
+    if (runtime == target.runtime) continue;
+    Strings reasons;
+    const auto add = [&](std::string reason) {
+      const bool is_new = !reason.empty() && std::ranges::count(reasons, reason) == 0;
+      if (is_new && reasons.size() < kMostReasons) reasons.push_back(std::move(reason));
+      return reasons.size() < kMostReasons;
+    };
+    if (target.opset < runtime->lowest_opset || target.opset > runtime->highest_opset) {
+      add(cat(runtime->title, " reads opsets ", runtime->lowest_opset, " to ", runtime->highest_opset, "."));
+    }
+    if (runtime == &default_runtime()) {
+      for (const std::string& op : rewriter.census().ops) {
+        const OpVersion* version = find_op_version(op, target.opset);
+        const bool is_onnx = find_op_version(op, kCanonicalOpset) != nullptr;
+        if (!is_onnx || (version && !has_kernel(*version))) add(cannot_run(*runtime, {op}));
+      }
+    } else {
+      for (Problem& problem : problems_of_ends(model, *runtime)) add(std::move(problem.message));
+      find_faults(rewriter.census(), *runtime, [&](const Node&, const Finding& finding) {
+        return !finding.caveat.empty() || add(cannot_run(*runtime, finding));
+      });
+      add(frozen_state(model, options, *runtime));
+    }
+    verdicts.push_back({std::string(runtime->name), std::string(runtime->title), reasons.empty(), std::move(reasons)});
+  }
+  return verdicts;
+}
+
+}  // namespace pb2onnx

@@ -1,0 +1,163 @@
+// OpenCV 5's dnn module. A model with an op that its new engine lacks goes to the engine of OpenCV 4 as a whole, so
+// the kernels here are the new engine's alone.
+#include <algorithm>
+
+#include "ir/infer/inference.h"
+#include "target/cases.h"
+#include "target/respell/respellings.h"
+#include "target/runtimes.h"
+
+namespace pb2onnx {
+namespace {
+
+using namespace cases;        // NOLINT(google-build-using-namespace): the tables name little else
+using namespace respellings;  // NOLINT(google-build-using-namespace)
+using enum DType;
+
+constexpr uint32_t kNumbers = set_of(f32, i32, i64);
+constexpr int64_t kHighestRank = 7;
+
+constexpr Kernels kKernels[] = {
+    {"Acos Acosh Asin Asinh Atan Atanh AveragePool BatchNormalization Ceil Conv ConvTranspose Cos Cosh DFT Det Einsum Elu "
+     "Erf Exp Floor GRU Gelu Gemm GlobalAveragePool GlobalMaxPool GridSample HardSigmoid HardSwish Hardmax "
+     "InstanceNormalization IsInf IsNaN LRN LSTM LayerNormalization LeakyRelu Log MatMul MaxPool Mean Mish "
+     "NonMaxSuppression PRelu Pow Reciprocal ReduceL1 ReduceL2 ReduceLogSum ReduceMean ReduceSumSquare Resize Round "
+     "Selu Sigmoid Sin Sinh Softmax Softsign Sqrt Sum Tan Tanh DepthToSpace SpaceToDepth",
+     set_of(f32)},
+    {"Add ArgMax ArgMin BitwiseAnd BitwiseNot BitwiseOr BitwiseXor Clip CumSum Div Equal Greater GreaterOrEqual Less "
+     "LessOrEqual Max Min Mod Mul Pad Range ReduceMax ReduceMin ReduceProd ReduceSum ScatterElements ScatterND Sub TopK "
+     "Abs Neg Relu Sign Trilu Where GatherElements GatherND",
+     kNumbers},
+    {"And Concat ConstantOfShape Expand Flatten Gather If Loop NonZero Not Or Reshape Slice Split Squeeze Tile Transpose "
+     "Unsqueeze Xor",
+     kNumbers | set_of(boolean, u8)},
+    {"Cast Identity Shape Size", kNumbers | set_of(boolean, u8, i8, f16, f64)},
+};
+
+bool pads_past_its_kernel(const Node& node) {
+  if (!node.attributes.has("pads")) return false;
+  const Window window = window_in(node);
+  for (size_t side = 0; side < window.pads.size(); ++side) {
+    if (!window.span(side % window.rank()).is_at_least(window.pads[side] + 1)) return true;
+  }
+  return false;
+}
+
+bool has_slopes_off_the_channels(const Node& node) {
+  const Value* slopes = node.input(1);
+  if (!slopes->constant()) return true;
+  const int64_t channel_axis = 1 - node.input(0)->rank();
+  const bool reaches_channels = channel_axis < 0 && slopes->rank() >= -channel_axis;
+  return slopes->constant()->size() != (reaches_channels ? slopes->dim(channel_axis).value() : 1);
+}
+
+bool samples_off_the_corner(const Node& node) {
+  const auto text = [&](std::string_view name) { return node.attributes.get<std::string>(name, ""); };
+  return text("mode") != "linear" && (text("coordinate_transformation_mode") != "asymmetric" || text("nearest_mode") != "floor");
+}
+
+bool may_interpolate_one_pixel(const Node& node) {
+  const Value* x = node.input(0);
+  return node.attributes.get<std::string>("mode", "") == "linear" && x->rank() == 4 &&
+         !(x->dim(2).is_at_least(2) && x->dim(3).is_at_least(2));
+}
+
+bool may_outnumber_its_rows(const Node& node) {
+  const auto axis = node.attributes.get<int64_t>("axis", 0);
+  return !(node.input(0)->dim(axis) - node.input(1)->dim(axis)).is_at_least(0);
+}
+
+bool is_unusual_cell(const Node& node) {
+  const Attributes& attributes = node.attributes;
+  const auto is_known = [&](size_t index) { return !node.input(index) || node.input(index)->constant(); };
+  return has_lengths(node) || has_peepholes(node) || attributes.has("activations") || attributes.has("clip") ||
+         attributes.has("input_forget") || attributes.get<std::string>("direction", "") == "reverse" || !is_known(1) ||
+         !is_known(2) || !is_known(3);
+}
+
+constexpr Fault kFaultsOfEveryVersion[] = {
+    {"", has_empty_tensor, "on an empty tensor"},
+    {"LSTM GRU", is_unusual_cell, "backwards, or with lengths, peepholes or other activations", cell_in_a_loop},
+    {"Conv Gemm MatMul", [](const Node& node) { return node.input(0)->uniform_value() == 0.0; }, "on a constant",
+     layer_of_zeros},
+    {"Conv", pads_past_its_kernel, "with padding as wide as its kernel", padded_apart},
+    {"ConvTranspose", has_run_time_operand, "with weights that are known only at run time"},
+    {"MaxPool", gives_indices, "with indices"},
+    {"MaxPool", pads_after_a_pad, "with padding after a Pad", padded_apart},
+    {"GlobalAveragePool GlobalMaxPool", [](const Node& node) { return node.input(0)->rank() > 4; }, "in 3-D",
+     global_pool_by_reduction},
+    {"MatMul", has_vector_operand, "of a vector", product_of_matrices},
+    {"PRelu", has_slopes_off_the_channels, "with slopes that are not one constant a channel", activation_by_definition},
+    {"Resize", resizes_more_than_an_image, "of other axes than an image's height and width", resize_by_gathers},
+    {"Resize", samples_off_the_corner, "with this way of sampling", resize_by_gathers},
+    {"Resize", may_interpolate_one_pixel, "of an axis that may be one pixel long", resize_of_two_pixels},
+    {"ScatterElements", may_outnumber_its_rows, "with more updates than rows", scatter_into_longer},
+    {"Cast", may_wrap, "of integers that may not fit", cast_of_wrapped_numbers},
+    {"Cast", [](const Node& node) { return has_type(node, set_of(string, bf16, u16, i16, u32, u64)); }, "with this type"},
+};
+
+// Layers keep their tensors in a blocked layout, which a body does not know of.
+bool has_more_than_arithmetic(const Graph* region) {
+  for (const Node* node = region->first(); node; node = node->next()) {
+    if (!is_elementwise(node->op) && !is_among(node->op, "Gather Gemm Identity MatMul Slice")) return true;
+  }
+  return false;
+}
+
+bool hands_on_unchanged(const Graph* region) {
+  return std::ranges::any_of(region->outputs(), [region](const Value* output) {
+    return output->graph() != region && !output->constant() && region->owner()->op == "Loop";
+  });
+}
+
+bool is_more_than_a_plain_loop(const Node& node) {
+  const Graph* body = node.regions()[0];
+  const bool scans = node.outputs().size() + 2 > node.inputs().size();
+  return scans || has_more_than_arithmetic(body) || hands_on_unchanged(body);
+}
+
+// Past 44 the exponential inside it overflows.
+bool may_overflow_tanh(const Node& node) {
+  const Range range = range_of(node.input(0));
+  return range.lowest < -40 || range.highest > 40;
+}
+
+constexpr Fault kFaults[] = {
+    {"Conv MaxPool AveragePool", [](const Node& node) { return node.attributes.get<std::string>("auto_pad", "") == "SAME_UPPER"; },
+     "with SAME padding and a stride, at an unknown size", padded_apart},
+    {"GRU", [](const Node& node) { return node.outputs().size() < 2; }, "without its last state", cell_in_a_loop},
+    {"Tanh", may_overflow_tanh, "on numbers past 44", bounded_tanh},
+    {"Abs Neg Relu Sign", [](const Node& node) { return is_integer(node.output()->dtype()); }, "on integers", activation_by_definition},
+    {"Transpose", [](const Node& node) { return node.output()->rank() > kHighestRank; }, "of more than 7 axes"},
+    {"Loop", is_more_than_a_plain_loop, "with scanned results, or with more than arithmetic in its body", unrolled},
+    {"If", [](const Node& node) { return std::ranges::any_of(node.regions(), has_more_than_arithmetic); },
+     "with more than arithmetic in a branch", both_branches},
+};
+
+std::string_view end_fault(const Value& end, bool /*is_input*/) {
+  return holds(kNumbers | set_of(boolean, u8, i8, f16, f64), end.dtype()) ? "" : "of this type";
+}
+
+Runtime describe() {
+  Runtime runtime{.name = "opencv",
+                  .title = "OpenCV 5",
+                  .version = "5.0",
+                  .topic = {"for_opencv"},
+                  .end_fault = end_fault,
+                  .freezes_defaults = true};
+  runtime.add(kKernels);
+  runtime.add(kFaultsOfEveryVersion);
+  runtime.add(kFaults);
+  return runtime;
+}
+
+}  // namespace
+
+std::span<const Fault> faults_of_every_opencv() { return kFaultsOfEveryVersion; }
+
+const Runtime& opencv_runtime() {
+  static const Runtime described = describe();
+  return described;
+}
+
+}  // namespace pb2onnx
