@@ -5,11 +5,12 @@
 
 #include "api/rules.h"
 #include "export/export.h"
-#include "lower/lowering.h"
+#include "lower/given_sizes.h"
 #include "passes/passes.h"
+#include "passes/portable.h"
 #include "read/paths.h"
 #include "read/read.h"
-#include "target/runtime.h"
+#include "target/faults.h"
 
 namespace pb2onnx {
 namespace {
@@ -37,8 +38,8 @@ class Stages {
   std::chrono::steady_clock::time_point start_;
 };
 
-void rewrite(Model& model, const Options& options, Log& log) {
-  Rewriter rewriter(*model.graph, target_of(options), log, options.skip_rewrites);
+void rewrite(Model& model, const Options& options, Report& report) {
+  Rewriter rewriter(*model.graph, target_of(options), report.log, options.skip_rewrites);
   const auto run = [&](void (*pass)(Rewriter&)) {
     pass(rewriter);
 #ifndef NDEBUG
@@ -56,11 +57,17 @@ void rewrite(Model& model, const Options& options, Log& log) {
   run(passes::fold_into_layers);
   run(passes::tune_large_1d_convs);
   run(passes::expand_space_to_batch);
+  run(passes::spell_portably);
+  passes::retype_inputs(model, options, rewriter);
   run(passes::simplify);
   if (legalise_ops(rewriter)) {
     run(passes::simplify);
     legalise_ops(rewriter);
   }
+  run(apply_last_workarounds);
+  require_runnable(model, options, rewriter);
+  report.target = rewriter.target().runtime->name;
+  report.other_targets = judge_other_runtimes(model, options, rewriter);
   run(legalise_forms);
 }
 
@@ -104,11 +111,11 @@ Report convert(std::span<const InputFile> files, const Options& asked, Host& hos
   stages.begin("read");
   const Model tensorflow = import_model(module, files, options, report);
   stages.begin("translate");
-  Model model = lower::lower_model(tensorflow, options, report.log);
+  Model model = lower::lower_at_given_sizes(tensorflow, options, report.log);
   model.metadata = options.metadata;
   model.metadata.insert(tensorflow.metadata.begin(), tensorflow.metadata.end());
   stages.begin("rewrite");
-  rewrite(model, options, report.log);
+  rewrite(model, options, report);
   stages.begin("check");
   const OnnxFiles onnx(model, options);
 
@@ -134,12 +141,12 @@ Inspection inspect(std::span<const InputFile> files, const Options& options) {
     require_skippable(options.skip_rewrites);
     Report report{.log = Log(false)};
     Module module;
-    Model model = lower::lower_model(import_model(module, files, options, report), options, report.log);
+    Model model = lower::lower_at_given_sizes(import_model(module, files, options, report), options, report.log);
     describe_ends(model, report);
     inspection.inputs = std::move(report.inputs);
     inspection.outputs = std::move(report.outputs);
     // Only these steps find what the opset or the runtime lacks.
-    rewrite(model, options, report.log);
+    rewrite(model, options, report);
     const OnnxFiles checked(model, options);
   } catch (const Refusal& refusal) {
     inspection.problems = refusal.problems();

@@ -1,5 +1,6 @@
 #include "api/json.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -26,13 +27,29 @@ Integer integer(const Json& json) {
 
 const Json::object_t& members(const Json& json) { return json.get_ref<const Json::object_t&>(); }
 
-std::optional<std::vector<int64_t>> given_shape(const Json& json) {
-  if (json.is_null()) return std::nullopt;
-  std::vector<int64_t> shape;
-  for (const Json& size : json.get_ref<const Json::array_t&>()) {
-    shape.push_back(size.is_null() ? -1 : integer<int64_t>(size));
+// As an identifier, since some tools take it for one; and "3" would pass for a number.
+std::string size_name(const Json& json) {
+  auto name = json.get<std::string>();
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  const auto fits = [&](char c) {
+    return c < 0 || c == '_' || is_digit(c) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
+  };
+  if (name.empty() || is_digit(name[0]) || !std::ranges::all_of(name, fits)) {
+    refuse("invalid-shape", "A size cannot be named " + dump(json) + ".",
+           "Use letters, digits and _, and start with a letter.");
   }
-  return shape;
+  return name;
+}
+
+InputChoice input_with_shape(const std::string& name, const Json& json) {
+  InputChoice input{name};
+  if (json.is_null()) return input;
+  std::vector<int64_t>& shape = input.shape.emplace();
+  for (const Json& size : json.get_ref<const Json::array_t&>()) {
+    shape.push_back(size.is_null() || size.is_string() ? -1 : integer<int64_t>(size));
+    input.size_names.push_back(size.is_string() ? size_name(size) : "");
+  }
+  return input;
 }
 
 std::vector<InputChoice> input_choices(const Json& json) {
@@ -40,7 +57,7 @@ std::vector<InputChoice> input_choices(const Json& json) {
   if (json.is_array()) {
     for (const Json& name : json) inputs.push_back({name.get<std::string>()});
   } else {
-    for (const auto& [name, shape] : members(json)) inputs.push_back({name, given_shape(shape)});
+    for (const auto& [name, shape] : members(json)) inputs.push_back(input_with_shape(name, shape));
   }
   return inputs;
 }
@@ -63,6 +80,13 @@ bool read_option(std::string_view key, const Json& value, Options& options) {
     for (const auto& [name, given] : members(value)) {
       options.set[name] = given.is_string() ? given.get<std::string>() : dump(given);
     }
+  } else if (key == "target") {
+    value.get_to(options.target);
+  } else if (key == "sizes") {
+    for (const auto& [name, size] : members(value)) options.sizes[name] = integer<int64_t>(size);
+  } else if (key == "inputTypes" || key == "metadata") {
+    auto& texts = key == "metadata" ? options.metadata : options.input_types;
+    for (const auto& [name, text] : members(value)) text.get_to(texts[name]);
   } else if (key == "customOps") {
     for (const auto& [op, domain] : members(value)) {
       options.custom_ops[op] = domain.is_null() ? "" : domain.get<std::string>();
@@ -162,6 +186,15 @@ Json found_json(const FoundModel& model) {
       .done();
 }
 
+Json verdict_json(const RuntimeVerdict& verdict) {
+  return Object(4)
+      .with("target", verdict.target)
+      .with("title", verdict.title)
+      .with("runs", verdict.runs)
+      .with("reasons", verdict.reasons)
+      .done();
+}
+
 Json summary_json(const GraphSummary& summary) {
   return {{"nodes", summary.nodes}, {"bytes", summary.bytes}, {"ops", summary.ops}};
 }
@@ -248,6 +281,8 @@ std::string report_to_json(const Report& report) {
                            {"format", report.format},
                            {"taken", taken_json(report.taken)},
                            {"opset", report.opset},
+                           {"target", report.target},
+                           {"otherTargets", array_of(report.other_targets, verdict_json)},
                            {"signature", report.signature ? Json(*report.signature) : Json()},
                            {"signatures", report.signatures},
                            {"inputs", array_of(report.inputs, tensor_json)},

@@ -88,7 +88,8 @@ Outcome cast_operands(Node& node, Rewriter& rewriter) {
     const DType dtype = inputs[i]->dtype();
     if (takes(rewriter.target(), *version, group, dtype)) continue;
     const std::vector<StandIn> choices = stand_ins(dtype);
-    const auto choice = std::ranges::find_if(choices, [&](StandIn s) { return takes(rewriter.target(), *version, group, s.dtype); });
+    const auto choice =
+        std::ranges::find_if(choices, [&](StandIn s) { return takes(rewriter.target(), *version, group, s.dtype); });
     if (choice == choices.end()) return no_match();
     is_exact &= choice->is_exact || holds_only_sizes(inputs[i]);
     inputs[i] = rewriter.cast(inputs[i], choice->dtype);

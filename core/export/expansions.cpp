@@ -5,8 +5,8 @@
 
 #include "export/legalise.h"
 #include "ir/build/all_axes.h"
-#include "target/respell/respellings.h"
 #include "target/cases.h"
+#include "target/respell/respellings.h"
 
 namespace pb2onnx {
 namespace {
@@ -233,7 +233,9 @@ Outcome copy_sequences(Node& node, Rewriter& rewriter) {
 
 void add_runtime_expansions(const Runtime& runtime, std::vector<Rule>& rules) {
   if (&runtime == &default_runtime()) return;
-  rules.push_back({runtime.topic, {"ConstantOfShape", "Gelu", "HardSwish", "IsInf", "IsNaN", "Mod", "Round", "Trilu"}, expand_for_runtime});
+  rules.push_back({runtime.topic,
+                   {"ConstantOfShape", "Gelu", "HardSwish", "IsInf", "IsNaN", "Mod", "Round", "Trilu"},
+                   expand_for_runtime});
 }
 
 void add_expansion_rules(std::vector<Rule>& rules) {

@@ -42,7 +42,8 @@ void require_seen(const Options& options, const std::set<std::string>& seen) {
 
 Model lower_at_given_sizes(const Model& tensorflow, const Options& options, Log& log) {
   for (const auto& [name, size] : options.sizes) {
-    if (size < 0) refuse("invalid-shape", cat("The size ", name, " cannot be ", size, "."), "Leave it out to keep it unknown.");
+    if (size < 0)
+      refuse("invalid-shape", cat("The size ", name, " cannot be ", size, "."), "Leave it out to keep it unknown.");
   }
   const Graph& source = *tensorflow.graph;
   std::set<std::string> seen;

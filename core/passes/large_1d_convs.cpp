@@ -4,11 +4,11 @@
 #include <cstdint>
 #include <string_view>
 
+#include "ir/build/window_forms.h"
 #include "ir/infer/inference.h"
 #include "passes/operands.h"
 #include "passes/passes.h"
 #include "target/quirks.h"
-#include "ir/build/window_forms.h"
 
 namespace pb2onnx::passes {
 namespace {

@@ -64,7 +64,8 @@ Outcome cast_first(Value* input, const Nodes& way, Rewriter& rewriter) {
       Values inputs = node->inputs();
       inputs[0] = x;
       rewriter.emit_before(*node);
-      in_floats[node->output()] = rewriter.emit_typed(node->op, inputs, node->attributes, {{type, node->output()->type.shape}}).output();
+      in_floats[node->output()] =
+          rewriter.emit_typed(node->op, inputs, node->attributes, {{type, node->output()->type.shape}}).output();
     }
   }
   return applied("Cast an input of uint8 before anything else touches it ({name})");
@@ -75,7 +76,8 @@ size_t input_named(const Model& model, const std::string& name) {
   for (const Port& port : model.inputs) names.push_back(port.name);
   auto found = std::ranges::find(model.inputs, name, &Port::name);
   if (found == model.inputs.end()) {
-    found = std::ranges::find_if(model.inputs, [&](const Port& port) { return port.tensor == name || port.tensor == name + ":0"; });
+    found = std::ranges::find_if(model.inputs,
+                                 [&](const Port& port) { return port.tensor == name || port.tensor == name + ":0"; });
   }
   if (found != model.inputs.end()) return found - model.inputs.begin();
   throw Refusal({{.code = "unknown-input",
@@ -93,8 +95,10 @@ DType type_for(const Port& port, const Value& input, const std::string& name) {
            "Name a type of numbers as NumPy does, such as float32, int64, uint8 or bool.");
   }
   if (!is_number(input.dtype()) || port.saved_value) {
-    refuse("invalid-option", cat("The input ", port.name, port.saved_value ? " is state" : " holds strings", ", so it must keep its type."),
-           "Give other types to inputs of numbers only.");
+    refuse(
+        "invalid-option",
+        cat("The input ", port.name, port.saved_value ? " is state" : " holds strings", ", so it must keep its type."),
+        "Give other types to inputs of numbers only.");
   }
   return *wanted;
 }
@@ -139,8 +143,10 @@ void retype_inputs(Model& model, const Options& options, Rewriter& rewriter) {
     const DType old = input->dtype();
     const DType wanted = type_for(model.inputs[index], *input, type_name);
     if (wanted == old) continue;
-    rewriter.attempt(kInputType, graph.first() ? *graph.first() : graph.exit(), [&] { return retype(input, wanted, rewriter); });
-    rewriter.note(kInputType, LogEntry::Kind::applied, cat("Input ", model.inputs[index].name, " takes ", wanted, " in place of ", old));
+    rewriter.attempt(kInputType, graph.first() ? *graph.first() : graph.exit(),
+                     [&] { return retype(input, wanted, rewriter); });
+    rewriter.note(kInputType, LogEntry::Kind::applied,
+                  cat("Input ", model.inputs[index].name, " takes ", wanted, " in place of ", old));
   }
 }
 

@@ -39,8 +39,9 @@ Range range_of_result(const Node& node, int steps) {
   const Range any = range_of_type(node.output()->dtype());
   const auto input = [&](size_t index) { return node.input(index) ? range_within(node.input(index), steps) : any; };
   const std::string_view op = node.op;
-  if (is_among(op, "Identity Reshape Squeeze Unsqueeze Flatten Transpose Slice Split Gather GatherElements GatherND Expand "
-                   "Tile DepthToSpace SpaceToDepth MaxPool ReduceMax ReduceMin TopK")) {
+  if (is_among(op,
+               "Identity Reshape Squeeze Unsqueeze Flatten Transpose Slice Split Gather GatherElements GatherND Expand "
+               "Tile DepthToSpace SpaceToDepth MaxPool ReduceMax ReduceMin TopK")) {
     return input(0);
   }
   if (op == "Cast" || is_among(op, "Floor Ceil Round")) {
@@ -82,9 +83,8 @@ bool is_ranked(const Node& node) {
 }
 
 bool has_unknown_size(const Node& node) {
-  return any_value(node, [](const Value& value) {
-    return !value.has_rank() || !std::ranges::all_of(value.dims(), &Dim::is_fixed);
-  });
+  return any_value(
+      node, [](const Value& value) { return !value.has_rank() || !std::ranges::all_of(value.dims(), &Dim::is_fixed); });
 }
 
 bool has_empty_tensor(const Node& node) {
@@ -159,7 +159,8 @@ Range range_of(const Value* value) { return range_within(value, kMostSteps); }
 
 bool may_wrap(const Node& cast) {
   const DType to = cast.output()->dtype();
-  return is_integer(to) && byte_width(to) < 4 && is_integer(cast.input(0)->dtype()) && !range_of(cast.input(0)).fits(to);
+  return is_integer(to) && byte_width(to) < 4 && is_integer(cast.input(0)->dtype()) &&
+         !range_of(cast.input(0)).fits(to);
 }
 
 }  // namespace pb2onnx::cases

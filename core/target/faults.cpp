@@ -84,13 +84,16 @@ std::vector<Problem> problems_of_ends(const Model& model, const Runtime& runtime
     if (clause.empty()) return;
     std::string hint = "Name other ends with --inputs and --outputs.";
     if (is_input) {
-      const std::string other = end.has_rank() ? cat("Take another type with --input-type '", port.name, "=float32'")
-                                               : cat("Give its shape, as --inputs '", port.name, "[]' does for a scalar");
-      hint = end.is_used() ? cat(other, "; or freeze it with --set.") : "Leave it out of --inputs, or freeze it with --set.";
+      const std::string other = end.has_rank()
+                                    ? cat("Take another type with --input-type '", port.name, "=float32'")
+                                    : cat("Give its shape, as --inputs '", port.name, "[]' does for a scalar");
+      hint = end.is_used() ? cat(other, "; or freeze it with --set.")
+                           : "Leave it out of --inputs, or freeze it with --set.";
     }
-    problems.push_back({"target",
-                        cat(runtime.title, " cannot have an ", is_input ? "input " : "output ", clause, ": ", port.name, "."),
-                        std::move(hint)});
+    problems.push_back(
+        {"target",
+         cat(runtime.title, " cannot have an ", is_input ? "input " : "output ", clause, ": ", port.name, "."),
+         std::move(hint)});
   };
   for (size_t i = 0; i < model.inputs.size(); ++i) check(model.inputs[i], *model.graph->inputs()[i], true);
   for (size_t i = 0; i < model.outputs.size(); ++i) check(model.outputs[i], *model.graph->outputs()[i], false);
@@ -147,8 +150,9 @@ void require_runnable(const Model& model, const Options& options, Rewriter& rewr
     if (node.is_custom() || (lacks_ranks && !runtime.falls_back && !cases::is_ranked(node))) return true;
     const Node& source = node.origins.empty() ? node : *node.origins[0];
     if (runtime.falls_back || !finding.caveat.empty()) {
-      std::string message = runtime.falls_back ? cannot_run(runtime, finding)
-                                               : cat(runtime.title, " runs ", finding.what, ", but ", finding.caveat, ".");
+      std::string message = runtime.falls_back
+                                ? cannot_run(runtime, finding)
+                                : cat(runtime.title, " runs ", finding.what, ", but ", finding.caveat, ".");
       rewriter.note(kSupport, LogEntry::Kind::warning, std::move(message), &node);
       return true;
     }

@@ -18,17 +18,20 @@ constexpr uint32_t kNumbers = set_of(f32, i32, i64);
 constexpr int64_t kHighestRank = 7;
 
 constexpr Kernels kKernels[] = {
-    {"Acos Acosh Asin Asinh Atan Atanh AveragePool BatchNormalization Ceil Conv ConvTranspose Cos Cosh DFT Det Einsum Elu "
+    {"Acos Acosh Asin Asinh Atan Atanh AveragePool BatchNormalization Ceil Conv ConvTranspose Cos Cosh DFT Det Einsum "
+     "Elu "
      "Erf Exp Floor GRU Gelu Gemm GlobalAveragePool GlobalMaxPool GridSample HardSigmoid HardSwish Hardmax "
      "InstanceNormalization IsInf IsNaN LRN LSTM LayerNormalization LeakyRelu Log MatMul MaxPool Mean Mish "
      "NonMaxSuppression PRelu Pow Reciprocal ReduceL1 ReduceL2 ReduceLogSum ReduceMean ReduceSumSquare Resize Round "
      "Selu Sigmoid Sin Sinh Softmax Softsign Sqrt Sum Tan Tanh DepthToSpace SpaceToDepth",
      set_of(f32)},
     {"Add ArgMax ArgMin BitwiseAnd BitwiseNot BitwiseOr BitwiseXor Clip CumSum Div Equal Greater GreaterOrEqual Less "
-     "LessOrEqual Max Min Mod Mul Pad Range ReduceMax ReduceMin ReduceProd ReduceSum ScatterElements ScatterND Sub TopK "
+     "LessOrEqual Max Min Mod Mul Pad Range ReduceMax ReduceMin ReduceProd ReduceSum ScatterElements ScatterND Sub "
+     "TopK "
      "Abs Neg Relu Sign Trilu Where GatherElements GatherND",
      kNumbers},
-    {"And Concat ConstantOfShape Expand Flatten Gather If Loop NonZero Not Or Reshape Slice Split Squeeze Tile Transpose "
+    {"And Concat ConstantOfShape Expand Flatten Gather If Loop NonZero Not Or Reshape Slice Split Squeeze Tile "
+     "Transpose "
      "Unsqueeze Xor",
      kNumbers | set_of(boolean, u8)},
     {"Cast Identity Shape Size", kNumbers | set_of(boolean, u8, i8, f16, f64)},
@@ -53,7 +56,8 @@ bool has_slopes_off_the_channels(const Node& node) {
 
 bool samples_off_the_corner(const Node& node) {
   const auto text = [&](std::string_view name) { return node.attributes.get<std::string>(name, ""); };
-  return text("mode") != "linear" && (text("coordinate_transformation_mode") != "asymmetric" || text("nearest_mode") != "floor");
+  return text("mode") != "linear" &&
+         (text("coordinate_transformation_mode") != "asymmetric" || text("nearest_mode") != "floor");
 }
 
 bool may_interpolate_one_pixel(const Node& node) {
@@ -93,7 +97,8 @@ constexpr Fault kFaultsOfEveryVersion[] = {
     {"Resize", may_interpolate_one_pixel, "of an axis that may be one pixel long", resize_of_two_pixels},
     {"ScatterElements", may_outnumber_its_rows, "with more updates than rows", scatter_into_longer},
     {"Cast", may_wrap, "of integers that may not fit", cast_of_wrapped_numbers},
-    {"Cast", [](const Node& node) { return has_type(node, set_of(string, bf16, u16, i16, u32, u64)); }, "with this type"},
+    {"Cast", [](const Node& node) { return has_type(node, set_of(string, bf16, u16, i16, u32, u64)); },
+     "with this type"},
 };
 
 // Layers keep their tensors in a blocked layout, which a body does not know of.
@@ -123,11 +128,13 @@ bool may_overflow_tanh(const Node& node) {
 }
 
 constexpr Fault kFaults[] = {
-    {"Conv MaxPool AveragePool", [](const Node& node) { return node.attributes.get<std::string>("auto_pad", "") == "SAME_UPPER"; },
+    {"Conv MaxPool AveragePool",
+     [](const Node& node) { return node.attributes.get<std::string>("auto_pad", "") == "SAME_UPPER"; },
      "with SAME padding and a stride, at an unknown size", padded_apart},
     {"GRU", [](const Node& node) { return node.outputs().size() < 2; }, "without its last state", cell_in_a_loop},
     {"Tanh", may_overflow_tanh, "on numbers past 44", bounded_tanh},
-    {"Abs Neg Relu Sign", [](const Node& node) { return is_integer(node.output()->dtype()); }, "on integers", activation_by_definition},
+    {"Abs Neg Relu Sign", [](const Node& node) { return is_integer(node.output()->dtype()); }, "on integers",
+     activation_by_definition},
     {"Transpose", [](const Node& node) { return node.output()->rank() > kHighestRank; }, "of more than 7 axes"},
     {"Loop", is_more_than_a_plain_loop, "with scanned results, or with more than arithmetic in its body", unrolled},
     {"If", [](const Node& node) { return std::ranges::any_of(node.regions(), has_more_than_arithmetic); },

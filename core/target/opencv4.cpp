@@ -18,35 +18,43 @@ constexpr uint32_t kNumbers = set_of(f32, i32, i64);
 constexpr double kLargestExactFloat = 0x1p24;
 
 constexpr Kernels kKernels[] = {
-    {"Acos Acosh Asin Asinh Atan Atanh AveragePool BatchNormalization Ceil Conv ConvTranspose Cos Cosh Einsum Elu Erf Exp "
+    {"Acos Acosh Asin Asinh Atan Atanh AveragePool BatchNormalization Ceil Conv ConvTranspose Cos Cosh Einsum Elu Erf "
+     "Exp "
      "Floor Gelu Gemm GlobalAveragePool GlobalMaxPool HardSigmoid HardSwish InstanceNormalization LRN LSTM "
      "LayerNormalization LeakyRelu Log MatMul MaxPool Mean Mish PRelu Pow Reciprocal ReduceMean Resize Round Selu "
      "Sigmoid Sin Sinh Softmax Softsign Sqrt Sum Tan Tanh",
      set_of(f32)},
-    {"Abs Add ArgMax ArgMin CumSum Div Equal Greater GreaterOrEqual Less LessOrEqual Max Min Mod Mul Neg ReduceMax ReduceMin "
+    {"Abs Add ArgMax ArgMin CumSum Div Equal Greater GreaterOrEqual Less LessOrEqual Max Min Mod Mul Neg ReduceMax "
+     "ReduceMin "
      "Clip Pad ReduceProd ReduceSum Relu ScatterElements ScatterND Sign Sub TopK Where",
      kNumbers},
-    {"Concat DepthToSpace Expand Flatten Gather GatherElements Not Reshape Slice SpaceToDepth Split Squeeze Transpose Unsqueeze",
+    {"Concat DepthToSpace Expand Flatten Gather GatherElements Not Reshape Slice SpaceToDepth Split Squeeze Transpose "
+     "Unsqueeze",
      kNumbers | set_of(boolean)},
     {"Cast Identity", kNumbers | set_of(boolean, u8, i8, f16, f64)},
 };
 
-constexpr std::string_view kBroadcasting = "Add Div Equal Greater GreaterOrEqual Less LessOrEqual Max Mean Min Mod Mul Pow Sub Sum Where";
+constexpr std::string_view kBroadcasting =
+    "Add Div Equal Greater GreaterOrEqual Less LessOrEqual Max Mean Min Mod Mul Pow Sub Sum Where";
 
 bool cannot_follow_unknown_sizes(const Node& node) {
   if (!has_unknown_size(node)) return false;
   const auto has_only_a_batch = [](const Value* value) {
     return !value || value->constant() ||
-           (value->rank() > 1 && !value->dim(0).is_fixed() && std::all_of(value->dims().begin() + 1, value->dims().end(), std::mem_fn(&Dim::is_fixed)));
+           (value->rank() > 1 && !value->dim(0).is_fixed() &&
+            std::all_of(value->dims().begin() + 1, value->dims().end(), std::mem_fn(&Dim::is_fixed)));
   };
   if (!std::ranges::all_of(node.inputs(), has_only_a_batch) || !std::ranges::all_of(node.outputs(), has_only_a_batch)) {
     return true;
   }
   if (node.input(0)->dim(0) != node.output()->dim(0) && !is_among(node.op, kBroadcasting)) return true;
   return !is_elementwise(node.op) &&
-         !is_among(node.op, "AveragePool BatchNormalization Concat Conv ConvTranspose DepthToSpace Flatten Gemm GlobalAveragePool "
-                            "GlobalMaxPool Identity InstanceNormalization LRN LayerNormalization MatMul MaxPool Pad ReduceMax ReduceMean "
-                            "ReduceSum Reshape Resize Slice Softmax SpaceToDepth Split Squeeze Transpose Unsqueeze");
+         !is_among(
+             node.op,
+             "AveragePool BatchNormalization Concat Conv ConvTranspose DepthToSpace Flatten Gemm GlobalAveragePool "
+             "GlobalMaxPool Identity InstanceNormalization LRN LayerNormalization MatMul MaxPool Pad ReduceMax "
+             "ReduceMean "
+             "ReduceSum Reshape Resize Slice Softmax SpaceToDepth Split Squeeze Transpose Unsqueeze");
 }
 
 bool broadcasts_a_vector(const Node& node) {
@@ -56,7 +64,8 @@ bool broadcasts_a_vector(const Node& node) {
 }
 
 bool has_bool_constant(const Node& node) {
-  return std::ranges::any_of(node.inputs(), [](const Value* input) { return input && input->constant() && input->dtype() == boolean; });
+  return std::ranges::any_of(
+      node.inputs(), [](const Value* input) { return input && input->constant() && input->dtype() == boolean; });
 }
 
 bool has_unequal_pads(const Node& node) {
@@ -72,13 +81,15 @@ bool is_past_the_depthwise_kernel(const Node& node) {
   const Window window = window_in(node);
   if (!std::ranges::all_of(window.kernel, [](Dim size) { return size == 3; })) return false;
   const auto is_small = [](Dim size) { return !size.is_at_least(4); };
-  return window.is_dilated() || std::ranges::max(pads) > 1 || std::ranges::any_of(spatial_dims(node.input(0)), is_small);
+  return window.is_dilated() || std::ranges::max(pads) > 1 ||
+         std::ranges::any_of(spatial_dims(node.input(0)), is_small);
 }
 
 bool may_leave_a_remainder(const Node& node) {
   const Node* difference = node.input(0)->producer_if("Sub");
   const Node* remainder = difference ? difference->input(1)->producer_if("Mod") : nullptr;
-  const bool is_exact = remainder && remainder->input(0) == difference->input(0) && remainder->input(1) == node.input(1);
+  const bool is_exact =
+      remainder && remainder->input(0) == difference->input(0) && remainder->input(1) == node.input(1);
   return is_integer(node.output()->dtype()) && !is_exact;
 }
 
@@ -102,11 +113,13 @@ constexpr Fault kFaults[] = {
     {"", cannot_follow_unknown_sizes, "at an unknown size"},
     {"", has_bool_constant, "on a constant of bools", without_bool_constants},
     {"Clip", [](const Node& node) { return is_integer(node.output()->dtype()); }, "on integers", clip_by_extremes},
-    {"Pad", [](const Node& node) { return node.input(2) && is_integer(node.output()->dtype()); }, "of integers with a filling", pad_by_choice},
+    {"Pad", [](const Node& node) { return node.input(2) && is_integer(node.output()->dtype()); },
+     "of integers with a filling", pad_by_choice},
     {"Clip", has_run_time_operand, "with bounds that are known only at run time", clip_by_extremes},
     {"Pad", [](const Node& node) { return node.input(2) && !node.input(2)->constant() && node.input(1)->constant(); },
      "with a filling that is known only at run time", pad_by_choice},
-    {"CumSum Expand Pad ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum Reshape Resize Slice Split Squeeze TopK Unsqueeze "
+    {"CumSum Expand Pad ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum Reshape Resize Slice Split Squeeze TopK "
+     "Unsqueeze "
      "BatchNormalization InstanceNormalization",
      has_run_time_operand, "with an operand that is known only at run time"},
     {kBroadcasting, broadcasts_a_vector, "on a vector", vectors_as_rows},
@@ -118,7 +131,8 @@ constexpr Fault kFaults[] = {
      "to bool", cast_by_comparing},
     {"Cast", [](const Node& node) { return is_integer(node.output()->dtype()) && !range_of(node.input(0)).is_whole; },
      "of fractions to integers", cast_of_whole_numbers},
-    {"ConvTranspose MaxPool AveragePool", [](const Node& node) { return node.input(0)->rank() == 3; }, "in 1-D", with_unit_height},
+    {"ConvTranspose MaxPool AveragePool", [](const Node& node) { return node.input(0)->rank() == 3; }, "in 1-D",
+     with_unit_height},
     {"Conv", [](const Node& node) { return node.input(0)->rank() == 3 && has_unequal_pads(node); },
      "in 1-D with unequal pads", with_unit_height},
     {"Conv", is_past_the_depthwise_kernel, "depthwise, with this padding", padded_apart},
@@ -134,17 +148,21 @@ constexpr Fault kFaults[] = {
     {"Slice", [](const Node& node) { return has_negative(node.input(4)); }, "backwards", slice_by_gathers},
     {"Unsqueeze", [](const Node& node) { return node.output()->rank() > node.input(0)->rank() + 1; }, "of several axes",
      unsqueeze_by_single_axes},
-    {"Reshape Squeeze Unsqueeze Expand", [](const Node& node) { return node.input(0)->rank() == 0 || node.output()->rank() == 0; },
-     "to or from a scalar", scalar_by_gather},
+    {"Reshape Squeeze Unsqueeze Expand",
+     [](const Node& node) { return node.input(0)->rank() == 0 || node.output()->rank() == 0; }, "to or from a scalar",
+     scalar_by_gather},
     {"ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum", reduces_all_axes, "over all axes", reduce_as_one_row},
-    {"ArgMax ArgMin", [](const Node& node) { return node.output()->rank() < 2; }, "that gives a vector", keeping_the_axis},
+    {"ArgMax ArgMin", [](const Node& node) { return node.output()->rank() < 2; }, "that gives a vector",
+     keeping_the_axis},
     {"TopK", [](const Node& node) { return node.output()->dims() == node.input(0)->dims(); }, "of a whole axis"},
 };
 
 std::string_view end_fault(const Value& end, bool is_input) {
   if (is_input && !end.is_used()) return "that nothing uses";
   if (end.constant()) return "that is a constant";
-  return holds(kNumbers | set_of(u8, i8, f16, f64), end.dtype()) || (!is_input && end.dtype() == boolean) ? "" : "of this type";
+  return holds(kNumbers | set_of(u8, i8, f16, f64), end.dtype()) || (!is_input && end.dtype() == boolean)
+             ? ""
+             : "of this type";
 }
 
 Runtime describe() {

@@ -17,13 +17,17 @@ constexpr uint32_t kNumbers = kFloats | set_of(i32, i64);
 constexpr uint32_t kMovable = kNumbers | set_of(boolean, u8, i8);
 
 constexpr Kernels kKernels[] = {
-    {"Acos Acosh Asin Asinh Atan Atanh AveragePool BatchNormalization Ceil Conv ConvTranspose Cos Cosh DFT Einsum Elu Erf "
+    {"Acos Acosh Asin Asinh Atan Atanh AveragePool BatchNormalization Ceil Conv ConvTranspose Cos Cosh DFT Einsum Elu "
+     "Erf "
      "Exp Floor GRU Gelu Gemm GlobalAveragePool GlobalMaxPool GridSample HardSigmoid HardSwish Hardmax "
-     "InstanceNormalization IsNaN LRN LSTM LayerNormalization LeakyRelu Log LogSoftmax LpNormalization MatMul MaxPool Mean "
-     "Mish Multinomial NonMaxSuppression PRelu Pow QuantizeLinear RNN Reciprocal ReduceL1 ReduceL2 ReduceLogSum ReduceMean "
+     "InstanceNormalization IsNaN LRN LSTM LayerNormalization LeakyRelu Log LogSoftmax LpNormalization MatMul MaxPool "
+     "Mean "
+     "Mish Multinomial NonMaxSuppression PRelu Pow QuantizeLinear RNN Reciprocal ReduceL1 ReduceL2 ReduceLogSum "
+     "ReduceMean "
      "ReduceSumSquare Relu Resize Round Selu Sigmoid Sin Sinh Softmax Softplus Softsign Sqrt Sum Tan Tanh",
      kFloats},
-    {"Abs Add ArgMax ArgMin Clip CumSum Div Equal Greater GreaterOrEqual Less LessOrEqual Max Min Mod Mul Neg OneHot Pad "
+    {"Abs Add ArgMax ArgMin Clip CumSum Div Equal Greater GreaterOrEqual Less LessOrEqual Max Min Mod Mul Neg OneHot "
+     "Pad "
      "Range ReduceMax ReduceMin ReduceProd ReduceSum ScatterElements ScatterND Sign Sub TopK Trilu Unique Where "
      "BitwiseAnd BitwiseNot BitwiseOr BitwiseXor",
      kNumbers},
@@ -56,12 +60,13 @@ constexpr Fault kFaults[] = {
     {"MaxPool", pads_after_a_pad, "with padding after a Pad", padded_apart},
     {"Conv ConvTranspose", [](const Node& node) { return !node.input(1)->fixed_shape(); },
      "with weights of an unknown size"},
-    {"Resize", [](const Node& node) { return node.attributes.get<std::string>("mode", "") == "cubic"; }, "in the mode cubic"},
+    {"Resize", [](const Node& node) { return node.attributes.get<std::string>("mode", "") == "cubic"; },
+     "in the mode cubic"},
     {"ScatterND", has_reduction, "with a reduction"},
     {"NonMaxSuppression", [](const Node& node) { return !node.input(0)->dim(2).is_fixed(); },
      "on boxes whose last size is unknown"},
-    {"Add Sub Mul Div Mod Equal Less LessOrEqual Greater GreaterOrEqual BitwiseAnd BitwiseOr BitwiseXor", has_wide_constant,
-     "on integers of more than 32 bits"},
+    {"Add Sub Mul Div Mod Equal Less LessOrEqual Greater GreaterOrEqual BitwiseAnd BitwiseOr BitwiseXor",
+     has_wide_constant, "on integers of more than 32 bits"},
     {"TopK", [](const Node& node) { return node.output(1)->is_used(); }, "for its indices", nullptr,
      "may give equal values in another order than TensorFlow does"},
 };

@@ -28,10 +28,11 @@ const Runtime& runtime_named(std::string_view name) {
   }
   const std::string near = nearest_name(name, names);
   const Strings choices(names.begin(), names.end());
-  throw Refusal({{.code = "invalid-option",
-                  .message = cat("There is no target named ", name, ".", near.empty() ? "" : cat(" Did you mean ", near, "?")),
-                  .hint = cat("The targets are ", in_words(choices), "."),
-                  .choices = choices}});
+  throw Refusal(
+      {{.code = "invalid-option",
+        .message = cat("There is no target named ", name, ".", near.empty() ? "" : cat(" Did you mean ", near, "?")),
+        .hint = cat("The targets are ", in_words(choices), "."),
+        .choices = choices}});
 }
 
 }  // namespace
@@ -74,7 +75,8 @@ Target target_of(const Options& options) {
   const Runtime& runtime = runtime_named(options.target);
   const int opset = options.opset.value_or(runtime.default_opset);
   if (opset < runtime.lowest_opset || opset > runtime.highest_opset) {
-    refuse("invalid-option", cat("Opset ", opset, " is not supported", options.target.empty() ? "" : cat(" for ", runtime.title), "."),
+    refuse("invalid-option",
+           cat("Opset ", opset, " is not supported", options.target.empty() ? "" : cat(" for ", runtime.title), "."),
            cat("Choose an opset from ", runtime.lowest_opset, " to ", runtime.highest_opset, "."));
   }
   return {opset, runtime};
@@ -106,7 +108,9 @@ bool has_kernel(const OpVersion& version) {
   return !kernel || kernel->exists;
 }
 
-bool Target::has(std::string_view op) const { return find_op_version(op, opset) && (runtime == &default_runtime() || runtime->support(op)); }
+bool Target::has(std::string_view op) const {
+  return find_op_version(op, opset) && (runtime == &default_runtime() || runtime->support(op));
+}
 
 bool Target::runs(std::string_view op, DType dtype) const {
   const OpVersion* version = find_op_version(op, opset);

@@ -20,17 +20,24 @@ constexpr int64_t kLargestK = 3839;
 
 constexpr Kernels kKernels[] = {
     {"GridSample Mish NonMaxSuppression NonZero", set_of(f32, f16)},
-    {"Acos Acosh Asin Asinh Atan Atanh AveragePool BatchNormalization Ceil Clip Conv ConvTranspose Cos Cosh CumSum Einsum Elu "
-     "Erf Exp Floor GRU Gelu Gemm GlobalAveragePool GlobalMaxPool HardSigmoid HardSwish Hardmax InstanceNormalization IsInf "
-     "IsNaN LRN LSTM LayerNormalization LeakyRelu Log LogSoftmax LpNormalization MatMul MaxPool PRelu Pow QuantizeLinear RNN "
-     "RandomNormal RandomNormalLike RandomUniform RandomUniformLike Reciprocal Resize Round Selu Sigmoid Sin Sinh Softmax "
+    {"Acos Acosh Asin Asinh Atan Atanh AveragePool BatchNormalization Ceil Clip Conv ConvTranspose Cos Cosh CumSum "
+     "Einsum Elu "
+     "Erf Exp Floor GRU Gelu Gemm GlobalAveragePool GlobalMaxPool HardSigmoid HardSwish Hardmax InstanceNormalization "
+     "IsInf "
+     "IsNaN LRN LSTM LayerNormalization LeakyRelu Log LogSoftmax LpNormalization MatMul MaxPool PRelu Pow "
+     "QuantizeLinear RNN "
+     "RandomNormal RandomNormalLike RandomUniform RandomUniformLike Reciprocal Resize Round Selu Sigmoid Sin Sinh "
+     "Softmax "
      "Softplus Softsign Sqrt Tan Tanh",
      kFloats},
-    {"Abs Add ArgMax ArgMin DepthToSpace Div Equal Greater GreaterOrEqual Less LessOrEqual Max Mean Min Mod Mul Neg Pad Range "
-     "ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare Relu "
+    {"Abs Add ArgMax ArgMin DepthToSpace Div Equal Greater GreaterOrEqual Less LessOrEqual Max Mean Min Mod Mul Neg "
+     "Pad Range "
+     "ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum "
+     "ReduceSumSquare Relu "
      "ScatterElements ScatterND Sign SpaceToDepth Sub Sum TopK",
      kNumbers},
-    {"And Concat ConstantOfShape Expand EyeLike Flatten Gather GatherElements GatherND Identity If Loop Not OneHot Or Reshape "
+    {"And Concat ConstantOfShape Expand EyeLike Flatten Gather GatherElements GatherND Identity If Loop Not OneHot Or "
+     "Reshape "
      "ReverseSequence Shape Size Slice Split Squeeze Tile Transpose Trilu Unsqueeze Where Xor",
      kNumbers | set_of(boolean)},
     {"DequantizeLinear", set_of(i8)},
@@ -82,8 +89,10 @@ bool has_run_time_input(const Node& node) {
 
 constexpr Fault kFaults[] = {
     {"", [](const Node& node) { return node.output()->rank() > kHighestRank; }, "on more than 8 axes"},
-    {"QuantizeLinear DequantizeLinear", is_not_symmetric_int8, "but for int8 with a zero point of 0", quantisation_on_floats},
-    {"Cast", [](const Node& node) { return holds(kNarrow, node.input(0)->dtype()) && node.input(0)->producer_if("Cast"); },
+    {"QuantizeLinear DequantizeLinear", is_not_symmetric_int8, "but for int8 with a zero point of 0",
+     quantisation_on_floats},
+    {"Cast",
+     [](const Node& node) { return holds(kNarrow, node.input(0)->dtype()) && node.input(0)->producer_if("Cast"); },
      "of a narrow integer inside the graph", cast_without_narrow_type},
     {"Cast", [](const Node& node) { return node.input(0)->dtype() == u8 && !is_floating(node.output()->dtype()); },
      "of uint8 to anything but a float", cast_through_float},
@@ -92,17 +101,23 @@ constexpr Fault kFaults[] = {
     {"MaxPool", pads_after_a_pad, "with padding after a Pad", padded_apart},
     {"MaxPool", is_dilated, "with dilations", max_pool_by_taps},
     {"AveragePool", is_dilated, "with dilations"},
-    {"Conv ConvTranspose", [](const Node& node) { return !node.input(1)->fixed_shape() || !node.input(0)->dim(1).is_fixed(); },
+    {"Conv ConvTranspose",
+     [](const Node& node) { return !node.input(1)->fixed_shape() || !node.input(0)->dim(1).is_fixed(); },
      "on an unknown number of channels"},
     {"Clip", has_run_time_operand, "with bounds that are known only at run time", clip_by_extremes},
-    {"Resize", [](const Node& node) { return node.attributes.get<std::string>("mode", "") == "cubic" || node.attributes.has("antialias"); },
+    {"Resize",
+     [](const Node& node) {
+       return node.attributes.get<std::string>("mode", "") == "cubic" || node.attributes.has("antialias");
+     },
      "with this way of sampling"},
     {"LSTM GRU RNN", has_unlike_directions, "with other activations in each direction", cell_in_a_loop},
-    {"LSTM", [](const Node& node) { return node.attributes.get<int64_t>("input_forget", 0) != 0; }, "with coupled gates", cell_in_a_loop},
+    {"LSTM", [](const Node& node) { return node.attributes.get<int64_t>("input_forget", 0) != 0; },
+     "with coupled gates", cell_in_a_loop},
     {"Loop", scans_an_unknown_count, "that scans until a condition ends it", unrolled},
     {"Loop", changes_a_shape, "whose variables change their shape", unrolled},
     {"ScatterND", has_reduction, "with a reduction"},
-    {"CumSum ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare "
+    {"CumSum ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum "
+     "ReduceSumSquare "
      "Squeeze Unsqueeze",
      has_run_time_input<1>, "with axes that are known only at run time"},
     {"Slice Pad", has_run_time_input<3>, "with axes that are known only at run time"},

@@ -15,9 +15,12 @@ constexpr uint32_t kFloats = set_of(f32, f16);
 constexpr uint32_t kNumbers = kFloats | set_of(i32, u32);
 
 constexpr Kernels kKernels[] = {
-    {"Abs Acos Acosh ArgMax ArgMin Asin Asinh Atan Atanh AveragePool BatchNormalization Ceil Clip Conv ConvTranspose Cos Cosh "
-     "DFT DepthToSpace Einsum Elu Erf Exp Floor Gelu Gemm GlobalAveragePool GlobalMaxPool GridSample HardSigmoid HardSwish "
-     "InstanceNormalization LayerNormalization LeakyRelu Log MatMul MaxPool Neg Pad Reciprocal ReduceL1 ReduceL2 ReduceLogSum "
+    {"Abs Acos Acosh ArgMax ArgMin Asin Asinh Atan Atanh AveragePool BatchNormalization Ceil Clip Conv ConvTranspose "
+     "Cos Cosh "
+     "DFT DepthToSpace Einsum Elu Erf Exp Floor Gelu Gemm GlobalAveragePool GlobalMaxPool GridSample HardSigmoid "
+     "HardSwish "
+     "InstanceNormalization LayerNormalization LeakyRelu Log MatMul MaxPool Neg Pad Reciprocal ReduceL1 ReduceL2 "
+     "ReduceLogSum "
      "ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare Relu Resize Sigmoid Sin Sinh "
      "Softmax Sqrt Tan Tanh",
      kFloats},

@@ -24,7 +24,8 @@ Value* max_of_taps(Builder& builder, Value* x, const Window& window) {
 
 Attributes window_with_height(Attributes attributes) {
   for (const std::string_view name : {"kernel_shape", "strides", "dilations", "output_padding"}) {
-    if (attributes.has(name)) attributes.set(name, Ints{name == "output_padding" ? 0 : 1, attributes.get<Ints>(name).at(0)});
+    if (attributes.has(name))
+      attributes.set(name, Ints{name == "output_padding" ? 0 : 1, attributes.get<Ints>(name).at(0)});
   }
   if (attributes.has("pads")) {
     const Ints pads = attributes.get<Ints>("pads");

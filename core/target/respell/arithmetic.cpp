@@ -37,8 +37,9 @@ Values extreme_by_choice(const Node& node, Builder& b) {
       continue;
     }
     // Where neither comparison holds, one of the two is NaN, and so is their sum.
-    Value* rest = is_floating(best->dtype()) ? b.where(b.less_equal(best, other), is_max ? other : best, b.add(best, other))
-                                             : (is_max ? other : best);
+    Value* rest = is_floating(best->dtype())
+                      ? b.where(b.less_equal(best, other), is_max ? other : best, b.add(best, other))
+                      : (is_max ? other : best);
     best = b.where(b.greater(best, other), is_max ? best : other, rest);
   }
   return {best};
@@ -107,8 +108,8 @@ Values exact_division(const Node& node, Builder& b) {
 Values product_of_matrices(const Node& node, Builder& b) {
   Value* left = node.input(0);
   Value* right = node.input(1);
-  Value* product = b.emit(
-      "MatMul", {left->rank() == 1 ? b.unsqueeze(left, {0}) : left, right->rank() == 1 ? b.unsqueeze(right, {1}) : right});
+  Value* product = b.emit("MatMul", {left->rank() == 1 ? b.unsqueeze(left, {0}) : left,
+                                     right->rank() == 1 ? b.unsqueeze(right, {1}) : right});
   Ints added;
   if (left->rank() == 1) added.push_back(product->rank() - 2);
   if (right->rank() == 1) added.push_back(product->rank() - 1);
@@ -133,7 +134,8 @@ Values complex_dft(const Node& node, Builder& b) {
   if (!axes) return {};
   Ints pads(2 * x->rank(), 0);
   pads.back() = 1;
-  Value* all = b.emit("DFT", {b.pad(x, pads), node.input(1), node.input(2)}, Attributes(node.attributes).erase("onesided"));
+  Value* all =
+      b.emit("DFT", {b.pad(x, pads), node.input(1), node.input(2)}, Attributes(node.attributes).erase("onesided"));
   if (node.attributes.get<int64_t>("onesided", 0) == 0) return {all};
   const int64_t axis = normalise_axis(axes->at(0), x->rank());
   return {b.slice(all, 0, b.add(b.div(b.size_of(all, axis), 2), 1), {axis})};

@@ -15,7 +15,8 @@ struct CannotCopy : std::exception {};
 bool may_fail(const Node& node, const Values& inputs) {
   if (!node.regions().empty()) return true;
   const bool divides = is_among(node.op, "Div Mod") && is_integer(inputs[0]->dtype());
-  const bool is_steered = is_among(node.op, "Gather GatherElements GatherND ScatterElements ScatterND Reshape Expand Tile TopK Split");
+  const bool is_steered =
+      is_among(node.op, "Gather GatherElements GatherND ScatterElements ScatterND Reshape Expand Tile TopK Split");
   return (divides || is_steered) && inputs.size() > 1 && !inputs[1]->constant();
 }
 
@@ -30,7 +31,8 @@ class Copier {
     for (size_t i = 0; i < arguments.size(); ++i) copies_[region.inputs()[i]] = arguments[i];
     for (const Node* node = region.first(); node; node = node->next()) {
       const Values results = copy(*node, copies_of(node->inputs()));
-      for (size_t i = 0; i < results.size(); ++i) copies_[node->output(i)] = with_fixed_sizes(results[i], *node->output(i));
+      for (size_t i = 0; i < results.size(); ++i)
+        copies_[node->output(i)] = with_fixed_sizes(results[i], *node->output(i));
     }
     return copies_of(region.outputs());
   }
@@ -68,7 +70,8 @@ class Copier {
       throw CannotCopy();
     }
     if (node.op == "If") {
-      return b_.branch(inputs[0], [&] { return copy(*node.regions()[0], {}); }, [&] { return copy(*node.regions()[1], {}); });
+      return b_.branch(
+          inputs[0], [&] { return copy(*node.regions()[0], {}); }, [&] { return copy(*node.regions()[1], {}); });
     }
     if (node.op != "Loop") return b_.emit_like(node, inputs);
     const Values initial(inputs.begin() + 2, inputs.end());

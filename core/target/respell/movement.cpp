@@ -143,7 +143,8 @@ Values scatter_into_longer(const Node& node, Builder& b) {
   Value* data = node.input(0);
   const int64_t axis = normalise_axis(node.attributes.get<int64_t>("axis", 0), data->rank());
   Value* length = b.size_of(data, axis);
-  Value* pads = b.vector_of({Ints(data->rank() + axis, 0), b.size_of(node.input(1), axis), Ints(data->rank() - axis - 1, 0)});
+  Value* pads =
+      b.vector_of({Ints(data->rank() + axis, 0), b.size_of(node.input(1), axis), Ints(data->rank() - axis - 1, 0)});
   Dims dims = data->dims();
   dims[axis] = dims[axis] + node.input(1)->dim(axis);
   Value* places = node.input(1);
@@ -211,7 +212,8 @@ Values space_to_depth_by_transpose(const Node& node, Builder& b) {
   Value* channels = b.size_of(x, 1);
   Value* height = b.div(b.size_of(x, 2), block);
   Value* width = b.div(b.size_of(x, 3), block);
-  Value* blocks = b.transpose(b.reshape(x, b.vector_of({batch, channels, height, block, width, block})), {0, 3, 5, 1, 2, 4});
+  Value* blocks =
+      b.transpose(b.reshape(x, b.vector_of({batch, channels, height, block, width, block})), {0, 3, 5, 1, 2, 4});
   return {b.reshape(blocks, b.vector_of({batch, b.mul(channels, block * block), height, width}))};
 }
 

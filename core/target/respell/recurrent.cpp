@@ -146,7 +146,8 @@ class Direction {
 
 Values cell_in_a_loop(const Node& node, Builder& b) {
   // A Loop that could not then be unrolled would be no better.
-  const bool can_unroll = node.input(kX)->dim(0).fixed().value_or(kMostUnrolledNodes) <= kMostUnrolledNodes / kMostNodesOfAStep;
+  const bool can_unroll =
+      node.input(kX)->dim(0).fixed().value_or(kMostUnrolledNodes) <= kMostUnrolledNodes / kMostNodesOfAStep;
   if ((!can_unroll && !b.target().has("Loop")) || node.attributes.get<int64_t>("layout", 0) != 0) return {};
   const auto direction = node.attributes.get<std::string>("direction", "forward");
   const int64_t count = direction == "bidirectional" ? 2 : 1;
@@ -154,11 +155,13 @@ Values cell_in_a_loop(const Node& node, Builder& b) {
   const size_t each = activations.size() / count;
   std::vector<Values> parts(node.outputs().size());
   for (int64_t i = 0; i < count; ++i) {
-    const Values results = Direction(node, i, std::span(activations).subspan(i * each, each), b).run(direction == "reverse" || i == 1);
+    const Values results =
+        Direction(node, i, std::span(activations).subspan(i * each, each), b).run(direction == "reverse" || i == 1);
     for (size_t output = 0; output < parts.size(); ++output) parts[output].push_back(results[output]);
   }
   Values outputs;
-  for (size_t output = 0; output < parts.size(); ++output) outputs.push_back(b.stack(parts[output], output == 0 ? 1 : 0));
+  for (size_t output = 0; output < parts.size(); ++output)
+    outputs.push_back(b.stack(parts[output], output == 0 ? 1 : 0));
   return outputs;
 }
 

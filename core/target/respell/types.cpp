@@ -38,7 +38,8 @@ Values quantisation_on_floats(const Node& node, Builder& b) {
   if (node.op == "DequantizeLinear") return {b.mul(b.sub(b.cast(x, real), zero), scale)};
   const DType stored = node.output()->dtype();
   Value* level = b.add(b.emit("Round", {b.div(x, scale)}), zero);
-  return {b.cast(b.emit("Clip", {level, b.scalar(real, lowest_value(stored)), b.scalar(real, highest_value(stored))}), stored)};
+  return {b.cast(b.emit("Clip", {level, b.scalar(real, lowest_value(stored)), b.scalar(real, highest_value(stored))}),
+                 stored)};
 }
 
 Values cast_of_whole_numbers(const Node& node, Builder& b) { return b.emit_like(node, {truncated(node.input(0), b)}); }
@@ -49,7 +50,9 @@ Values cast_of_wrapped_numbers(const Node& node, Builder& b) {
 
 Values cast_by_comparing(const Node& node, Builder& b) { return {b.logical_not(b.equal(node.input(0), 0))}; }
 
-Values cast_through_float(const Node& node, Builder& b) { return b.emit_like(node, {b.cast(node.input(0), DType::f32)}); }
+Values cast_through_float(const Node& node, Builder& b) {
+  return b.emit_like(node, {b.cast(node.input(0), DType::f32)});
+}
 
 // Of a Cast that follows one to a narrow integer.
 Values cast_without_narrow_type(const Node& node, Builder& b) {

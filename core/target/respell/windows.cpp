@@ -11,7 +11,9 @@ namespace {
 
 // Where in the input a pixel of the output lies, as ONNX defines it.
 double source_of(int64_t pixel, int64_t from, int64_t to, std::string_view grid) {
-  const auto ratio = [](int64_t above, int64_t below) { return static_cast<double>(above) / static_cast<double>(below); };
+  const auto ratio = [](int64_t above, int64_t below) {
+    return static_cast<double>(above) / static_cast<double>(below);
+  };
   if (grid == "asymmetric") return ratio(pixel * from, to);
   if (grid == "align_corners") return to == 1 ? 0 : ratio(pixel * (from - 1), to - 1);
   return ratio((((2 * pixel) + 1) * from) - to, 2 * to);
@@ -30,8 +32,10 @@ Values padded_apart(const Node& node, Builder& b) {
   const Window window = cases::window_in(node);
   const auto on_padded = [&](Value* x) {
     Values inputs = node.inputs();
-    inputs[0] = pad_for_window(b, x, window, 2, node.op == "MaxPool" ? least_value(b, x->dtype()) : b.scalar(x->dtype(), 0));
-    return b.emit(node.op, inputs, Attributes(node.attributes).erase("pads").erase("auto_pad").erase("count_include_pad"));
+    inputs[0] =
+        pad_for_window(b, x, window, 2, node.op == "MaxPool" ? least_value(b, x->dtype()) : b.scalar(x->dtype(), 0));
+    return b.emit(node.op, inputs,
+                  Attributes(node.attributes).erase("pads").erase("auto_pad").erase("count_include_pad"));
   };
   Value* x = node.input(0);
   Value* result = on_padded(x);
@@ -86,7 +90,8 @@ Values with_spread_kernel(const Node& node, Builder& b) {
 
 Values max_pool_by_taps(const Node& node, Builder& b) {
   const Window window = cases::window_in(node);
-  if (cases::gives_indices(node) || !std::ranges::all_of(window.kernel, [](Dim taps) { return taps.is_at_most(kMostSlicedTaps); })) {
+  if (cases::gives_indices(node) ||
+      !std::ranges::all_of(window.kernel, [](Dim taps) { return taps.is_at_most(kMostSlicedTaps); })) {
     return {};
   }
   Value* x = node.input(0);
@@ -95,7 +100,8 @@ Values max_pool_by_taps(const Node& node, Builder& b) {
 
 Values global_pool_by_reduction(const Node& node, Builder& b) {
   const Ints axes = identity_permutation(node.input(0)->rank());
-  return {b.reduce(node.op == "GlobalMaxPool" ? "ReduceMax" : "ReduceMean", node.input(0), Ints(axes.begin() + 2, axes.end()), true)};
+  return {b.reduce(node.op == "GlobalMaxPool" ? "ReduceMax" : "ReduceMean", node.input(0),
+                   Ints(axes.begin() + 2, axes.end()), true)};
 }
 
 // At fixed sizes, for the modes nearest and linear.
@@ -103,7 +109,8 @@ Values resize_by_gathers(const Node& node, Builder& b) {
   const auto mode = node.attributes.get<std::string>("mode", "nearest");
   const auto grid = node.attributes.get<std::string>("coordinate_transformation_mode", "half_pixel");
   const auto rounding = node.attributes.get<std::string>("nearest_mode", "round_prefer_floor");
-  if (mode == "cubic" || !is_among(grid, "asymmetric align_corners half_pixel") || node.attributes.has("antialias")) return {};
+  if (mode == "cubic" || !is_among(grid, "asymmetric align_corners half_pixel") || node.attributes.has("antialias"))
+    return {};
   Value* x = node.input(0);
   for (int64_t axis = 0; axis < x->rank(); ++axis) {
     if (x->dim(axis) == node.output()->dim(axis)) continue;
