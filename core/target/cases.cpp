@@ -49,6 +49,7 @@ Range range_of_result(const Node& node, int steps) {
     if (op == "Cast" && !any.is_whole) return x;
     return {std::floor(x.lowest), std::ceil(x.highest), true};
   }
+  if (is_among(op, "Sigmoid HardSigmoid Tanh Sin Cos")) return {-1, 1, false};
   if (op == "Sign") return {-1, 1, true};
   if (op == "Where") return either(input(1), input(2));
   if (op == "Pad") return either(input(0), node.input(2) ? input(2) : Range{0, 0, true});
@@ -65,6 +66,8 @@ Range range_of_result(const Node& node, int steps) {
   const bool is_whole = a.is_whole && b.is_whole;
   if (op == "Add") return {a.lowest + b.lowest, a.highest + b.highest, is_whole};
   if (op == "Sub") return {a.lowest - b.highest, a.highest - b.lowest, is_whole};
+  if (op == "Max") return {std::max(a.lowest, b.lowest), std::max(a.highest, b.highest), is_whole};
+  if (op == "Min") return {std::min(a.lowest, b.lowest), std::min(a.highest, b.highest), is_whole};
   return op == "Mul" ? Range{any.lowest, any.highest, is_whole} : either(a, b);
 }
 

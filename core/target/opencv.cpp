@@ -20,7 +20,7 @@ constexpr int64_t kHighestRank = 7;
 constexpr Kernels kKernels[] = {
     {"Acos Acosh Asin Asinh Atan Atanh AveragePool BatchNormalization Ceil Conv ConvTranspose Cos Cosh DFT Det Einsum "
      "Elu "
-     "Erf Exp Floor GRU Gelu Gemm GlobalAveragePool GlobalMaxPool GridSample HardSigmoid HardSwish Hardmax "
+     "Erf Exp Floor GRU Gemm GlobalAveragePool GlobalMaxPool GridSample HardSigmoid HardSwish Hardmax "
      "InstanceNormalization IsInf IsNaN LRN LSTM LayerNormalization LeakyRelu Log MatMul MaxPool Mean Mish "
      "NonMaxSuppression PRelu Pow Reciprocal ReduceL1 ReduceL2 ReduceLogSum ReduceMean ReduceSumSquare Resize Round "
      "Selu Sigmoid Sin Sinh Softmax Softsign Sqrt Sum Tan Tanh DepthToSpace SpaceToDepth",
@@ -104,7 +104,8 @@ constexpr Fault kFaultsOfEveryVersion[] = {
 // Layers keep their tensors in a blocked layout, which a body does not know of.
 bool has_more_than_arithmetic(const Graph* region) {
   for (const Node* node = region->first(); node; node = node->next()) {
-    if (!is_elementwise(node->op) && !is_among(node->op, "Gather Gemm Identity MatMul Slice")) return true;
+    if (std::ranges::any_of(node->regions(), has_more_than_arithmetic)) return true;
+    if (!is_elementwise(node->op) && !is_among(node->op, "Gather Gemm Identity If MatMul Slice")) return true;
   }
   return false;
 }
@@ -117,8 +118,7 @@ bool hands_on_unchanged(const Graph* region) {
 
 bool is_more_than_a_plain_loop(const Node& node) {
   const Graph* body = node.regions()[0];
-  const bool scans = node.outputs().size() + 2 > node.inputs().size();
-  return scans || has_more_than_arithmetic(body) || hands_on_unchanged(body);
+  return has_more_than_arithmetic(body) || hands_on_unchanged(body);
 }
 
 // Past 44 the exponential inside it overflows.
@@ -131,12 +131,13 @@ constexpr Fault kFaults[] = {
     {"Conv MaxPool AveragePool",
      [](const Node& node) { return node.attributes.get<std::string>("auto_pad", "") == "SAME_UPPER"; },
      "with SAME padding and a stride, at an unknown size", padded_apart},
+    {"ReduceL1 ReduceL2 ReduceLogSum ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare", [](const Node& node) { return node.output()->rank() == 0; }, "that gives a scalar", reduce_as_one_row},
     {"GRU", [](const Node& node) { return node.outputs().size() < 2; }, "without its last state", cell_in_a_loop},
     {"Tanh", may_overflow_tanh, "on numbers past 44", bounded_tanh},
     {"Abs Neg Relu Sign", [](const Node& node) { return is_integer(node.output()->dtype()); }, "on integers",
      activation_by_definition},
     {"Transpose", [](const Node& node) { return node.output()->rank() > kHighestRank; }, "of more than 7 axes"},
-    {"Loop", is_more_than_a_plain_loop, "with scanned results, or with more than arithmetic in its body", unrolled},
+    {"Loop", is_more_than_a_plain_loop, "with more than arithmetic in its body", unrolled},
     {"If", [](const Node& node) { return std::ranges::any_of(node.regions(), has_more_than_arithmetic); },
      "with more than arithmetic in a branch", both_branches},
 };

@@ -20,7 +20,7 @@ constexpr double kLargestExactFloat = 0x1p24;
 constexpr Kernels kKernels[] = {
     {"Acos Acosh Asin Asinh Atan Atanh AveragePool BatchNormalization Ceil Conv ConvTranspose Cos Cosh Einsum Elu Erf "
      "Exp "
-     "Floor Gelu Gemm GlobalAveragePool GlobalMaxPool HardSigmoid HardSwish InstanceNormalization LRN LSTM "
+     "Floor Gemm GlobalAveragePool GlobalMaxPool HardSigmoid HardSwish InstanceNormalization LRN LSTM "
      "LayerNormalization LeakyRelu Log MatMul MaxPool Mean Mish PRelu Pow Reciprocal ReduceMean Resize Round Selu "
      "Sigmoid Sin Sinh Softmax Softsign Sqrt Sum Tan Tanh",
      set_of(f32)},
@@ -170,6 +170,7 @@ Runtime describe() {
                   .title = "OpenCV 4",
                   .version = "4.13",
                   .topic = {"for_opencv"},
+.quirks = {Quirk::no_wide_integers},
                   .end_fault = end_fault,
                   .freezes_defaults = true};
   runtime.add(kKernels);

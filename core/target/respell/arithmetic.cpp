@@ -58,6 +58,10 @@ Values activation_by_definition(const Node& node, Builder& b) {
   if (node.op == "Abs") return {b.max(x, b.sub(0, x))};
   if (node.op == "Relu") return {b.max(x, 0)};
   if (node.op == "Softplus") return {softplus(x, b)};
+  if (node.op == "HardSigmoid") {
+    Value* line = b.add(b.mul(x, node.attributes.get("alpha", 0.2F)), node.attributes.get("beta", 0.5F));
+    return {b.emit("Clip", {line, b.scalar(x->dtype(), 0), b.scalar(x->dtype(), 1)})};
+  }
   if (node.op == "Softsign") return {b.div(x, b.add(b.emit("Abs", {x}), 1))};
   if (node.op == "Mish") return {b.mul(x, b.emit("Tanh", {softplus(x, b)}))};
   if (node.op == "Sign") return {b.where(b.greater(x, 0), 1, b.where(b.less(x, 0), -1, x))};

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "target/respell/respellings.h"
+#include "target/cases.h"
 
 namespace pb2onnx::respellings {
 namespace {
@@ -17,7 +18,7 @@ bool may_fail(const Node& node, const Values& inputs) {
   const bool divides = is_among(node.op, "Div Mod") && is_integer(inputs[0]->dtype());
   const bool is_steered =
       is_among(node.op, "Gather GatherElements GatherND ScatterElements ScatterND Reshape Expand Tile TopK Split");
-  return (divides || is_steered) && inputs.size() > 1 && !inputs[1]->constant();
+  return (divides || is_steered) && inputs.size() > 1 && (!inputs[1]->constant() || (is_steered && !inputs[0]->fixed_shape()));
 }
 
 class Copier {
@@ -102,10 +103,17 @@ Value* both(Value* first, Value* second, Builder& b) {
   return b.logical_and(first, second);
 }
 
+std::optional<int64_t> most_turns(Value* trip_count, Builder& b) {
+  if (!trip_count) return std::nullopt;
+  const auto counts = b.contents_of(trip_count);
+  if (const auto bound = counts ? counts->at(0).upper_bound() : std::nullopt) return bound;
+  const double highest = cases::range_of(trip_count).highest;
+  return highest < kMostUnrolledNodes ? std::optional(static_cast<int64_t>(highest)) : std::nullopt;
+}
+
 Values unroll(const Node& loop, Builder& b) {
   Value* trip_count = loop.input(0);
-  const auto counts = trip_count ? b.contents_of(trip_count) : std::nullopt;
-  const std::optional<int64_t> most = counts ? counts->at(0).upper_bound() : std::nullopt;
+  const std::optional<int64_t> most = most_turns(trip_count, b);
   Value* runs = loop.input(1) ? loop.input(1) : b.scalar(DType::boolean, 1);
   Values carried(loop.inputs().begin() + 2, loop.inputs().end());
   std::vector<Values> rows(loop.outputs().size() - carried.size());
