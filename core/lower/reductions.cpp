@@ -7,6 +7,7 @@
 
 #include "lower/idioms.h"
 #include "lower/table.h"
+#include "target/quirks.h"
 
 namespace pb2onnx::lower {
 namespace {
@@ -43,6 +44,7 @@ Digits digits_of(Builder& build, Value* x) {
 
 // Newer versions of ONNX Runtime add integers up as doubles.
 Value* exact_sum(OpContext& op, Value* x) {
+  if (op.target().has(Quirk::no_wide_integers)) return reduced(op, "ReduceSum", x);
   const Node* cast = x->producer_if("Cast");
   const bool was_narrow = cast && !is_floating(cast->input(0)->dtype()) && byte_width(cast->input(0)->dtype()) < 8;
   if (x->dtype() != DType::i64 || x->contents() || was_narrow) return reduced(op, "ReduceSum", x);
@@ -60,7 +62,7 @@ Outputs extreme(OpContext& op) {
   Value* x = op.input(0);
   const auto neutral_of = [&](DType dtype) { return is_max ? least_of(op, dtype) : greatest_of(op, dtype); };
   if (is_known_empty(x)) return op.add(reduced(op, "ReduceSum", x), neutral_of(x->dtype()));
-  if (!may_be_misordered(x)) return reduced(op, name, x);
+  if (!may_be_misordered(x) || op.target().has(Quirk::no_wide_integers)) return reduced(op, name, x);
   const Digits digits = digits_of(op, x);
   Value* high = op.cast(digits.high, DType::f64);
   Value* low = op.cast(digits.low, DType::f64);

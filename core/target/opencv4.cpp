@@ -170,7 +170,7 @@ Runtime describe() {
                   .title = "OpenCV 4",
                   .version = "4.13",
                   .topic = {"for_opencv"},
-.quirks = {Quirk::no_wide_integers},
+                  .quirks = {Quirk::no_wide_integers},
                   .end_fault = end_fault,
                   .freezes_defaults = true};
   runtime.add(kKernels);

@@ -53,7 +53,8 @@ constexpr Fault kFaults[] = {
      "with lengths, at an unknown size", cell_in_a_loop},
     {"LSTM", has_peepholes, "with peepholes", cell_in_a_loop},
     {"DFT", [](const Node& node) { return node.input(0)->dim(-1) == 1; }, "of real numbers", complex_dft},
-    {"HardSigmoid", [](const Node& node) { return node.attributes.get("beta", 0.5F) == 0; }, "with a beta of 0", activation_by_definition},
+    {"HardSigmoid", [](const Node& node) { return node.attributes.get("beta", 0.5F) == 0; }, "with a beta of 0",
+     activation_by_definition},
     {"PRelu", [](const Node& node) { return node.input(1)->rank() == 1 && node.input(0)->rank() > 2; },
      "with slopes along the last axis", activation_by_definition},
     {"Pad", [](const Node& node) { return node.input(2) && !node.input(2)->constant(); },
@@ -79,7 +80,7 @@ Runtime describe() {
                   .title = "OpenVINO",
                   .version = "2026.2",
                   .topic = {"for_openvino"},
-.quirks = {Quirk::no_wide_integers},
+                  .quirks = {Quirk::no_wide_integers},
                   .end_fault = end_fault,
                   .freezes_defaults = true};
   runtime.add(kKernels);

@@ -51,6 +51,10 @@ export function reportToText(report: Report): string {
     `pb2onnx ${report.version}: ${report.format}${report.signature ? ` (${report.signature})` : ''} to ONNX opset ${report.opset}`,
     ...describeEnds(report),
     ...report.state.map(({ variable, input, output }) => `  state   ${variable}: feed ${output} back to ${input}`),
+    ...(report.target ? [`  target  ${report.target}`] : []),
+    ...(report.otherTargets ?? []).map(
+      ({ title, runs, reasons }) => `  ${runs ? `It should run on ${title} too.` : reasons.join(' ')}`,
+    ),
     '',
     `Before: ${before.nodes} nodes, ${formatBytes(before.bytes)}`,
     `  ${describeOps(before.ops)}`,

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "target/respell/respellings.h"
 #include "target/cases.h"
+#include "target/respell/respellings.h"
 
 namespace pb2onnx::respellings {
 namespace {
@@ -18,7 +18,8 @@ bool may_fail(const Node& node, const Values& inputs) {
   const bool divides = is_among(node.op, "Div Mod") && is_integer(inputs[0]->dtype());
   const bool is_steered =
       is_among(node.op, "Gather GatherElements GatherND ScatterElements ScatterND Reshape Expand Tile TopK Split");
-  return (divides || is_steered) && inputs.size() > 1 && (!inputs[1]->constant() || (is_steered && !inputs[0]->fixed_shape()));
+  return (divides || is_steered) && inputs.size() > 1 &&
+         (!inputs[1]->constant() || (is_steered && !inputs[0]->fixed_shape()));
 }
 
 class Copier {

@@ -183,7 +183,9 @@ function optionsFrom(values: Values): ConvertOptions {
     opset: values.opset === undefined ? undefined : wholeNumber(values.opset, '--opset'),
     target: targetFrom(values),
     sizes: record(list(values.size), namedSize),
-    inputTypes: record(list(values['input-type']), (item) => assignment(item, '--input-type needs NAME=TYPE, such as image=float32')),
+    inputTypes: record(list(values['input-type']), (item) =>
+      assignment(item, '--input-type needs NAME=TYPE, such as image=float32'),
+    ),
     metadata: record(values.metadata, (item) => assignment(item, '--metadata needs KEY=VALUE, such as license=MIT')),
     renameInputs: list(values['rename-inputs']),
     renameOutputs: list(values['rename-outputs']),

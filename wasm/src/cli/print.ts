@@ -78,7 +78,14 @@ export function describeProblems(problems: Problem[], label = 'error'): string[]
 export function describeConversion(report: Report, output: string): string[] {
   const { before, after, opset } = report;
   const summary = `Wrote ${output}: opset ${opset}, ${after.nodes} nodes (from ${before.nodes}), ${formatBytes(after.bytes)}`;
-  return [summary, ...describeEnds(report)];
+  return [summary, ...describeEnds(report), ...describeRuntimes(report)];
+}
+
+function describeRuntimes({ target, otherTargets = [] }: Report): string[] {
+  const names = (runs: boolean): string[] =>
+    otherTargets.filter((other) => other.runs === runs).map((other) => other.target);
+  const others = names(false).length > 0 ? `; convert with --target for ${names(false).join(', ')}` : '';
+  return [`  runs on ${[target, ...names(true)].join(', ')}${others}`];
 }
 
 export function describeInspection(about: Inspection): string[] {
