@@ -37,9 +37,13 @@ Value* apply_fused_ops(OpContext& op, const ImageFormat& format, Value* y) {
   size_t next = 2;
   for (const std::string& step : op.attr<Strings>("fused_ops")) {
     if (step == "BiasAdd") {
-      y = add_bias(op, y, op.flatten(op.input(next++)), format.channels_last);
+      // TensorFlow.js broadcasts it, and its models have whole matrices here.
+      Value* bias = op.input(next++);
+      y = format.channels_last ? op.add(y, bias) : add_bias(op, y, op.flatten(bias), false);
     } else if (step == "Add") {
       y = op.add(y, op.input(next++));
+    } else if (step == "Prelu") {  // TensorFlow.js's
+      y = op.emit("PRelu", {y, op.input(next++)});
     } else if (step == "FusedBatchNorm") {
       const Values given = op.input_range(next, 4);
       next += given.size();
@@ -63,6 +67,7 @@ Outputs fused_conv(OpContext& op) {
 }
 
 Outputs fused_depthwise_conv(OpContext& op) {
+  op.ignore({"explicit_paddings"});  // TensorFlow.js lists them whatever the padding
   const ImageFormat format = read_format(op);
   return apply_fused_ops(op, format, depthwise_convolution(op, format, op.input(0), op.input(1)));
 }

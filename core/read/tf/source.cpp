@@ -74,7 +74,7 @@ void load(const Candidate& candidate, const Options& options, ModelSource& sourc
 std::string ModelSource::folder() const { return std::string(folder_of(path)); }
 
 uint64_t ModelSource::byte_size() const {
-  uint64_t size = 0;
+  uint64_t size = shard_bytes;
   for (const InputFile& file : files) {
     const bool is_weights = !checkpoint_prefix.empty() && file.path.starts_with(checkpoint_prefix + ".");
     if (file.path == path || is_weights) size += file.bytes->size();

@@ -19,6 +19,7 @@ struct ModelSource {
   std::string format;
   // Of the checkpoint that should hold the variables; empty for a GraphDef.
   std::string checkpoint_prefix;
+  uint64_t shard_bytes = 0;  // of a TensorFlow.js model
   std::vector<Strings> tag_sets;
   proto::MetaGraphDef meta;  // empty for a GraphDef
   std::unique_ptr<Program> program;

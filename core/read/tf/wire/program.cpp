@@ -152,6 +152,11 @@ const proto::AttrEntry& Program::parse_entry(std::string_view bytes) {
   return entry_;
 }
 
+std::optional<Attribute> Program::decode(const NodeDef& node, const proto::AttrValue& value) const {
+  const bool is_held = value.has_i() && node.op == "Const" && static_cast<uint64_t>(value.i()) < constants_.size();
+  return is_held ? constants_[static_cast<size_t>(value.i())] : decode_attribute(value, file_);
+}
+
 Attributes Program::attributes(const NodeDef& node, const Attributes* bindings) {
   bool is_bound = false;
   const auto is_long = [](std::string_view entry) {
@@ -184,7 +189,7 @@ Attributes Program::decode_attributes(const NodeDef& node, const Attributes* bin
     if (is_plainly_private(bytes)) continue;
     const proto::AttrEntry& entry = parse_entry(bytes);
     if (entry.key().starts_with('_')) continue;
-    std::optional<Attribute> value = decode_attribute(entry.value(), file_);
+    std::optional<Attribute> value = decode(node, entry.value());
     if (entry.value().has_placeholder()) {
       const Attribute* bound = bindings ? bindings->find(entry.value().placeholder()) : nullptr;
       if (!bound) refuse_invalid(cat("has no value for $", entry.value().placeholder()));
@@ -201,7 +206,7 @@ Attributes Program::decode_attributes(const NodeDef& node, const Attributes* bin
 
 std::optional<Attribute> Program::attribute(const NodeDef& node, std::string_view name) {
   for (const std::string_view bytes : node.attributes) {
-    if (parse_entry(bytes).key() == name) return decode_attribute(entry_.value(), file_);
+    if (parse_entry(bytes).key() == name) return decode(node, entry_.value());
   }
   return std::nullopt;
 }

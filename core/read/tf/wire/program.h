@@ -35,6 +35,9 @@ class Program {
   Program(std::string graph_def, std::shared_ptr<const ByteSource> file,
           const std::vector<std::string_view>& op_defs = {});
 
+  // For a graph whose weights lie elsewhere: a Const's value is then an integer, its place among these.
+  void hold_constants(std::vector<Tensor> constants) { constants_ = std::move(constants); }
+
   const Body& main() const { return main_; }
   // Null for an unknown op.
   const OpSpec* spec(std::string_view op);
@@ -73,9 +76,11 @@ class Program {
   Attributes decode_attributes(const NodeDef& node, const Attributes* bindings, bool& is_bound);
   void measure(Function& function, int depth);
   const proto::AttrEntry& parse_entry(std::string_view bytes);
+  std::optional<Attribute> decode(const NodeDef& node, const proto::AttrValue& value) const;
 
   std::string bytes_;
   std::shared_ptr<const ByteSource> file_;
+  std::vector<Tensor> constants_;
   Body main_;
   proto::GraphDef::Versions versions_;
   std::unordered_map<std::string_view, std::string_view> custom_ops_;
