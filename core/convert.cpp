@@ -63,6 +63,7 @@ void rewrite(Model& model, const Options& options, Report& report) {
   run(passes::sweep_layout);
   run(passes::simplify);
   run(passes::fold_into_layers);
+  run(passes::fuse_transformers);
   run(passes::tune_large_1d_convs);
   run(passes::expand_space_to_batch);
   run(passes::spell_portably);

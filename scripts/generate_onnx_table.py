@@ -18,10 +18,10 @@ from onnxruntime.capi import _pybind_state
 LOWEST_OPSET, HIGHEST_OPSET, HIGHEST_ML_OPSET = 8, 23, 4
 ML_OPS = {"LabelEncoder", "CategoryMapper"}
 # Each schema adds to the size of the WebAssembly, so ops that nothing emits are left out.
-UNUSED = """AffineGrid Attention BlackmanWindow CastLike CenterCropPad Col2Im Constant ConvInteger DeformConv Dropout
+UNUSED = """AffineGrid BlackmanWindow CastLike CenterCropPad Col2Im Constant ConvInteger DeformConv Dropout
     DynamicQuantizeLinear GlobalLpPool GroupNormalization HammingWindow HannWindow ImageDecoder LpPool MatMulInteger
     MaxRoiPool MeanVarianceNormalization MelWeightMatrix NegativeLogLikelihoodLoss Optional OptionalGetElement
-    OptionalHasElement QLinearConv QLinearMatMul RMSNormalization RotaryEmbedding Scan SequenceMap Shrink
+    OptionalHasElement QLinearConv QLinearMatMul Scan SequenceMap Shrink
     SoftmaxCrossEntropyLoss TfIdfVectorizer""".split()
 TYPE_NAMES = "- float uint8 int8 uint16 int16 int32 int64 string bool float16 double uint32 uint64 - - bfloat16".split()
 

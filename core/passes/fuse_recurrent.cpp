@@ -36,6 +36,11 @@ void fuse_recurrent(Rewriter& rewriter) {
       Rule{.topic = kDirections, .ops = {"LSTM", "GRU", "RNN"}, .apply = recurrent::merge_directions},
       Rule{.topic = kDirections, .ops = {"Concat"}, .apply = recurrent::join_directions}};
   if (trim_control_flow(rewriter)) simplify(rewriter);
+  if (inline_single_turns(rewriter)) simplify(rewriter);
+  if (recurrent::fuse_unrolled(kCells, rewriter)) {
+    rewriter.run(std::array{Rule{.topic = kCells, .ops = {"Concat"}, .apply = recurrent::restack}});
+    simplify(rewriter);
+  }
   if (rewriter.run(cells)) simplify(rewriter);
   if (rewriter.run(directions)) simplify(rewriter);
   rewriter.run(std::array{Rule{.topic = kCells, .ops = {"Gather"}, .apply = read_in_place}});

@@ -35,6 +35,25 @@ bool only_feeds(const Value* value, const Node& user) {
          });
 }
 
+bool is_same_tensor(const Value* a, const Value* b) {
+  if (a == b || !a || !b || !a->constant() || !b->constant() || a->type != b->type) return a == b;
+  const Tensor& one = *a->constant();
+  const Tensor& other = *b->constant();
+  if (one == other || one.dtype() == DType::string) return one == other;
+  // Most differ at once, so the pieces start small.
+  constexpr uint64_t kLargestPiece = 1 << 20;
+  std::vector<std::byte> left;
+  std::vector<std::byte> right;
+  for (uint64_t done = 0; done < one.byte_size(); done += left.size()) {
+    left.resize(static_cast<size_t>(std::min({one.byte_size() - done, done + 64, kLargestPiece})));
+    right.resize(left.size());
+    one.recipe().read(done, left);
+    other.recipe().read(done, right);
+    if (left != right) return false;
+  }
+  return true;
+}
+
 bool same_dims(const Value* a, const Value* b) { return a->has_rank() && a->type.shape == b->type.shape; }
 
 std::optional<Ints> reduced_axes(const Node& node) {

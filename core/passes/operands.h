@@ -26,6 +26,8 @@ Node* private_producer(const Value* value);
 // Whether nothing but `user` reads the value's elements. Others may read its shape.
 bool only_feeds(const Value* value, const Node& user);
 
+// Whether both are one value, or constants with the same elements. Either may be null.
+bool is_same_tensor(const Value* a, const Value* b);
 // Whether both have the same rank and provably the same sizes.
 bool same_dims(const Value* a, const Value* b);
 // A reduction's constant axes, counted from the front and sorted.

@@ -15,7 +15,9 @@ void simplify(Rewriter& rewriter);
 
 // Drops the outputs of Loop and If that nothing needs. True if there were any.
 bool trim_control_flow(Rewriter& rewriter);
-// Loops that compute a recurrent cell become LSTM, GRU or RNN.
+// A Loop of one turn becomes its body. True if there was one.
+bool inline_single_turns(Rewriter& rewriter);
+// Loops that compute a recurrent cell, and unrolled layers, become LSTM, GRU or RNN.
 void fuse_recurrent(Rewriter& rewriter);
 
 // SpaceToBatchND ... BatchToSpaceND becomes dilated convolution and pooling.
@@ -35,6 +37,8 @@ void sweep_layout(Rewriter& rewriter);
 void fuse_spelled_out(Rewriter& rewriter);
 // Pads, biases and scales fold into Conv, pools and Gemm. After the layout sweep.
 void fold_into_layers(Rewriter& rewriter);
+// Attention, RMS norms and rotary embeddings become one node each, where the opset has it. After the folds.
+void fuse_transformers(Rewriter& rewriter);
 // The convolutions of a large 1-D network take the form in which the runtime is quickest. After the folds.
 void tune_large_1d_convs(Rewriter& rewriter);
 

@@ -1,5 +1,5 @@
-// Keras 3 upsamples with tf.repeat, which is ExpandDims, Tile and Reshape for each axis. One nearest Resize does the
-// work of all of them, and is what runtimes expect between convolutions.
+// Keras 3 upsamples with tf.repeat, which is ExpandDims, Tile and Reshape for each axis, and the Object Detection API
+// stacks copies. One nearest Resize does the work of all of them, and is what runtimes expect between convolutions.
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -46,6 +46,37 @@ std::optional<Ints> added_unit_axes(const Dims& dims, const Dims& wanted) {
   return Ints{added - wanted.begin()};
 }
 
+Value* resized(Builder& builder, Value* x, const std::vector<double>& scales) {
+  Value* factors = builder.constant(Tensor::from_doubles(DType::f32, {std::ssize(scales)}, scales));
+  return builder.emit("Resize", {x, nullptr, factors}, nearest_attributes());
+}
+
+// Each stack of copies stands right behind the axis that it repeats, and the Reshape merges the two.
+Outcome stacks_to_resize(Node& reshape, Rewriter& rewriter) {
+  Value* x = reshape.input(0);
+  if (!x->has_rank() || !reshape.output()->has_rank() || x->dtype() != DType::f32) return no_match();
+  std::vector<double> scales(x->rank(), 1);
+  while (const Node* stack = x->producer_if("Concat")) {
+    const Node* unsqueeze = stack->input(0)->producer_if("Unsqueeze");
+    const int64_t axis = normalise_axis(stack->attributes.get<int64_t>("axis"), x->rank());
+    const auto copies = std::ssize(stack->inputs());
+    if (!unsqueeze || unsqueeze->input(1)->ints() != Ints{axis} || axis < 2 ||
+        std::ranges::count(stack->inputs(), stack->input(0)) != copies)
+      break;
+    scales[axis - 1] *= scales[axis] * static_cast<double>(copies);
+    scales.erase(scales.begin() + axis);
+    x = unsqueeze->input(0);
+  }
+  if (x == reshape.input(0) || x->rank() < 3 || x->rank() > 5 || scales.back() != 1) return no_match();
+  Dims repeated = x->dims();
+  for (size_t axis = 0; axis < scales.size(); ++axis)
+    repeated[axis] = repeated[axis] * static_cast<int64_t>(scales[axis]);
+  const auto unit_axes = added_unit_axes(repeated, reshape.output()->dims());
+  if (!unit_axes) return no_match();
+  rewriter.replace(reshape, rewriter.unsqueeze(resized(rewriter, x, scales), *unit_axes));
+  return applied("Replaced the stacked copies of each pixel ({name}) by a nearest Resize");
+}
+
 Outcome repeat_to_resize(Node& reshape, Rewriter& rewriter) {
   const Node* tile = reshape.input(0)->producer_if("Tile");
   if (tile == nullptr || !tile->input(0)->has_rank() || !reshape.output()->has_rank()) return no_match();
@@ -71,9 +102,7 @@ Outcome repeat_to_resize(Node& reshape, Rewriter& rewriter) {
   std::vector<double> scales(rank, 1);
   scales[added_axis - 1] = static_cast<double>(factor);
   Value* x = is_direct ? absorb_earlier_resize(unsqueeze->input(0), scales) : rewriter.squeeze(expanded, {added_axis});
-  Value* constant_scales = rewriter.constant(Tensor::from_doubles(DType::f32, {rank}, scales));
-  Value* resized = rewriter.emit("Resize", {x, nullptr, constant_scales}, nearest_attributes());
-  rewriter.replace(reshape, rewriter.unsqueeze(resized, *unit_axes));
+  rewriter.replace(reshape, rewriter.unsqueeze(resized(rewriter, x, scales), *unit_axes));
   return applied(cat("Replaced the repeating of each pixel ", factor, " times ({name}) by a nearest Resize"));
 }
 
@@ -83,7 +112,8 @@ void recognise_upsampling(Rewriter& rewriter) {
   // Without convolutions a repeat is of something else, such as attention heads, which not every runtime can resize.
   const Census& census = rewriter.census();
   if (census.count("Conv") + census.count("ConvTranspose") == 0) return;
-  const std::array rules{Rule{.topic = kTopic, .ops = {"Reshape"}, .apply = repeat_to_resize}};
+  const std::array rules{Rule{.topic = kTopic, .ops = {"Reshape"}, .apply = repeat_to_resize},
+                         Rule{.topic = kTopic, .ops = {"Reshape"}, .apply = stacks_to_resize}};
   rewriter.run(rules);
 }
 

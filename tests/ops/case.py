@@ -68,6 +68,11 @@ class Case:
         self.checks["maxNodes"] = nodes
         return self
 
+    def becomes(self, opset: int = 21, **counts: int) -> Case:
+        """Runs at this opset too, where each variant must have just so many of these ONNX ops."""
+        self.checks.setdefault("becomes", {})[opset] = counts
+        return self
+
     def since(self, opset: int) -> Case:
         """For an edge that older opsets get wrong. The op's limits must say so."""
         self.checks["since"] = opset

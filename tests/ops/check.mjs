@@ -74,6 +74,10 @@ export async function attempt(convert, testCase, variant, opset, seen = new Set(
     const { nodes, ops } = conversion.report.after;
     assert.ok(nodes <= testCase.maxNodes, `more than ${testCase.maxNodes} nodes: ${JSON.stringify(ops)}`);
   }
+  for (const [op, count] of Object.entries(testCase.becomes?.[opset] ?? {})) {
+    const { ops } = conversion.report.after;
+    assert.equal(ops[op] ?? 0, count, `not ${count} of ${op}: ${JSON.stringify(ops)}`);
+  }
   return null;
 }
 
@@ -83,7 +87,8 @@ export async function failuresOf(convert, testCase, opsets) {
   for (const variant of testCase.variants) {
     const seen = new Set();
     const isRefusedAtDefault = REFUSED_AT_DEFAULT_OPSET[testCase.name]?.includes(variant.name);
-    for (const opset of opsets.filter((opset) => appliesAt(testCase, opset))) {
+    const all = [...new Set([...opsets, ...Object.keys(testCase.becomes ?? {}).map(Number)])];
+    for (const opset of all.filter((opset) => appliesAt(testCase, opset))) {
       try {
         const refusal = await attempt(convert, testCase, variant, opset, seen);
         if (testCase.refusal) assert.match(refusal ?? 'It was converted.', new RegExp(testCase.refusal));

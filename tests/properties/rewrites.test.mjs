@@ -86,15 +86,18 @@ test('so does a large 1-D network', () => assertSameOnAndOff('the network', larg
 
 // The op tests run these with every rewrite on.
 test("recorded graphs give TensorFlow's results with the other rewrites off", async () => {
-  const likeliestFirst = [...new Set(['rewrites', 'recurrent', 'quantisation', ...families])];
+  const likeliestFirst = [
+    ...new Set(['rewrites', 'recurrent', 'unrolled', 'transformers', 'quantisation', ...families]),
+  ];
   for (const family of likeliestFirst) {
     if (![...timesTried.values()].includes(0)) break;
     for (const testCase of casesOf(family).filter(({ refusal }) => !refusal)) {
       const [variant] = testCase.variants;
-      const { report } = await convertVariant(convert, variant, { opset: NEWEST_OPSET });
+      const opset = Math.max(NEWEST_OPSET, ...Object.keys(testCase.becomes ?? {}));
+      const { report } = await convertVariant(convert, variant, { opset });
       for (const rule of appliedIn(report).filter((rule) => timesTried.get(rule) < RECORDED_CASES_FOR_EACH_RULE)) {
         const context = `${testCase.name} without ${rule}`;
-        const plain = await convertVariant(convert, variant, { opset: NEWEST_OPSET, skipRewrites: [rule] });
+        const plain = await convertVariant(convert, variant, { opset, skipRewrites: [rule] });
         await runModel(plain.model, testCase, variant, 'disabled').catch((cause) => {
           throw new Error(`${context}: ${cause.message}`, { cause });
         });

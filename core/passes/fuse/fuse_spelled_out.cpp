@@ -13,6 +13,7 @@ void fuse_spelled_out(Rewriter& rewriter) {
   fuse::add_gated_rules(rules);
   fuse::add_leaky_rules(rules);
   fuse::add_tensordot_rules(rules);
+  fuse::add_weighted_sum_rules(rules);
   rewriter.run(rules);
   // These would take pieces out of the larger patterns.
   rules.clear();

@@ -18,6 +18,7 @@ void add_clip_rules(Rules& rules);
 void add_gated_rules(Rules& rules);
 void add_leaky_rules(Rules& rules);
 void add_tensordot_rules(Rules& rules);
+void add_weighted_sum_rules(Rules& rules);
 void add_small_rules(Rules& rules);
 
 // Whether the target runs the op on this tensor, and the op's float32 attributes are precise enough for it.

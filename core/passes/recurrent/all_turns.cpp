@@ -84,6 +84,11 @@ Value* AllTurns::compute(const Node& node, size_t output) {
   if (node.op == "RandomUniformLike" || node.op == "RandomNormalLike") {
     return build_->emit_like(node, {sequence(node.input(0))}).at(0);
   }
+  if (node.op == "RandomUniform" || node.op == "RandomNormal") {
+    Value* zeros = build_->fill(build_->vector_of({count_, node.attributes.get<Ints>("shape")}),
+                                build_->scalar(node.output()->dtype(), 0));
+    return build_->emit(cat(node.op, "Like"), {zeros}, Attributes(node.attributes).erase("shape"));
+  }
   if (is_elementwise(node.op)) return elementwise(node);
   if (node.op == "Gather") return gather(node);
   if (node.op == "Slice") return slice(node);

@@ -12,6 +12,12 @@ constexpr Activation kLinear{.name = "Affine", .alpha = 1, .beta = 0};
 
 std::optional<double> number_in(const Value* value) { return value != nullptr ? value->uniform_value() : std::nullopt; }
 
+// Keras keeps a second copy of h as the last output, which is read only to repeat it at a skipped step.
+bool is_copy(const StatePiece& piece) {
+  return std::ranges::all_of(piece.previous.value->uses(),
+                             [&](const Use& use) { return use.node->op == "Where" && !piece.taken.is_all(); });
+}
+
 class Matcher {
  public:
   explicit Matcher(const LoopBody& body) : body_(&body) {}
@@ -221,8 +227,7 @@ std::vector<Cell> find_cells(const LoopBody& body, const std::vector<StatePiece>
   const Matcher matcher(body);
   std::vector<Cell> cells;
   for (const StatePiece& piece : pieces) {
-    // Keras keeps a second copy of h as the last output, which nothing in the body reads.
-    if (!piece.previous.value->is_used()) continue;
+    if (is_copy(piece)) continue;
     std::optional<Cell> cell = matcher.gru(piece);
     for (const StatePiece& other : pieces) {
       if (!cell) cell = matcher.lstm(piece, other);
@@ -232,7 +237,7 @@ std::vector<Cell> find_cells(const LoopBody& body, const std::vector<StatePiece>
   // Any sum could pass for a plain cell, so those come last.
   for (const StatePiece& piece : pieces) {
     const auto has_piece = [&](const Cell& cell) { return cell.final_output(piece.next).has_value(); };
-    if (!piece.previous.value->is_used() || std::ranges::any_of(cells, has_piece)) continue;
+    if (is_copy(piece) || std::ranges::any_of(cells, has_piece)) continue;
     if (auto cell = matcher.plain(piece)) cells.push_back(std::move(*cell));
   }
   return cells;

@@ -13,8 +13,8 @@ namespace pb2onnx::passes::recurrent {
 struct StatePiece {
   size_t state;
   Columns previous;
-  Columns next;              // while its sequence runs
-  Value* lengths = nullptr;  // of the sequences, if the piece stops changing at their ends
+  Columns next;  // at a step that is taken
+  Taken taken{};
 };
 
 // In ONNX's terms.

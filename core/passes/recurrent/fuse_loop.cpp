@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "passes/recurrent/masked_steps.h"
 #include "passes/recurrent/rules.h"
 #include "passes/recurrent/weights.h"
 #include "target/quirks.h"
@@ -34,25 +35,36 @@ void add_pieces(const LoopBody& body, StatePiece whole, std::vector<StatePiece>&
   Columns previous = whole.previous;
   for (const Columns& next : body.pieces(whole.next)) {
     previous.width = next.width;
-    const auto mask = whole.lengths == nullptr ? body.length_mask(next.value) : std::nullopt;
+    const auto mask = whole.taken.is_all() ? body.skipping(next.value) : std::nullopt;
     const auto same_columns = [&](Value* value) {
       const auto all = all_columns(value);
       const bool fits = all && all->width == next.value->dim(1);
       return fits ? body.resolve({.value = value, .begin = next.begin, .width = next.width}) : Columns{};
     };
-    if (mask && same_columns(mask->finished) == previous && same_columns(mask->running).value != nullptr) {
-      add_pieces(body, {whole.state, previous, same_columns(mask->running), mask->lengths}, pieces);
+    if (mask && same_columns(mask->skipped) == previous && same_columns(mask->running).value != nullptr) {
+      add_pieces(body, {whole.state, previous, same_columns(mask->running), mask->taken}, pieces);
     } else {
-      pieces.push_back({whole.state, previous, next, whole.lengths});
+      pieces.push_back({whole.state, previous, next, whole.taken});
     }
     previous.begin += next.width;
   }
+}
+
+// Keras keeps its last output in a variable that nothing reads, and which repeats another.
+size_t original_of(const LoopBody& body, size_t state) {
+  const auto next = all_columns(body.next(state));
+  for (size_t other = 0; next && !body.previous(state)->is_used() && other < body.state_count(); ++other) {
+    const auto candidate = all_columns(body.next(other));
+    if (candidate && body.previous(other)->is_used() && body.resolve(*candidate) == body.resolve(*next)) return other;
+  }
+  return state;
 }
 
 std::vector<StatePiece> state_pieces(const LoopBody& body) {
   constexpr size_t kMostPieces = 256;
   std::vector<StatePiece> pieces;
   for (size_t state = 0; state < body.state_count(); ++state) {
+    if (original_of(body, state) != state) continue;
     const auto previous = all_columns(body.previous(state));
     const auto next = all_columns(body.next(state));
     if (!previous || !next || previous->width != next->width) {
@@ -68,7 +80,7 @@ std::string why_no_cell(const std::vector<StatePiece>& pieces) {
   const auto any_from = [&](std::string_view op) {
     return std::ranges::any_of(pieces, [&](const StatePiece& piece) { return piece.next.value->producer_if(op); });
   };
-  if (any_from("Where")) return "it skips steps by a mask, which may have holes, and ONNX's cells take only lengths";
+  if (any_from("Where")) return "it chooses its state by more than a mask of its steps";
   if (any_from("MatMul")) return "it projects its output, which ONNX's cells cannot";
   if (any_from("Max") || any_from("Clip")) return "it clips its state, which ONNX's cells cannot";
   return "its equations are not those of ONNX's LSTM, GRU or RNN";
@@ -142,10 +154,18 @@ class LoopFuser {
         rewriter_(&rewriter),
         pieces_(state_pieces(body)),
         cells_(find_cells(body, pieces_)),
-        lengths_(pieces_.empty() ? nullptr : pieces_[0].lengths),
-        steps_(turns_to_run(rewriter, loop.input(0), lengths_)),
+        taken_(pieces_.empty() ? Taken{} : pieces_[0].taken),
+        steps_(turns_to_run(rewriter, loop.input(0), taken_.lengths)),
         turns_(rewriter, loop, body, steps_, [this](Columns columns) { return cell_output(columns); }),
         reader_(rewriter, body, turns_) {}
+
+  Values outputs() {
+    check();
+    Values results;
+    for (size_t i = 0; i < loop_->outputs().size(); ++i)
+      results.push_back(i < body_->state_count() ? final_state(i) : turns_.sequence(body_->next(i)));
+    return results;
+  }
 
   Outcome fuse() {
     check();
@@ -172,22 +192,19 @@ class LoopFuser {
     for (const StatePiece& piece : pieces_) {
       const auto has_piece = [&](const Cell& cell) { return cell.final_output(piece.next).has_value(); };
       if (std::ranges::none_of(cells_, has_piece)) throw Unfusable{why_no_cell(pieces_)};
-      if (piece.lengths != lengths_) throw Unfusable{"its states do not all end at the same lengths"};
+      if (piece.taken != taken_) throw Unfusable{"its states do not all take the same steps"};
       if (const Target& target = rewriter_->target();
           piece.next.value->dtype() == DType::f64 && target.has(Quirk::no_float64_cells)) {
         throw Unfusable{cat(target.runtime_with(Quirk::no_float64_cells), " has no recurrent nodes for float64")};
       }
-      // A copy of a cell's state keeps its own first value through a sequence of no steps.
-      const bool is_copy = std::ranges::none_of(cells_, [&](const Cell& cell) {
-        return cell.hidden.previous == piece.previous || (cell.memory && cell.memory->previous == piece.previous);
-      });
-      if (is_copy && lengths_ != nullptr) throw Unfusable{"it keeps a second copy of a state"};
     }
   }
 
   Value* cell_output(Columns columns) {
     for (size_t number = 0; number < cells_.size(); ++number) {
-      if (cells_[number].hidden.next == columns) return layer(number).at(0);
+      if (cells_[number].hidden.next != columns) continue;
+      Value* rows = layer(number).at(0);
+      return masked_ ? masked_->unpacked(rows) : rows;
     }
     return nullptr;
   }
@@ -202,26 +219,50 @@ class LoopFuser {
   Value* final_state(size_t state) {
     Values parts;
     for (const StatePiece& piece : pieces_) {
-      if (piece.state == state) parts.push_back(last_value(piece.next));
+      if (piece.state == original_of(*body_, state)) parts.push_back(or_initial(last_value(piece.next), piece));
     }
     return rewriter_->concat(parts, 1);
+  }
+
+  // The state that a row repeats at a skipped step, if it is a whole one and a cell's output.
+  const StatePiece* held_piece(Value* row) const {
+    const auto columns = all_columns(row);
+    const auto found = std::ranges::find_if(pieces_, [&](const StatePiece& piece) {
+      const auto next = all_columns(body_->next(piece.state));
+      return columns && next->width == piece.next.width && body_->resolve(*next) == body_->resolve(*columns) &&
+             std::ranges::any_of(cells_, [&](const Cell& cell) { return cell.hidden.next == piece.next; });
+    });
+    return found == pieces_.end() ? nullptr : &*found;
+  }
+
+  Value* masked_scan(Value* row) {
+    if (const StatePiece* piece = held_piece(row)) {
+      const auto cell = std::ranges::find_if(cells_, [&](const Cell& one) { return one.hidden.next == piece->next; });
+      Value* rows = layer(cell - cells_.begin()).at(0);
+      return masked_->held(rows, first_value(*piece));
+    }
+    const auto skipping = body_->skipping(row);
+    if (!skipping || skipping->taken != taken_ || body_->needs_state(skipping->skipped))
+      throw Unfusable{"its output at a skipped step is neither fixed nor the one before"};
+    return turns_.sequence(row);
   }
 
   void replace_scan(Value* scan, Value* row, std::vector<std::pair<Value*, Value*>>& replacements) {
     const auto columns = all_columns(row);
     const auto is_last = [](const Use& use) { return use.index == 0 && takes_last(*use.node, 0); };
-    if (columns && lengths_ == nullptr && std::ranges::all_of(scan->uses(), is_last)) {
-      if (Value* last = last_value(body_->resolve(*columns))) {
+    const StatePiece* held = taken_.mask != nullptr ? held_piece(row) : nullptr;
+    if (columns && (held != nullptr || taken_.is_all()) && std::ranges::all_of(scan->uses(), is_last)) {
+      if (Value* last = held != nullptr ? final_state(held->state) : last_value(body_->resolve(*columns))) {
         for (const Use& use : scan->uses()) replacements.emplace_back(use.node->output(), last);
         return;
       }
     }
-    if (lengths_ == nullptr) {
-      replacements.emplace_back(scan, turns_.sequence(row));
+    if (taken_.lengths == nullptr) {
+      replacements.emplace_back(scan, taken_.is_all() ? turns_.sequence(row) : masked_scan(row));
       return;
     }
-    const auto mask = body_->length_mask(row);
-    if (!mask || mask->lengths != lengths_ || !is_filled_with(mask->finished, 0)) {
+    const auto mask = body_->skipping(row);
+    if (!mask || mask->taken != taken_ || !is_filled_with(mask->skipped, 0)) {
       throw Unfusable{"its output is not zero past the end of a sequence"};
     }
     const auto running = all_columns(mask->running);
@@ -250,18 +291,26 @@ class LoopFuser {
 
   // TensorFlow accepts any length.
   Value* sequence_lengths(Value* x) {
-    Value* lengths = rewriter_->cast(rewriter_->flatten(turns_.once(lengths_)), DType::i32);
+    Value* lengths = rewriter_->cast(rewriter_->flatten(turns_.once(taken_.lengths)), DType::i32);
     if (lengths->dim(0) == 1 && x->dim(1) != 1) lengths = rewriter_->expand(lengths, rewriter_->shape(x, 1, 2));
     return rewriter_->min(rewriter_->max(lengths, 0), rewriter_->cast(rewriter_->size_of(x, 0), DType::i32));
   }
 
-  // Through a sequence of no steps, the state should stay as it was.
-  Value* or_initial(Value* last, const Values& inputs, const StatePiece& piece) const {
-    Value* first = first_value(piece);
-    if (is_filled_with(first, 0) || inputs[kLengths] == nullptr || !rewriter_->target().has(Quirk::no_steps_give_zeros))
-      return last;
-    Value* has_steps = rewriter_->greater(rewriter_->unsqueeze(inputs[kLengths], {1}), 0);
-    return has_steps->uniform_value() == 1 ? last : rewriter_->where(has_steps, last, first);
+  Value* step_mask(Value* x) {
+    Value* mask = rewriter_->squeeze(turns_.sequence(taken_.mask), {2});
+    if (mask->dim(1) == x->dim(1)) return mask;
+    if (x->dim(1) == 1) throw Unfusable{"one input sequence serves a whole batch of masks"};
+    return rewriter_->with_dims(rewriter_->expand(mask, rewriter_->shape(x, 0, 2)), {x->dim(0), x->dim(1)});
+  }
+
+  // Through a sequence of no steps, each state should stay as it was. A copy of a cell's has a first value of its own.
+  Value* or_initial(Value* last, const StatePiece& piece) const {
+    const auto starts_at_zero = [&](const StatePiece& other) {
+      return other.next != piece.next || is_filled_with(first_value(other), 0);
+    };
+    if (lengths_ == nullptr || std::ranges::all_of(pieces_, starts_at_zero)) return last;
+    Value* has_steps = rewriter_->greater(rewriter_->unsqueeze(lengths_, {1}), 0);
+    return has_steps->uniform_value() == 1 ? last : rewriter_->where(has_steps, last, first_value(piece));
   }
 
   // The cell's outputs at every step, and its last states.
@@ -274,18 +323,19 @@ class LoopFuser {
     Values parts;
     for (const Columns& input : weights.inputs) parts.push_back(turns_.sequence(input));
     Value* x = rewriter_->concat(parts, 2);
-    const Values inputs{x,
+    if (taken_.mask != nullptr && !masked_) lengths_ = masked_.emplace(*rewriter_, step_mask(x)).lengths();
+    if (taken_.lengths != nullptr) lengths_ = sequence_lengths(x);
+    const Values inputs{masked_ ? masked_->packed(x) : x,
                         weights.input,
                         weights.recurrent,
                         weights.bias,
-                        lengths_ != nullptr ? sequence_lengths(x) : nullptr,
+                        lengths_,
                         initial_state(cell.hidden, x),
                         cell.memory ? initial_state(*cell.memory, x) : nullptr,
                         weights.peepholes};
     const Values outputs = emit_layer(*rewriter_, cell.op, inputs, attributes_of(cell));
-    Values results{rewriter_->squeeze(outputs[0], {1}),
-                   or_initial(rewriter_->squeeze(outputs[1], {0}), inputs, cell.hidden)};
-    if (cell.memory) results.push_back(or_initial(rewriter_->squeeze(outputs[2], {0}), inputs, *cell.memory));
+    Values results;
+    for (size_t i = 0; i < outputs.size(); ++i) results.push_back(rewriter_->squeeze(outputs[i], {i == 0 ? 1 : 0}));
     return entry->second = results;
   }
 
@@ -294,7 +344,9 @@ class LoopFuser {
   Rewriter* rewriter_;
   std::vector<StatePiece> pieces_;
   std::vector<Cell> cells_;
-  Value* lengths_;
+  Taken taken_;
+  std::optional<MaskedSteps> masked_;
+  Value* lengths_ = nullptr;  // as the nodes take them
   Value* steps_;
   AllTurns turns_;
   SumReader reader_;
@@ -302,6 +354,11 @@ class LoopFuser {
 };
 
 }  // namespace
+
+Values fused_outputs(Node& loop, Rewriter& rewriter) {
+  const LoopBody body(loop);
+  return LoopFuser(loop, body, rewriter).outputs();
+}
 
 Outcome fuse_loop(Node& loop, Rewriter& rewriter) {
   const LoopBody body(loop);

@@ -152,12 +152,21 @@ std::optional<std::array<Columns, 2>> LoopBody::operands(Columns columns, std::s
   return both;
 }
 
-std::optional<LengthMask> LoopBody::length_mask(Value* value) const {
+std::optional<Skipping> LoopBody::skipping(Value* value) const {
   const Node* where = value->producer_if("Where");
   if (where == nullptr) return std::nullopt;
+  if (auto by_lengths = skipping_past_lengths(*where)) return by_lengths;
+  Value* mask = where->input(0);
+  const auto is_column = [&] { return all_columns(mask) && mask->dim(1) == 1; };
+  while (!is_column() && (mask->producer_if("Expand") || mask->producer_if("Tile"))) mask = mask->producer()->input(0);
+  if (!is_column() || !varies(mask) || needs_state(mask)) return std::nullopt;
+  return Skipping{.taken = {.mask = mask}, .running = where->input(1), .skipped = where->input(2)};
+}
+
+std::optional<Skipping> LoopBody::skipping_past_lengths(const Node& where) const {
   bool means_running = true;
   bool is_column = false;
-  const Node* test = where->input(0)->producer();
+  const Node* test = where.input(0)->producer();
   for (; test != nullptr; test = test->input(0)->producer()) {
     const auto all = all_columns(test->output());
     is_column = is_column || (all && all->width == 1);
@@ -173,9 +182,9 @@ std::optional<LengthMask> LoopBody::length_mask(Value* value) const {
   Value* lengths = without_index_casts(test->input(has_turn_first ? 1 : 0));
   if (without_index_casts(test->input(has_turn_first ? 0 : 1)) != turn() || varies(lengths)) return std::nullopt;
   if (ordering->allows_equal) means_running = !means_running;
-  return LengthMask{.lengths = lengths,
-                    .running = where->input(means_running ? 1 : 2),
-                    .finished = where->input(means_running ? 2 : 1)};
+  return Skipping{.taken = {.lengths = lengths},
+                  .running = where.input(means_running ? 1 : 2),
+                  .skipped = where.input(means_running ? 2 : 1)};
 }
 
 Effort::Effort(Budget& budget) : budget_(&budget) {

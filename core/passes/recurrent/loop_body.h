@@ -32,11 +32,19 @@ std::optional<Columns> all_columns(Value* value);
 // Whether every element is provably this number, whatever the shape.
 bool is_filled_with(const Value* value, double number);
 
-// Where(turn < lengths, running, finished), row by row.
-struct LengthMask {
-  Value* lengths;
+// Which steps a row of the batch takes. At most one is set.
+struct Taken {
+  Value* lengths = nullptr;  // those before its length
+  Value* mask = nullptr;     // those for which this column of the body is true
+  bool is_all() const { return lengths == nullptr && mask == nullptr; }
+  bool operator==(const Taken&) const = default;
+};
+
+// Where(the step is taken, running, skipped), row by row.
+struct Skipping {
+  Taken taken;
   Value* running;
-  Value* finished;
+  Value* skipped;
 };
 
 class LoopBody {
@@ -60,9 +68,10 @@ class LoopBody {
   std::vector<Columns> pieces(Columns columns) const;
   // The same columns of an elementwise op's two operands, resolved. Nothing if another op makes them.
   std::optional<std::array<Columns, 2>> operands(Columns columns, std::string_view op) const;
-  std::optional<LengthMask> length_mask(Value* value) const;
+  std::optional<Skipping> skipping(Value* value) const;
 
  private:
+  std::optional<Skipping> skipping_past_lengths(const Node& where) const;
   std::optional<Columns> one_step_back(Columns columns) const;
 
   Graph* graph_;

@@ -12,6 +12,12 @@ enum Input : uint8_t { kX, kW, kR, kBias, kLengths, kInitialHidden, kInitialMemo
 
 // At a Loop.
 Outcome fuse_loop(Node& loop, Rewriter& rewriter);
+// What stands for each output of a counted Loop that has no mask. Throws Unfusable.
+Values fused_outputs(Node& loop, Rewriter& rewriter);
+// Of the whole graph. True if it fused a layer.
+bool fuse_unrolled(const Topic& topic, Rewriter& rewriter);
+// At a Concat of an unrolled layer's steps.
+Outcome restack(Node& concat, Rewriter& rewriter);
 // At a Gather.
 Outcome take_final_state(Node& gather, Rewriter& rewriter);
 // At an LSTM, GRU or RNN.

@@ -48,11 +48,13 @@ bool merge_duplicates(Rewriter& rewriter) {
   };
 
   bool merged_any = false;
+  std::vector<bool> was_alone(rewriter.main_graph().module().node_count());
   for (Node* node : rewriter.census().nodes) {
     if (!node->graph() || !node->regions().empty() || is_random(node->op) || node->is_custom()) continue;
     // A twin would be a second user of each input.
     const auto has_one_use = [](const Value* input) { return input && input->uses().size() == 1; };
     const bool may_repeat = std::ranges::none_of(node->inputs(), has_one_use);
+    was_alone[node->id()] = !may_repeat;
     const Node* twin = may_repeat ? find_twin(*node, hash_of_call(*node), is_same_call) : nullptr;
     if (!twin && holds_sizes(*node)) {
       const Value& sizes = *node->output();
@@ -60,6 +62,13 @@ bool merge_duplicates(Rewriter& rewriter) {
                        has_same_sizes);
     }
     if (!twin) continue;
+    // Its users get company now, so a chain of twins merges in one walk.
+    for (const Value* output : twin->outputs()) {
+      for (const Use& use : output->uses()) {
+        if (was_alone[use.node->id()]) find_twin(*use.node, hash_of_call(*use.node), is_same_call);
+        was_alone[use.node->id()] = false;
+      }
+    }
     merged_any |= rewriter.attempt(kDuplicates, *node, [&] {
       rewriter.replace(*node, twin->outputs());
       return applied(cat("Removed ", node->op, " ({name}) that repeats an earlier result"));

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "ir/infer/inference.h"
+#include "ir/op_traits.h"
 #include "passes/operands.h"
 #include "passes/simplify/rules.h"
 
@@ -72,11 +73,27 @@ Outcome drop_still_movement(Node& node, Rewriter& rewriter) {
   return moves_nothing(node) ? bypass(node, node.input(0), rewriter) : no_match();
 }
 
+Outcome drop_only_row(Node& gather, Rewriter& rewriter) {
+  const Node* unsqueeze = gather.input(0)->producer_if("Unsqueeze");
+  if (!unsqueeze || !gather.input(0)->has_rank() || !gather.input(1)->constant() || gather.input(1)->rank() != 0)
+    return no_match();
+  const int64_t rank = gather.input(0)->rank();
+  const int64_t axis = normalise_axis(gather.attributes.get<int64_t>("axis", 0), rank);
+  const auto axes = unsqueeze->input(1)->ints();
+  if (axes != Ints{axis} && axes != Ints{axis - rank}) return no_match();
+  rewriter.replace(gather, unsqueeze->input(0));
+  return applied("Removed a Gather ({name}) of the only row");
+}
+
 // An elementwise op broadcasts by itself, so an operand need not be spread out first.
 Outcome drop_broadcast(Node& node, Rewriter& rewriter) {
   for (size_t i = 0; i < node.inputs().size(); ++i) {
     const Value* operand = node.input(i);
     const Node* spread = operand->producer();
+    const Node* moved = spread && is_one_of(spread->op, {"Unsqueeze", "Reshape"})
+                            ? spread->input(0)->producer_if("ConstantOfShape")
+                            : nullptr;
+    if (moved) spread = moved;
     const Tensor* tensor = operand->constant();
     const bool is_filled = tensor && tensor->size() > 1 && tensor->recipe().is_filled();
     if (!is_filled && (!spread || (spread->op != "Expand" && spread->op != "ConstantOfShape"))) continue;
@@ -101,6 +118,7 @@ Outcome drop_broadcast(Node& node, Rewriter& rewriter) {
 void add_no_op_rules(std::vector<Rule>& rules) {
   rules.push_back({kFolding, {}, fold_constants});
   rules.push_back({kNoOps, {"Add", "Sub", "Mul", "Div", "Pow", "And", "Or"}, drop_neutral_operand});
+  rules.push_back({kNoOps, {"Gather"}, drop_only_row});
   rules.push_back({kNoOps, {"Where"}, drop_decided_where});
   rules.push_back({kNoOps,
                    {"Identity", "Cast", "Transpose", "Concat", "Pad", "Slice", "Gather", "Reshape", "Expand", "Tile",

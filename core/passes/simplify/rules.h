@@ -9,6 +9,7 @@
 namespace pb2onnx::passes {
 
 void add_no_op_rules(std::vector<Rule>& rules);
+void add_filled_rules(std::vector<Rule>& rules);
 void add_chain_rules(std::vector<Rule>& rules);
 void add_shape_rules(std::vector<Rule>& rules);
 void add_quantised_rules(std::vector<Rule>& rules);

@@ -9,6 +9,7 @@ void simplify(Rewriter& rewriter) {
   static const std::vector<Rule> rules = [] {
     std::vector<Rule> all;
     add_no_op_rules(all);
+    add_filled_rules(all);
     add_chain_rules(all);
     add_shape_rules(all);
     add_quantised_rules(all);
