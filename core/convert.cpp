@@ -8,12 +8,13 @@
 #include "api/rules.h"
 #include "ends/ends.h"
 #include "export/export.h"
-#include "lower/lowering.h"
+#include "lower/given_sizes.h"
 #include "passes/passes.h"
+#include "passes/portable.h"
 #include "read/paths.h"
 #include "read/read.h"
 #include "remedies.h"
-#include "target/runtime.h"
+#include "target/faults.h"
 
 namespace pb2onnx {
 namespace {
@@ -45,8 +46,8 @@ class Stages {
   std::chrono::steady_clock::time_point start_;
 };
 
-void rewrite(Model& model, const Options& options, Log& log) {
-  Rewriter rewriter(*model.graph, target_of(options), log, options.skip_rewrites);
+void rewrite(Model& model, const Options& options, Report& report) {
+  Rewriter rewriter(*model.graph, target_of(options), report.log, options.skip_rewrites);
   const auto run = [&](void (*pass)(Rewriter&)) {
     pass(rewriter);
 #ifndef NDEBUG
@@ -62,13 +63,20 @@ void rewrite(Model& model, const Options& options, Log& log) {
   run(passes::sweep_layout);
   run(passes::simplify);
   run(passes::fold_into_layers);
+  run(passes::fuse_transformers);
   run(passes::tune_large_1d_convs);
   run(passes::expand_space_to_batch);
+  run(passes::spell_portably);
+  passes::retype_inputs(model, options, rewriter);
   run(passes::simplify);
   if (legalise_ops(rewriter)) {
     run(passes::simplify);
     legalise_ops(rewriter);
   }
+  run(apply_last_workarounds);
+  require_runnable(model, options, rewriter);
+  report.target = rewriter.target().runtime->name;
+  report.other_targets = judge_other_runtimes(model, options, rewriter);
   run(legalise_forms);
 }
 
@@ -106,11 +114,11 @@ struct Conversion {
     give_cuts_their_sizes(tensorflow, files, options);
     study_settings(tensorflow, report);
     stages.begin("translate");
-    model = lower::lower_model(tensorflow, options, report.log);
+    model = lower::lower_at_given_sizes(tensorflow, options, report.log);
     model.metadata = options.metadata;
     model.metadata.insert(tensorflow.metadata.begin(), tensorflow.metadata.end());
     stages.begin("rewrite");
-    rewrite(model, options, report.log);
+    rewrite(model, options, report);
     stages.begin("check");
     const std::vector<SizeDemand> demands = size_demands(*model.graph);
     const ExampleShapes examples = example_shapes(model, demands);
@@ -133,7 +141,8 @@ bool is_only_for_opset(const std::vector<Problem>& problems) {
 
 // Null where no opset from `first` on can express the model.
 std::unique_ptr<Conversion> at_lowest_opset(int first, std::span<const InputFile> files, Options options, Host* host) {
-  for (options.opset = first; *options.opset <= kHighestOpset; ++*options.opset) {
+  const int highest = target_of(options).runtime->highest_opset;
+  for (options.opset = first; *options.opset <= highest; ++*options.opset) {
     try {
       return std::make_unique<Conversion>(files, options, host);
     } catch (const Refusal& refusal) {

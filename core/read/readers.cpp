@@ -2,6 +2,7 @@
 
 #include "read/reader.h"
 #include "read/tf/reader.h"
+#include "read/tfjs/reader.h"
 #include "read/tflite/reader.h"
 
 namespace pb2onnx {
@@ -10,6 +11,7 @@ std::span<const Reader* const> readers() {
   static const std::array all{
       &tflite::reader(),
       &tf::reader(),
+      &tfjs::reader(),
   };
   return all;
 }

@@ -28,8 +28,6 @@ constexpr std::string_view kUnpack = "Unpack it, and give the model inside.";
 constexpr Stranger kStrangers[] = {
     {0, "version https://git-lfs", "lfs-pointer", "a Git LFS pointer, not the file itself",
      "Run \"git lfs pull\", or download the file from its page."},
-    {4, "TFL3", "other-format", "a TensorFlow Lite model",
-     "Convert the SavedModel or frozen graph that it was made from."},
     {0, "\x89HDF\r\n", "other-format", "an HDF5 (.h5) file, as Keras writes", kExportKeras},
     {0, "\x80\x02\x8a\x0a\x6c\xfc\x9c\x46", "other-format", "a PyTorch file", kUseTorch},
     {0, "\x93NUMPY", "other-format", "a NumPy array", "It holds no graph."},

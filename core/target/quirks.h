@@ -19,6 +19,8 @@ enum class Quirk : uint8_t {
   alpha_by_direction,
   // A recurrent node ends a sequence of no steps with zeros, and not with its first state.
   no_steps_give_zeros,
+  // An int64 is held in 32 bits or fewer, so the spellings that keep wider ones exact cannot run, and have no purpose.
+  no_wide_integers,
   // The quick kernels are for 2-D convolutions alone, and are slow where a window reaches into the padding.
   quick_only_in_2d,
 };

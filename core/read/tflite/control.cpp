@@ -51,6 +51,9 @@ void require_same_handles(const Slots& a, const Slots& b) {
     Operation::unsupported("chooses a variable or a table at run time, or its subgraphs do not fit each other");
 }
 
+// Lite reads the one element at any rank. To TensorFlow, a tensor with axes is true unless it is empty.
+Value* as_condition(const Operation& op, Value* x) { return op.reshape(x, {}); }
+
 Resource& resource_of(const Operation& op) {
   const std::string& key = op.slot(0).resource;
   if (key.empty()) Operation::unsupported("has a handle that is known only at run time");
@@ -70,7 +73,7 @@ Values if_op(Operation& op) {
     };
   };
   const Values outputs =
-      op.sketch().branch(op.held(0), crossing.pack(arguments), branch(op.option("then")), branch(op.option("else")));
+      op.sketch().branch(as_condition(op, op.held(0)), crossing.pack(arguments), branch(op.option("then")), branch(op.option("else")));
   require_same_handles(results[0], results[1]);
   op.give(crossing.unpack(outputs, results[0]));
   return {};
@@ -85,7 +88,7 @@ Values while_op(Operation& op) {
     const Values variables = crossing.pack({});
     const Slots results = writer.call(op.option("test"), arguments);
     if (crossing.pack({}) != variables) Operation::unsupported("assigns a variable in its test");
-    return results.size() == 1 && results[0].value ? Values{results[0].value} : Values{};
+    return results.size() == 1 && results[0].value ? Values{as_condition(op, results[0].value)} : Values{};
   };
   const auto body = [&](const Values& inputs) {
     const Slots results = writer.call(op.option("body"), crossing.unpack(inputs, initial));
