@@ -14,18 +14,6 @@ namespace {
 
 using Random = std::minstd_rand;
 
-// A few bytes may describe gigabytes of zeros, which would take the fuzzer's time to write.
-class DiscardingHost final : public Host, private ByteSink {
- public:
-  ByteSink& open(OutputKind /*kind*/, const std::string& /*name*/, uint64_t size) override {
-    if (size > (1 << 22)) refuse("write-failed", "There is no room.");
-    return *this;
-  }
-
- private:
-  void write(std::span<const std::byte> /*bytes*/) override {}
-};
-
 template <typename Items>
 auto& any_of(Items& items, Random& random) {
   return items[static_cast<int>(random() % std::size(items))];
@@ -127,7 +115,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const InputFile file = fuzzing::file_of(data, size);
   Options options;
   options.opset = size % 2 == 0 ? kDefaultOpset : 13;
-  DiscardingHost host;
+  fuzzing::DiscardingHost host;
   fuzzing::accepts([&] { convert({&file, 1}, options, host); });
   return 0;
 }

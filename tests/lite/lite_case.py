@@ -48,6 +48,10 @@ class Case:
         self.checks.update(checks)
         return self
 
+    def named(self, name: str) -> Case:
+        self.name = name
+        return self
+
     def twice(self) -> Case:
         """The second run starts from the state that the first left."""
         self.runs.append(self.runs[0])

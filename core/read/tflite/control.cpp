@@ -72,8 +72,8 @@ Values if_op(Operation& op) {
       return crossing.pack(results.emplace_back(writer.call(subgraph, crossing.unpack(inputs, arguments))));
     };
   };
-  const Values outputs =
-      op.sketch().branch(as_condition(op, op.held(0)), crossing.pack(arguments), branch(op.option("then")), branch(op.option("else")));
+  const Values outputs = op.sketch().branch(as_condition(op, op.held(0)), crossing.pack(arguments),
+                                            branch(op.option("then")), branch(op.option("else")));
   require_same_handles(results[0], results[1]);
   op.give(crossing.unpack(outputs, results[0]));
   return {};

@@ -27,7 +27,6 @@ TEST_CASE("other files are named by their content") {
       {"version https://git-lfs.github.com/spec/v1\noid sha256:00\n", "lfs-pointer"},
       {"\n<!DOCTYPE html><title>a</title>", "web-page"},
       {"\x08\x09\x12\x01x\x3a\x02\x12\x00"s, "already-onnx"},
-      {"\x1c\0\0\0TFL3\0\0"s, "TensorFlow Lite"},
       {"\x89HDF\r\n\x1a\n", "HDF5"},
       {"PK\x03\x04 model/data.pkl", "PyTorch"},
       {R"({"format": "graph-model"})", "TensorFlow.js"},

@@ -77,6 +77,23 @@ def in_blocks(tensor: Any, _: Any) -> None:
     tensor.sparsity.dimMetadata = [rows, blocks, columns]
 
 
+AFTER_FLATBUFFER = 2048
+outside = floats(3, 4)
+
+
+def put_outside(_: Any, buffer: Any) -> None:
+    buffer.data, buffer.offset, buffer.size = None, AFTER_FLATBUFFER, outside.nbytes
+
+
+later = op("FULLY_CONNECTED", floats(2, 4), const(outside, adjust=put_outside), None, using=dense).named(
+    "outside_weights"
+)
+later.model = later.model.ljust(AFTER_FLATBUFFER, b"\0") + outside.tobytes()
+# Of a file this large, the weights are not read with the rest.
+op("GATHER", const(np.resize(floats(7), (70_000, 4))), np.int32([0, 69_999]), using=options("Gather")).named(
+    "large_weights"
+)
+
 with_weights("float16_weights", const(floats(40, 64), np.float16))
 with_weights("int8_weights", levels(40, 64, scale=floats(40, low=0.001, high=0.02)))
 with_weights("int4_weights", const(ints(3, 4, low=-8, high=8, dtype=np.int8), scale=0.2, adjust=as_int4))
@@ -88,7 +105,8 @@ op("QUANTIZE", fed_levels(8), out=Tensor(np.uint8, scale=0.02, zero=133))
 op("QUANTIZE", floats(8), out=Tensor(np.int16, scale=0.00005)).within(steps=1)
 op("DEQUANTIZE", fed_levels(8), out=np.float32)
 op("PAD", fed_levels(2, 2), [[1, 0], [0, 1]])
-op("ADD", fed_levels(8), fed_levels(8, scale=0.03), out=int8(0.04, -9), using=options("Add")).within(steps=1)
+terms = (fed_levels(32), fed_levels(32, scale=0.03))
+op("ADD", *terms, out=int8(0.04, -9), using=options("Add")).within(steps=1).named("quantised_sum")
 op("LESS", fed_levels(8), fed_levels(8, scale=0.03, zero=-20), out=np.bool_)
 # A bias is in the steps of the sum, whatever its own scale.
 bias = const(ints(4, low=-3000, high=3000), scale=0.000201)
