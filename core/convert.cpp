@@ -106,6 +106,7 @@ struct Conversion {
     give_cuts_their_sizes(tensorflow, files, options);
     study_settings(tensorflow, report);
     stages.begin("translate");
+    if (!options.sizes.empty()) share_equal_sizes(tensorflow, options);
     model = lower::lower_model(tensorflow, options, report.log);
     model.metadata = options.metadata;
     model.metadata.insert(tensorflow.metadata.begin(), tensorflow.metadata.end());

@@ -28,9 +28,10 @@ std::optional<Cut> proved(std::optional<Cut> cut, Options options, const Rehears
 }
 
 std::string_view usual_hint(std::string_view code) {
-  if (code.starts_with("unsupported")) return "Name inputs after it or outputs before it, so that it is left out.";
-  if (code.starts_with("unknown")) return "Give the shapes of the inputs.";
+  if (code.starts_with("unsupported")) return "Cut the graph around it with --inputs or --outputs.";
+  if (code == "unknown-rank" || code == "unknown-size") return "Give the shapes of the inputs with --inputs.";
   if (code == "too-large") return "Name fewer outputs, or export a smaller model.";
+  if (code == "invalid-model") return "This is a fault in pb2onnx. Please report it.";
   if (code == "invalid-graph")
     return "Check the shapes and values that were given. If there are none, export the model again.";
   return "";

@@ -12,15 +12,17 @@
 
 namespace pb2onnx {
 
-// These two take TensorFlow's graph.
+// These take TensorFlow's graph.
 
 // Gives an input that cuts the graph the rank and the sizes that follow from the part before it.
 void give_cuts_their_sizes(Model& model, std::span<const InputFile> files, const Options& options);
 // Makes an input of unknown rank a scalar where only that makes sense. Points out those that only switch dropout or
 // batch statistics.
 void study_settings(Model& model, Report& report);
+// Does for the inputs what `name_sizes` will, so that a size can be fixed by the name that the report gives it.
+void share_equal_sizes(const Model& tensorflow, const Options& options);
 
-// These two take the ONNX graph, when no pass is left to run.
+// These take the ONNX graph, when no pass is left to run.
 
 using ExampleShapes = std::vector<std::optional<std::vector<int64_t>>>;
 // For each input of known rank, as in TensorInfo.

@@ -28,7 +28,7 @@ double usual_size(size_t axis, size_t rank) {
 
 class Solver {
  public:
-  explicit Solver(std::span<const SizeDemand> demands) : demands_(demands) {}
+  explicit Solver(std::span<const SizeDemand> demands) : demands_(demands.begin(), demands.end()) {}
 
   void add_variable(const Atom* variable, double usual) {
     if (!variables_.insert(variable).second) return;
@@ -41,9 +41,17 @@ class Solver {
     for (const SizeDemand& demand : demands_) sides.insert(sides.end(), {demand.left, demand.right});
     all_atoms_ = atoms_of(sides);
     compute(all_atoms_);
-    for (const SizeDemand& demand : demands_) {
-      if (!is_met(demand)) mend(demand);
-      if (is_met(demand)) met_.push_back(&demand);
+    for (SizeDemand& demand : demands_) {
+      // Equal sizes are what the author meant, though a size of 1 would run too.
+      const bool broadcasts = demand.kind == SizeDemand::Kind::broadcasts;
+      if (broadcasts) demand.kind = SizeDemand::Kind::equal;
+      bool holds = is_met(demand) || mend(demand);
+      if (broadcasts && !holds) {
+        demand.kind = SizeDemand::Kind::broadcasts;
+        holds = is_met(demand) || mend(demand);
+      }
+      if (holds) met_.push_back(&demand);
+      if (!holds && demand.is_certain) give_up(demand);
     }
   }
 
@@ -90,12 +98,20 @@ class Solver {
     return left == right || (demand.kind == SizeDemand::Kind::broadcasts && (left == 1 || right == 1));
   }
 
-  void mend(const SizeDemand& demand) {
-    const Dim sides[] = {demand.left, demand.right};
-    const std::vector<const Atom*> atoms = atoms_of(sides);
-    Variables variables;
-    std::ranges::copy_if(atoms, std::back_inserter(variables),
-                         [&](const Atom* atom) { return variables_.contains(atom); });
+  Variables variables_of(const std::vector<const Atom*>& atoms) const {
+    Variables variables = atoms;
+    erase_if(variables, [&](const Atom* atom) { return !variables_.contains(atom); });
+    return variables;
+  }
+
+  static std::vector<const Atom*> atoms_in(const SizeDemand& demand) {
+    return atoms_of(Dims{demand.left, demand.right});
+  }
+
+  bool mend(const SizeDemand& demand) {
+    if (work_ > kMostWork) return false;
+    const std::vector<const Atom*> atoms = atoms_in(demand);
+    const Variables variables = variables_of(atoms);
     // Sizes that are equal so far move together first. A batch moves last.
     std::vector<Variables> moves;
     std::map<double, Variables> alike;
@@ -117,9 +133,14 @@ class Solver {
       }
     }
     for (const auto& [size, group] : alike) moves.push_back(group);
-    if (std::ranges::any_of(moves, [&](const Variables& moved) { return try_move(demand, atoms, moved); })) return;
+    const bool is_mended =
+        std::ranges::any_of(moves, [&](const Variables& moved) { return try_move(demand, atoms, moved); });
     compute(all_atoms_);
-    if (!demand.is_certain) return;
+    return is_mended;
+  }
+
+  void give_up(const SizeDemand& demand) {
+    const Variables variables = variables_of(atoms_in(demand));
     const bool has_only_batches =
         std::ranges::all_of(variables, [&](const Atom* atom) { return batches_.contains(atom); });
     for (const Atom* variable : variables) {
@@ -163,7 +184,7 @@ class Solver {
     return false;
   }
 
-  std::span<const SizeDemand> demands_;
+  std::vector<SizeDemand> demands_;
   std::vector<const SizeDemand*> met_;
   std::vector<const Atom*> all_atoms_;
   std::vector<double> values_;  // by the atoms' ids
@@ -185,7 +206,10 @@ ExampleShapes example_shapes(const Model& model, std::span<const SizeDemand> dem
     const Dims dims = inputs[i]->type.shape.value_or(Dims{});
     const Port& port = model.inputs[i];
     // One picture has no batch.
-    const size_t skipped = port.decoded == "image" && dims.size() == 3 ? 1 : 0;
+    const size_t skipped =
+        dims.size() == 3 && (port.decoded == "image" || (dims[2] == 3 && !dims[0].is_fixed() && !dims[1].is_fixed()))
+            ? 1
+            : 0;
     for (size_t axis = 0; axis < dims.size(); ++axis) {
       const Atom* variable = as_variable(dims[axis]);
       if (!variable) continue;

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "ends/ends.h"
+#include "lower/lowering.h"
 
 namespace pb2onnx {
 namespace {
@@ -28,6 +29,20 @@ class Substitution {
     if (stays == goes || !variables_[goes].may_go) return false;
     variables_[goes].parent = stays;
     return true;
+  }
+
+  // Calls the first of these variables that stands for others `batch`, unless that name is taken.
+  void name_batch(const Dims& candidates, Symbols& symbols) {
+    for (size_t place = 0; place < variables_.size(); ++place) {
+      Variable& shared = variables_[root(place)];
+      const auto is_candidate = [&](const Variable& variable) {
+        return std::ranges::count(candidates, variable.dim) > 0;
+      };
+      if (root(place) == place || !shared.may_go || !is_candidate(shared) || !is_candidate(variables_[place])) continue;
+      const uint32_t mark = symbols.mark();
+      if (const Dim batch = symbols.input_size("batch"); batch.is_newer_than(mark)) shared.dim = batch;
+      return;
+    }
   }
 
   Dims apply(const Dims& dims) {
@@ -104,14 +119,17 @@ bool join_equal_sizes(Substitution& substitution, std::span<const SizeDemand> de
 void name_sizes(Model& model, std::span<const SizeDemand> demands) {
   const Graph& graph = *model.graph;
   Substitution substitution;
+  Dims first_axes;
   for (size_t i = 0; i < graph.inputs().size(); ++i) {
     const Dims dims = graph.inputs()[i]->type.shape.value_or(Dims{});
+    if (!dims.empty()) first_axes.push_back(dims.front());
     // A name that the user gave stays.
     std::string own_start = size_name(model.inputs[i].name, 0);
     own_start.pop_back();
     for (const Dim dim : dims) substitution.add(dim, cat(dim).starts_with(own_start));
   }
   if (join_equal_sizes(substitution, demands)) {
+    substitution.name_batch(first_axes, graph.module().symbols());
     for (const Values* ends : {&graph.inputs(), &graph.outputs()}) {
       for (Value* end : *ends) {
         if (end->type.shape) end->type.shape = substitution.apply(*end->type.shape);
@@ -129,6 +147,20 @@ void name_sizes(Model& model, std::span<const SizeDemand> demands) {
         found = named.emplace(named.end(), dim, new_size(graph.module().symbols(), model.outputs[i].name, axis));
       dim = found->second;
     }
+  }
+}
+
+void share_equal_sizes(const Model& tensorflow, const Options& options) {
+  const Values& inputs = tensorflow.graph->inputs();
+  if (inputs.size() < 2) return;
+  Log unheard(false);
+  try {
+    Model trial = lower::lower_model(tensorflow, options, unheard);
+    name_sizes(trial, size_demands(*trial.graph));
+    for (size_t i = 0; i < inputs.size(); ++i) inputs[i]->type.shape = trial.graph->inputs()[i]->type.shape;
+    trial.graph->clear();
+  } catch (const Refusal&) {
+    return;  // it may convert once its sizes are fixed
   }
 }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ir/op_traits.h"
+#include "read/tf/decoder_route.h"
 #include "read/tf/ops/constants.h"
 #include "read/tf/ops/op_kinds.h"
 #include "support/names.h"
@@ -11,14 +12,8 @@
 namespace pb2onnx::tf {
 namespace {
 
+constexpr Topic kDecodedInput{"decoded_input"};
 constexpr double kUsualSampleRate = 16000;
-
-bool decodes_picture(std::string_view op) { return group_of(op) == OpGroup::picture_decoder; }
-
-// Hands each string on as it is, or as the bytes that it stands for.
-bool hands_on(std::string_view op) {
-  return is_one_of(op, {"Identity", "Reshape", "Squeeze", "ExpandDims", "DecodeBase64", "ReadFile"});
-}
 
 std::string tensor_of(const Node& node, size_t port) { return cat(node.name, ":", port); }
 int64_t or_unknown(int64_t size) { return size > 0 ? size : -1; }
@@ -46,8 +41,8 @@ Strings keys_of(const Node& parser, size_t first, size_t count) {
   Strings keys;
   for (size_t i = first; i < first + count; ++i) {
     const Tensor* tensor = constant_behind(parser.input(i));
-    if (!tensor || tensor->dtype() != DType::string) refuse_invalid("has keys that are no constants");
-    keys.insert(keys.end(), tensor->strings().begin(), tensor->strings().end());
+    if (tensor && tensor->dtype() == DType::string)
+      keys.insert(keys.end(), tensor->strings().begin(), tensor->strings().end());
   }
   return keys;
 }
@@ -61,8 +56,8 @@ bool parses_one(const Node& parser) {
   return parser.name.find("ParseSingleExample") != std::string::npos;
 }
 
-// The outputs are the sparse features' indices, values and shapes, the dense features, and the ragged ones' values and
-// splits.
+// None where the keys are computed. The outputs are the sparse features' indices, values and shapes, the dense
+// features, and the ragged ones' values and splits.
 std::vector<End> features_of(const Node& parser) {
   const Attributes& attributes = parser.attributes;
   const auto& shapes = attributes.get<DeclaredShapes>("dense_shapes");
@@ -83,7 +78,7 @@ std::vector<End> features_of(const Node& parser) {
   }
   if (dense.size() != shapes.size() ||
       (3 * sparse.size()) + dense.size() + (2 * ragged.size()) != parser.outputs().size())
-    refuse_invalid("has other keys than outputs");
+    return {};
   const bool is_batch = !parses_one(parser);
   const int64_t sparse_rank = is_batch ? 2 : 1;
   std::vector<End> ends;
@@ -120,76 +115,8 @@ const Value* origin_of(const Value* value) {
   return value;
 }
 
-// Before TensorFlow 2.4, decode_image is branches on a file's first bytes, with a decoder in each.
-const Node* picture_decoder_in(const Node& node) {
-  if (decodes_picture(node.op)) return &node;
-  if (node.op != "If" || node.outputs().size() != 1) return nullptr;
-  const Node* found = nullptr;
-  for (const Graph* branch : node.regions()) {
-    for (const Node* inner : branch->all_nodes()) {
-      if (decodes_picture(inner->op) && inner->op != "DecodeGif" && !found) found = inner;
-      const bool may_be_part =
-          decodes_picture(inner->op) || hands_on(inner->op) ||
-          is_one_of(inner->op, {"If", "Const", "Substr", "Equal", "NotEqual", "LogicalAnd", "GatherV2", "Cast"});
-      if (!may_be_part) return nullptr;
-    }
-  }
-  return found && found->output()->dtype() == node.output()->dtype() ? found : nullptr;
-}
-
-// The way of an input's strings to the one decoder that takes each of them.
-struct Route {
-  Nodes carriers;  // lists, and what only hands the strings on
-  Values values;
-  Node* decoder = nullptr;
-  bool is_batch = false;
-};
-
-bool reads_only_length(const Node& shape) {
-  return std::ranges::all_of(shape.output()->uses(), [](const Use& use) {
-    const Tensor* begin = use.node->op == "StridedSlice" ? constant_behind(use.node->input(1)) : nullptr;
-    return begin && begin->to_ints() == Ints{0} && use.node->attributes.get<int64_t>("shrink_axis_mask") == 1;
-  });
-}
-
-// False for a use that needs the strings themselves.
-bool extend(Route& route, Node& node, size_t index) {
-  const std::string_view op = node.op;
-  const auto carry = [&](Value* value) {
-    if (std::ranges::count(route.values, value) == 0) route.values.push_back(value);
-  };
-  if (picture_decoder_in(node)) return std::exchange(route.decoder, &node) == nullptr;
-  if (op == "While") {
-    for (const Graph* region : node.regions()) carry(region->inputs()[index]);
-    carry(node.output(index));
-    return true;
-  }
-  if (&node == &node.graph()->exit()) return node.graph()->owner() && node.graph()->owner()->op == "While";
-  const bool reads_item = (op == "TensorListGetItem" && index == 0) || (op == "TensorArrayReadV3" && index == 2);
-  const bool makes_list = (op == "TensorListFromTensor" && index == 0) || (op == "TensorArrayScatterV3" && index == 2);
-  if (reads_item || makes_list || (hands_on(op) && index == 0)) {
-    if (op == "TensorArrayScatterV3" && !node.input(0)->producer_if("TensorArrayV3")) return false;
-    route.is_batch = route.is_batch || reads_item;
-    route.carriers.push_back(&node);
-    carry(node.output());
-    return true;
-  }
-  // A Substr tells the formats apart, and goes with the branches.
-  return op == "Substr" || (op == "Shape" && reads_only_length(node));
-}
-
-std::optional<Route> route_of(Value& input) {
-  Route route{.values = {&input}};
-  for (size_t i = 0; i < route.values.size(); ++i) {
-    for (const Use& use : route.values[i]->uses()) {
-      if (use.node != route.decoder && !extend(route, *use.node, use.index)) return std::nullopt;
-    }
-  }
-  return route.decoder ? std::optional(route) : std::nullopt;
-}
-
 std::vector<End> results_of(const Node& decoder) {
-  if (decodes_picture(decoder.op)) return {picture_of(decoder)};
+  if (group_of(decoder.op) == OpGroup::picture_decoder) return {picture_of(decoder)};
   return decoder.op == "DecodeWav" ? sound_of(decoder) : features_of(decoder);
 }
 
@@ -200,71 +127,7 @@ End old_input(const Model& model, size_t index) {
   return end;
 }
 
-}  // namespace
-
-std::vector<Decoding> find_decodings(const Model& model) {
-  std::vector<Decoding> found;
-  const Values& inputs = model.graph->inputs();
-  // Some published graphs hold a sample picture where the input should be.
-  const bool lacks_inputs = std::ranges::all_of(inputs, [](const Value* input) {
-    return input->dtype() != DType::string && (!input->has_rank() || input->rank() == 0);
-  });
-  for (const Node* node = model.graph->first(); node; node = node->next()) {
-    const Value* origin = is_decoder_op(node->op) ? origin_of(node->input(0)) : nullptr;
-    if (!origin || (origin->producer() && !lacks_inputs)) continue;
-    Decoding decoding{origin->producer() ? End{} : old_input(model, origin->output_index()), results_of(*node),
-                      node->op, node->name};
-    for (End& end : decoding.decoded) {
-      if (end.name.empty()) end.name = origin->producer() ? end.tensor : decoding.encoded.name;
-    }
-    found.push_back(std::move(decoding));
-  }
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const std::optional<Route> route = inputs[i]->dtype() == DType::string ? route_of(*inputs[i]) : std::nullopt;
-    if (!route || (route->decoder->graph() == model.graph && route->decoder->regions().empty())) continue;
-    const Node& decoder = *picture_decoder_in(*route->decoder);
-    const End encoded = old_input(model, i);
-    End pictures = picture_of(decoder);
-    pictures.name = encoded.name;
-    pictures.tensor = encoded.tensor;
-    if (pictures.shape.sizes && route->is_batch) pictures.shape.sizes->insert(pictures.shape.sizes->begin(), -1);
-    found.push_back({encoded, {pictures}, decoder.op, decoder.name});
-  }
-  return found;
-}
-
-void bypass_decoders(Graph& graph, Value& input) {
-  const std::optional<Route> route = route_of(input);
-  if (!route) refuse("unsupported-case", "The pictures of a batch are used in another way than by their decoder.");
-  const DType dtype = input.dtype();
-  const auto any_shape = [](Node& user) {
-    return add_constant(*user.graph(), user.name + "/any_shape", Tensor::scalar(DType::i32, -1), &user).output();
-  };
-  const auto retype = [&](Node& node) {
-    for (const std::string_view key : {"T", "dtype", "element_dtype"}) {
-      if (node.attributes.has(key)) node.attributes.set(key, dtype);
-    }
-  };
-  for (Value* value : route->values) {
-    if (value->dtype() == DType::string) value->type.dtype = dtype;
-    // What a loop declares of its variables was true of the strings.
-    if (Node* loop = value->producer_if("While")) loop->attributes.set("output_shapes", DeclaredShapes{});
-  }
-  for (Node* node : route->carriers) {
-    retype(*node);
-    if (hands_on(node->op)) node->output()->replace_uses_with(node->input(0));
-    if (is_one_of(node->op, {"TensorListFromTensor", "TensorListGetItem"}))
-      node->set_input(node->inputs().size() - 1, any_shape(*node));
-    if (node->op != "TensorArrayScatterV3") continue;
-    Node& array = *node->input(0)->producer();
-    retype(array);
-    array.attributes.set("element_shape", DeclaredShape{});
-  }
-  const Values& operands = route->decoder->inputs();
-  route->decoder->output()->replace_uses_with(*std::ranges::find_first_of(operands, route->values));
-  graph.erase_dead_nodes();
-}
-
+// What the caller must now do. `names` are those of the new inputs that the model has.
 std::string describe_decoding(const Decoding& decoding, const Strings& names) {
   const End& first = decoding.decoded.front();
   const std::string start = cat("Left out ", decoding.op, " (", decoding.node, "), which ONNX lacks. ");
@@ -283,6 +146,77 @@ std::string describe_decoding(const Decoding& decoding, const Strings& names) {
              " the pixels as ", first.dtype, ", by ", is_batch ? "picture, " : "",
              decoding.op == "DecodeGif" ? "frame, " : "", "row, column and channel, with red first.",
              is_batch ? " The pictures of a batch must have one size." : "");
+}
+
+}  // namespace
+
+std::vector<Decoding> find_decodings(const Model& model) {
+  std::vector<Decoding> found;
+  const Values& inputs = model.graph->inputs();
+  // Some published graphs hold a sample picture where the input should be.
+  const bool lacks_inputs = std::ranges::all_of(inputs, [](const Value* input) {
+    return input->dtype() != DType::string && (!input->has_rank() || input->rank() == 0);
+  });
+  for (const Node* node = model.graph->first(); node; node = node->next()) {
+    const Value* origin = is_decoder_op(node->op) ? origin_of(node->input(0)) : nullptr;
+    if (!origin || (origin->producer() && !lacks_inputs) || node->outputs().empty() ||
+        node->output()->dtype() == DType::unknown)
+      continue;
+    Decoding decoding{origin->producer() ? End{} : old_input(model, origin->output_index()), results_of(*node),
+                      node->op, node->name};
+    for (End& end : decoding.decoded) {
+      if (end.name.empty()) end.name = origin->producer() ? end.tensor : decoding.encoded.name;
+    }
+    if (!decoding.decoded.empty()) found.push_back(std::move(decoding));
+  }
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const std::optional<Route> route = inputs[i]->dtype() == DType::string ? route_of(*inputs[i]) : std::nullopt;
+    if (!route || (route->decoder->graph() == model.graph && route->decoder->regions().empty())) continue;
+    const Node& decoder = *picture_decoder_in(*route->decoder);
+    const End encoded = old_input(model, i);
+    End pictures = picture_of(decoder);
+    pictures.name = encoded.name;
+    pictures.tensor = encoded.tensor;
+    if (pictures.shape.sizes && route->is_batch) pictures.shape.sizes->insert(pictures.shape.sizes->begin(), -1);
+    found.push_back({encoded, {pictures}, decoder.op, decoder.name});
+  }
+  return found;
+}
+
+bool may_decode(Program& program, const Ends& own) {
+  return std::ranges::count(own.inputs, DType::string, &End::dtype) > 0 ||
+         std::ranges::any_of(program.main(), [&](const NodeDef& node) {
+           return is_decoder_op(node.op) || (own.inputs.empty() && node.op == "Placeholder" &&
+                                             program.output_types(node) == DTypes{DType::string});
+         });
+}
+
+bool is_wanted_encoded(const Decoding& decoding, const Options& options) {
+  const End& old = decoding.encoded;
+  const auto names_it = [&](const std::string& name) {
+    return name == old.name || name == old.tensor || name + ":0" == old.tensor;
+  };
+  const End& first = decoding.decoded.front();
+  const auto keeps_it = [&](const InputChoice& choice) {
+    const bool has_new_shape = choice.shape && first.name == old.name && first.shape.sizes &&
+                               choice.shape->size() == first.shape.sizes->size();
+    return names_it(choice.name) && !has_new_shape;
+  };
+  return options.continue_on_error || options.custom_ops.contains(decoding.op) ||
+         std::ranges::any_of(options.inputs, keeps_it) ||
+         std::ranges::any_of(options.set, [&](const auto& entry) { return names_it(entry.first); });
+}
+
+void finish_decoding(const Decoding& decoding, const Model& model, Log& log) {
+  Strings names;
+  for (const End& end : decoding.decoded) {
+    const auto port = std::ranges::find(model.inputs, end.tensor, &Port::tensor);
+    if (port == model.inputs.end()) continue;
+    if (!port->decoded.empty()) names.push_back(port->name);
+    if (end.tensor == decoding.encoded.tensor)
+      bypass_decoders(*model.graph, *model.graph->inputs()[port - model.inputs.begin()]);
+  }
+  if (!names.empty()) log.warn(kDecodedInput, describe_decoding(decoding, names), {decoding.node});
 }
 
 }  // namespace pb2onnx::tf

@@ -6,6 +6,7 @@
 
 #include "ir/model.h"
 #include "read/ends.h"
+#include "read/tf/wire/program.h"
 
 namespace pb2onnx::tf {
 
@@ -16,14 +17,17 @@ struct Decoding {
   std::string node;
 };
 
+// Saves most graphs a trial. Functions are not searched, since what they decode enters as a string.
+bool may_decode(Program& program, const Ends& own);
+
 // The model's graph must have its regions. A decoder in the main graph is cut off at its outputs. Where one lies in a
-// loop or a branch, the old input's tensor gets the new type, and `bypass_decoders` must follow.
+// loop or a branch, the old input's tensor gets the new type.
 std::vector<Decoding> find_decodings(const Model& model);
 
-// Takes the decoders out from behind an input that holds pictures, where the graph expects their files.
-void bypass_decoders(Graph& graph, Value& input);
+// The user's word wins: the encoded input stays if it is named as it is, or its decoder is to be passed through.
+bool is_wanted_encoded(const Decoding& decoding, const Options& options);
 
-// What the caller must now do. `names` are those of the new inputs that the model has.
-std::string describe_decoding(const Decoding& decoding, const Strings& names);
+// Once the model has the new inputs. Warns of what the caller must now do.
+void finish_decoding(const Decoding& decoding, const Model& model, Log& log);
 
 }  // namespace pb2onnx::tf

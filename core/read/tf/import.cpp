@@ -1,9 +1,11 @@
 #include "read/tf/import.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "read/ports.h"
+#include "read/switches.h"
 #include "read/tf/control_flow/rebuild.h"
 #include "read/tf/decoders.h"
 #include "read/tf/instantiate.h"
@@ -21,7 +23,6 @@ namespace {
 
 constexpr Topic kPruning{"prune"};
 constexpr Topic kFrozenInput{"freeze_input"};
-constexpr Topic kDecodedInput{"decoded_input"};
 
 void sort_everywhere(Graph& graph) {
   if (!graph.sort()) refuse("cycle", "The graph has a cycle: a table is filled from its own look-ups.");
@@ -69,6 +70,8 @@ class Importer {
   }
 
   const Model& model() const { return ports_.model(); }
+  // What was frozen at one number, by its tensor.
+  const std::map<std::string, double>& scalar_defaults() const { return scalar_defaults_; }
 
  private:
   void build_nodes() {
@@ -102,6 +105,10 @@ class Importer {
       if (node->op != "PlaceholderWithDefault" || flaws_.find(*node)) continue;
       log_.note(kFrozenInput, cat("Froze ", node->name, " at its default; name it as an input to keep it"),
                 {node->name});
+      const Tensor* value = constant_behind(node->input(0));
+      if (value && value->size() == 1 && (value->dtype() == DType::boolean || is_floating(value->dtype())) &&
+          !node->graph()->owner())
+        scalar_defaults_.emplace(node->name + ":0", value->to_doubles().front());
       node->op = "Identity";
       node->attributes = {{"T", node->output()->dtype()}};
     }
@@ -122,46 +129,39 @@ class Importer {
   Ports ports_;
   Flaws flaws_;
   std::vector<Variable> variables_;
+  std::map<std::string, double> scalar_defaults_;
   bool is_unsorted_ = false;
 };
 
-// Saves most graphs a trial. Functions are not searched, since what they decode enters as a string.
-bool may_decode(Program& program, const Ends& own) {
-  return std::ranges::count(own.inputs, DType::string, &End::dtype) > 0 ||
-         std::ranges::any_of(program.main(), [&](const NodeDef& node) {
-           return is_decoder_op(node.op) || (own.inputs.empty() && node.op == "Placeholder" &&
-                                             program.output_types(node) == DTypes{DType::string});
-         });
-}
-
-// The user's word wins: the encoded input stays if it is named as it is, or its decoder is to be passed through.
-bool is_wanted_encoded(const Decoding& decoding, const Options& options) {
-  const End& old = decoding.encoded;
-  const auto names_it = [&](const std::string& name) {
-    return name == old.name || name == old.tensor || name + ":0" == old.tensor;
-  };
-  const End& first = decoding.decoded.front();
-  const auto keeps_it = [&](const InputChoice& choice) {
-    const bool has_new_shape = choice.shape && first.name == old.name && first.shape.sizes &&
-                               choice.shape->size() == first.shape.sizes->size();
-    return names_it(choice.name) && !has_new_shape;
-  };
-  return options.continue_on_error || options.custom_ops.contains(decoding.op) ||
-         std::ranges::any_of(options.inputs, keeps_it) ||
-         std::ranges::any_of(options.set, [&](const auto& entry) { return names_it(entry.first); });
-}
-
-std::vector<Decoding> try_decodings(const ModelSource& source, const Ends& own, const Options& options) {
-  const Options plain{.outputs = options.outputs};
+// The graph with other inputs, and without its weights. Nothing where it is refused: the import itself will tell,
+// unless the options cut the fault off.
+std::optional<Model> trial_graph(Module& module, const ModelSource& source, const Ends& own, const Options& options) {
   Report unheard{.log = Log(false)};
-  Module module;
   try {
-    Importer trial(module, source, choose_ends(source, own, plain, unheard), plain, unheard.log);
+    Importer trial(module, source, choose_ends(source, own, options, unheard), options, unheard.log);
     trial.build();
-    return find_decodings(trial.with_regions());
+    return trial.with_regions();
   } catch (const Refusal&) {
-    return {};  // the import itself will tell, unless the options cut the fault off
+    return std::nullopt;
   }
+}
+
+// A frozen default leaves no trace of what it switched, so each is tried as an input.
+void point_out_training_defaults(const ModelSource& source, const Ends& own, Options options,
+                                 const std::map<std::string, double>& defaults, Report& report) {
+  options.rename_inputs.clear();
+  options.use_default.clear();
+  for (const auto& [tensor, number] : defaults) options.inputs.push_back({tensor});
+  Module module;
+  const std::optional<Model> trial = trial_graph(module, source, own, options);
+  std::vector<Switch> switches;
+  for (size_t i = 0; trial && i < trial->inputs.size(); ++i) {
+    const auto frozen = defaults.find(trial->inputs[i].tensor);
+    const Value& input = *trial->graph->inputs()[i];
+    const std::optional<double> number = frozen == defaults.end() ? std::nullopt : value_for_inference(input);
+    if (number && *number != frozen->second) switches.push_back({frozen->first, frozen->first, input.dtype(), *number});
+  }
+  point_out_switches(switches, true, report);
 }
 
 // Puts what decoders yield among the model's own inputs. A feature of an example may be a picture's file in turn.
@@ -169,8 +169,10 @@ std::vector<Decoding> take_decoded(const ModelSource& source, Ends& own, const O
   std::vector<Decoding> taken;
   bool may_have_more = may_decode(*source.program, own);
   for (int round = 0; round < 2 && std::exchange(may_have_more, false); ++round) {
-    for (Decoding& decoding : try_decodings(source, own, options)) {
-      if (decoding.decoded.empty() || is_wanted_encoded(decoding, options)) continue;
+    Module module;
+    const std::optional<Model> trial = trial_graph(module, source, own, {.outputs = options.outputs});
+    for (Decoding& decoding : trial ? find_decodings(*trial) : std::vector<Decoding>()) {
+      if (is_wanted_encoded(decoding, options)) continue;
       const auto is_old = [&](const End& end) { return end.name == decoding.encoded.name; };
       auto place = std::ranges::find_if(own.inputs, is_old);
       if (place != own.inputs.end() && (place->decoded.empty() || place->dtype == DType::string))
@@ -181,18 +183,6 @@ std::vector<Decoding> take_decoded(const ModelSource& source, Ends& own, const O
     }
   }
   return taken;
-}
-
-void finish_decoding(const Decoding& decoding, const Model& model, Log& log) {
-  Strings names;
-  for (const End& end : decoding.decoded) {
-    const auto port = std::ranges::find(model.inputs, end.tensor, &Port::tensor);
-    if (port == model.inputs.end()) continue;
-    if (!port->decoded.empty()) names.push_back(port->name);
-    if (end.tensor == decoding.encoded.tensor)
-      bypass_decoders(*model.graph, *model.graph->inputs()[port - model.inputs.begin()]);
-  }
-  if (!names.empty()) log.warn(kDecodedInput, describe_decoding(decoding, names), {decoding.node});
 }
 
 class TensorFlowSource final : public Source {
@@ -213,6 +203,8 @@ class TensorFlowSource final : public Source {
     if (!problems.empty()) throw Refusal(std::move(problems));
     Model model = importer.finish();
     for (const Decoding& decoding : decodings) finish_decoding(decoding, model, report.log);
+    if (!importer.scalar_defaults().empty() && holds_training(*model.graph))
+      point_out_training_defaults(*model_, own, options, importer.scalar_defaults(), report);
     return model;
   }
 

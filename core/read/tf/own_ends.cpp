@@ -47,7 +47,8 @@ class Chooser {
   void take_likely_outputs() {
     const LikelyOutputs likely = likely_outputs(program_, source_.meta.saver_def().restore_op_name());
     const Strings& found = likely.tensors;
-    if (found.empty()) refuse("no-outputs", "The graph has no tensor that looks like an output.", "Name the outputs.");
+    if (found.empty())
+      refuse("no-outputs", "The graph has no tensor that looks like an output.", "Name them with --outputs.");
     for (const std::string& name : found) ends_.outputs.push_back(chooser_.resolve(name, Side::output));
     const std::string took = cat("Took ", some_of(found), found.size() == 1 ? " as the output" : " as the outputs");
     report_.are_outputs_guessed = likely.has_leftovers || !likely.runners_up.empty();
@@ -62,10 +63,10 @@ class Chooser {
           {"outputs", cat("Take ", name, likely.has_leftovers ? " as the output" : " as an output too"), outputs});
     }
     const char* others = likely.runners_up.size() == 1 ? "The runner-up is " : "The runners-up are ";
-    report_.log.warn(
-        kEnds,
-        cat(took, ". The file does not name its outputs, so that is a guess. ",
-            likely.runners_up.empty() ? "Name them if it is wrong" : cat(others, in_words(likely.runners_up)), "."));
+    report_.log.warn(kEnds, cat(took, ". The file does not name its outputs, so that is a guess. ",
+                                likely.runners_up.empty() ? "If it is wrong, name them with --outputs"
+                                                          : cat(others, in_words(likely.runners_up)),
+                                "."));
   }
 
   End with_default(const std::string& name) {

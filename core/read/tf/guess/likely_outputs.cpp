@@ -150,6 +150,9 @@ class Guesser {
       chosen_.insert(chosen_.end(), network.predictions.begin(), network.predictions.end());
     if (chosen_.empty()) chosen_ = last_of(network, is_sound);
     if (chosen_.empty()) chosen_ = sinks;
+    for (const int copy : network.trains ? spare_copies(flow_, network, chosen_) : NodeList{}) {
+      if (!is_labelled(copy)) erase(chosen_, copy);
+    }
     add_declared_steps(network);
 
     runners_up_ = network.predictions;

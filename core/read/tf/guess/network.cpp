@@ -11,6 +11,9 @@
 namespace pb2onnx::tf {
 namespace {
 
+// Each costs a walk of the graph.
+constexpr size_t kMostTargets = 256;
+
 bool is_total_op(std::string_view op) { return is_one_of(op, {"Sum", "Mean", "L2Loss"}); }
 bool is_look_up(std::string_view op) { return is_one_of(op, {"Gather", "GatherV2", "ResourceGather"}); }
 
@@ -117,6 +120,25 @@ class Analysis {
     });
   }
 
+  bool is_queue(int node) const {
+    return is_input_op(flow_.op(node)) && group_of(flow_.op(node)) != OpGroup::placeholder;
+  }
+
+  // A queue yields the labels beside the data: at the ports that are compared, and lead to no layer.
+  void add_users_of_labels(int queue, const Marks& is_compared, const NodeList& compared, NodeList& labels) const {
+    std::map<int, NodeList> users;
+    for (const int user : flow_.value_users[queue]) {
+      for (const InputDef& input : flow_[user].inputs) {
+        if (input.source == queue && !input.is_control()) users[parse_edge(input.text).port].push_back(user);
+      }
+    }
+    const auto compares = [&](int i) { return is_compared[i] || std::ranges::binary_search(compared, i); };
+    for (const auto& [port, nodes] : users) {
+      if (!any_of(nodes, feeds_layer_) && std::ranges::any_of(nodes, compares))
+        labels.insert(labels.end(), nodes.begin(), nodes.end());
+    }
+  }
+
   // The inputs that the network is compared with. Targets are those that a layer takes too: what a decoder is fed
   // while it learns, but also an autoencoder's picture.
   void find_labels(const NodeList& compared, NodeList& labels, NodeList& targets) const {
@@ -127,6 +149,7 @@ class Analysis {
     for (int i = 0; i < flow_.size(); ++i) {
       if (is_compared[i] && group_of(flow_.op(i)) == OpGroup::placeholder)
         (feeds_layer_[i] ? targets : labels).push_back(i);
+      if (is_compared[i] && is_queue(i)) add_users_of_labels(i, is_compared, compared, labels);
     }
   }
 
@@ -198,19 +221,15 @@ class Analysis {
     for (int i = 0; i < flow_.size(); ++i)
       is_scored[i] =
           is_scored[i] || feeds_backward_[i] || (net_.trains && is_one_of(flow_.op(i), {"Equal", "NotEqual"}));
-    NodeList compared = comparisons(is_scored);
+    const NodeList compared = comparisons(is_scored);
     NodeList labels;
     NodeList targets;
     find_labels(compared, labels, targets);
     if (!rule_out(labels, flow_.users)) rule_out(labels, flow_.value_users);
-    for (const int target : targets) rule_out_if_needless(target);
-    // A queue yields the labels beside the data, so there only the comparison shows a metric.
-    erase_if(compared, [&](int i) { return !is_one_of(flow_.op(i), {"Equal", "NotEqual"}); });
-    rule_out(compared, flow_.users);
     // Where the network is built twice, the copy that a queue feeds is for training.
-    for (const int queue : flow_.nodes_where(
-             [&](int i) { return is_input_op(flow_.op(i)) && group_of(flow_.op(i)) != OpGroup::placeholder; }))
-      rule_out_if_needless(queue);
+    std::ranges::copy(flow_.nodes_where([&](int i) { return is_queue(i); }), std::back_inserter(targets));
+    targets.resize(std::min(targets.size(), kMostTargets));
+    for (const int target : targets) rule_out_if_needless(target);
   }
 
   // An input is needless where every variable that serves a layer after it serves one that does without it too.
@@ -238,21 +257,36 @@ class Analysis {
     for (const int step : flow_.nodes_where([&](int i) { return group_of(flow_.op(i)) == OpGroup::optimiser_step; })) {
       if (const int variable = flow_.input(step, 0); variable != kNoNode) is_trained[variable] = true;
     }
-    const auto learns = [&](int i) {
-      return feeds_backward_[i] || (variable_of_[i] != kNoNode && is_trained[variable_of_[i]]);
-    };
+    const auto is_stepped = [&](int i) { return variable_of_[i] != kNoNode && is_trained[variable_of_[i]]; };
+    const bool shows_steps = std::ranges::any_of(sound, is_stepped);
+    const auto learns = [&](int i) -> bool { return shows_steps ? is_stepped(i) : feeds_backward_[i]; };
     if (std::ranges::any_of(sound, learns)) erase_if(sound, [&](int i) { return !learns(i); });
     last_layers_ = sound;
     net_.is_head = layers_.empty() ? is_data_ : reach(last_layers_, flow_.value_users);
     for (int i = 0; i < flow_.size(); ++i) net_.is_head[i] = net_.is_head[i] && net_.is_sound[i];
   }
 
+  // What a difference takes that no layer has touched.
+  int label_in(int node) const {
+    if (is_backward_[node] || !is_one_of(flow_.op(node), {"Sub", "SquaredDifference"})) return kNoNode;
+    const auto found = std::ranges::find_if(earlier_[node], [&](int i) { return is_raw(i); });
+    return found == earlier_[node].end() ? kNoNode : *found;
+  }
+
+  int label_beside(int node) const {
+    const NodeList& users = flow_.value_users[node];
+    const auto found = std::ranges::find_if(users, [&](int user) { return label_in(user) != kNoNode; });
+    return found == users.end() ? kNoNode : label_in(*found);
+  }
+
   // Whether a loss takes the node as it is: a difference from the labels, or a cross entropy.
   bool is_scored_as_it_is(int node) const {
     return std::ranges::any_of(flow_.value_users[node], [&](int user) {
       if (is_backward_[user]) return false;
-      if (is_one_of(flow_.op(user), {"Sub", "SquaredDifference"}))
-        return is_raw(flow_.input(user, 0)) || is_raw(flow_.input(user, 1));
+      // Some turn both the prediction and the labels, only for the loss.
+      if (flow_.op(user) == "Transpose" && flow_.op(label_beside(user)) == "Transpose") return true;
+      if (const int label = label_in(user); label != kNoNode)
+        return flow_.op(node) != "Transpose" || flow_.op(label) != "Transpose";
       // The cross entropy's own Reshape has a computed shape.
       const auto is_own_reshape = [&](int i) {
         return flow_.op(i) == "Reshape" && flow_.op(flow_.input(i, 1)) != "Const";

@@ -24,6 +24,9 @@ struct Network {
 // `restore_op` loads the saved variables; empty where there is none.
 Network find_network(const Flow& flow, std::string_view restore_op);
 
+// Those of the outputs that only repeat another, in another copy of the network.
+NodeList spare_copies(const Flow& flow, const Network& network, NodeList outputs);
+
 bool is_loss_op(std::string_view op);
 // Multiplies, convolves or looks up: where a constant operand is a weight.
 bool is_layer_op(std::string_view op);
