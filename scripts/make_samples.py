@@ -65,14 +65,24 @@ def atrous_segmenter() -> None:
     tf.nn.softmax(logits, name="probabilities")
 
 
-def jpeg_classifier() -> None:
-    """Begins with an op that ONNX lacks, as many published classifiers do."""
-    jpeg = tf1.placeholder(tf.string, [], name="jpeg")
-    pixels = tf.cast(tf.io.decode_jpeg(jpeg, channels=3, name="pixels"), tf.float32)
-    image = tf1.image.resize_bilinear(tf.expand_dims(pixels / 255, 0), [32, 32])
+def classify(pixels: tf.Tensor) -> None:
+    image = tf1.image.resize_bilinear(tf.expand_dims(tf.cast(pixels, tf.float32) / 255, 0), [32, 32])
     features = tf.nn.max_pool2d(convolve(image, "block1", 8, 3, stride=2), 2, 2, "VALID")
     pooled = tf.reduce_mean(convolve(features, "block2", 16, 3), axis=[1, 2])
     tf.nn.softmax(tf.nn.bias_add(tf.matmul(pooled, noise(16, 5)), noise(5)), name="scores")
+
+
+def jpeg_classifier() -> None:
+    """Begins by decoding a file, as many published classifiers do."""
+    classify(tf.io.decode_jpeg(tf1.placeholder(tf.string, [], name="jpeg"), channels=3, name="pixels"))
+
+
+def python_classifier() -> None:
+    """Begins with a call of Python code, which is not in the file."""
+    path = tf1.placeholder(tf.string, [], name="path")
+    (pixels,) = tf1.py_func(np.load, [path], [tf.uint8], name="pixels")
+    pixels.set_shape([None, None, 3])
+    classify(pixels)
 
 
 def save_graph(build: Callable[[], None], inputs: Arrays, output: str) -> None:

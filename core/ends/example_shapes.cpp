@@ -165,10 +165,20 @@ class Solver {
       return std::ranges::all_of(met_, [&](const SizeDemand* earlier) { return is_met(*earlier); });
     };
     if (std::ranges::any_of(kUsualSizes, [&](double size) { return size > before && fits(size); })) return true;
+    for (int size = 1; size <= kLargestTried; ++size) {
+      if (fits(size)) return true;
+    }
+    // A size must often be a multiple of what it is divided by.
+    for (const Atom* atom : atoms) {
+      if (moved.size() == 1 && atom->kind == Atom::Kind::quotient && value(atom->operands[1]) > 0 &&
+          fits(value(atom->operands[1])))
+        return true;
+    }
+    const double largest = std::floor(std::pow(kLargestSize, 1 / static_cast<double>(moved.size())));
     // Most sizes grow with the input's, so halving finds where the sides meet.
     const double sign = excess(1) < 0 ? 1 : -1;
     double low = 1;
-    for (double high = kLargestSize; low < high;) {
+    for (double high = largest; low < high;) {
       const double middle = std::floor((low + high) / 2);
       if (sign * excess(middle) < 0) {
         low = middle + 1;
@@ -176,10 +186,7 @@ class Solver {
         high = middle;
       }
     }
-    if (low < kLargestSize && fits(low)) return true;
-    for (int size = 1; size <= kLargestTried; ++size) {
-      if (fits(size)) return true;
-    }
+    if (low < largest && fits(low)) return true;
     excess(before);
     return false;
   }

@@ -106,7 +106,8 @@ void EndChooser::choose_inputs() {
 
 End EndChooser::resolve(const std::string& name, Side side) {
   const std::vector<End>& ends = own(side);
-  auto found = std::ranges::find(ends, name, &End::name);
+  auto found = std::ranges::find_if(
+      ends, [&](const End& end) { return end.name == name || (!end.decoded.empty() && end.name == name + ":0"); });
   if (found == ends.end()) {
     const std::optional<std::string> tensor = tensors_.find(name);
     found = std::ranges::find_if(
