@@ -11,6 +11,8 @@ or .gz of one, or an http(s) address. It may also follow --graphdef, --input, --
 
 Output
   -o, --output FILE           the ONNX file
+  --target RUNTIME            onnxruntime (default), openvino, opencv, opencv4, tensorrt or webgpu
+  --metadata KEY=VALUE        store a licence, an author or labels in the model (may be repeated)
   --opset N                   8 to 23 (default 18)
   --large_model               write the weights beside the model, as happens unasked past 2 GB
   --report FILE               save the log of rewrites as JSON
@@ -21,13 +23,15 @@ Which graph
   --model PATH                one of several models in a folder or archive
   --tag TAGS                  a SavedModel's tags (default serve)
   --signature_def NAME        its signature (default serving_default)
-  --inputs NAMES              any tensors, with shapes if you like: 'x:0[1,-1,-1,3]'
+  --inputs NAMES              any tensors, with shapes if you like: 'x:0[batch,-1,-1,3]'
   --outputs NAMES             any tensors
   --set NAME=VALUE            freeze an input, such as keep_prob=1.0 (may be repeated)
   --use_default NAMES         freeze these PlaceholderWithDefault nodes
   --ignore_default NAMES      keep these as inputs
 
 Inputs and outputs
+  --size NAME=N               fix an unknown size in all inputs, such as batch=1
+  --input-type NAME=TYPE      take another type at an input, such as image=float32
   --rename-inputs NAMES       new names, in order
   --rename-outputs NAMES
   --use-graph-names           name a SavedModel's ends after its tensors, not its signature
