@@ -85,10 +85,11 @@ def python_classifier() -> None:
     classify(pixels)
 
 
-def save_graph(build: Callable[[], None], inputs: Arrays, output: str) -> None:
+def save_graph(build: Callable[[], None], inputs: Arrays, output: str, *, with_shapes: bool = False) -> None:
     with tf.Graph().as_default() as graph, tf1.Session() as session:
         build()
-        (FOLDER / f"{build.__name__}.pb").write_bytes(graph.as_graph_def().SerializeToString(deterministic=True))
+        definition = graph.as_graph_def(add_shapes=with_shapes)
+        (FOLDER / f"{build.__name__}.pb").write_bytes(definition.SerializeToString(deterministic=True))
         record(build.__name__, inputs, {output: session.run(output, inputs)})
 
 
@@ -189,6 +190,7 @@ def main() -> None:
     save_digit_reader()
     save_gesture_classifier()
     save_upscaler()
+    save_graph(python_classifier, {"pixels:0": (picture(12)[0] * 256).astype(np.uint8)}, "scores:0", with_shapes=True)
 
 
 if __name__ == "__main__":

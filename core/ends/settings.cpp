@@ -74,7 +74,10 @@ bool must_be_scalar(const Value& input) {
                      "Greater",  "GreaterEqual", "Equal", "LogicalNot", "LogicalAnd", "LogicalOr"})) {
         waiting.push_back(node->output());
       }
-      if (node->op == "While") waiting.push_back(node->regions().front()->inputs()[index]);
+      // A loop's variable goes to its test and its body, from outside and from the turn before.
+      const Node* loop = node == &node->graph()->exit() ? node->graph()->owner() : node;
+      if (!loop || loop->op != "While") continue;
+      for (const Graph* region : loop->regions()) waiting.push_back(region->inputs()[index]);
     }
   }
   return false;

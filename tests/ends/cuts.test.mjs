@@ -64,7 +64,7 @@ test('a cut passes over a list, and over a problem that the first one hid', asyn
   const type = attr('element_dtype', 'type: DT_FLOAT');
   const source = graph(
     input('x', [1, 4]),
-    node('list', 'TensorDataset', ['x'], attr('Toutput_types', 'list { type: DT_FLOAT }')),
+    node('list', 'SerializeSparse', ['x', 'x', 'x'], attr('out_type', 'type: DT_VARIANT')),
     ints('shape', [4]),
     node('rows', 'TensorListStack', ['list', 'shape'], type),
     node('odd', 'Relu', ['rows'], attr('T', 'type: DT_FLOAT'), attr('leak', 'f: 0.5')),
