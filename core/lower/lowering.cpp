@@ -13,6 +13,9 @@ constexpr Topic kNoOps{"no_ops"};
 constexpr Topic kInputRank{"input_rank"};
 
 Problem missing_translator(const Node& node) {
+  // A reader has said why: see Sketch::refused_op.
+  const Strings own = node.op.starts_with('?') ? node.attributes.get<Strings>("_problem", {}) : Strings();
+  if (own.size() == 3) return {own[0], own[1], own[2]};
   const std::string_view reason = translators().why_impossible(node.op);
   return {"unsupported-op",
           reason.empty() ? cat("The op ", node.op, " is not supported.")
@@ -79,7 +82,8 @@ std::vector<Lowered> Lowering::lower_node(const Node& node, const std::vector<Lo
     }
   } catch (const Refusal& refusal) {
     Problem problem = refusal.problems().front();
-    if (problem.code != "unsupported-op") problem.message = cat("Cannot convert ", node.op, ": ", problem.message);
+    if (problem.code != "unsupported-op" && !node.op.starts_with('?'))
+      problem.message = cat("Cannot convert ", node.op, ": ", problem.message);
     if (!problem.message.ends_with('.')) problem.message += '.';
     fail(node, std::move(problem));
   } catch (const std::out_of_range&) {

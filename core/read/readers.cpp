@@ -1,5 +1,6 @@
 #include <array>
 
+#include "read/keras/reader.h"
 #include "read/reader.h"
 #include "read/tf/reader.h"
 #include "read/tfjs/reader.h"
@@ -8,6 +9,7 @@ namespace pb2onnx {
 
 std::span<const Reader* const> readers() {
   static const std::array all{
+      &keras::reader(),
       &tf::reader(),
       &tfjs::reader(),
   };

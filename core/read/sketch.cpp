@@ -38,6 +38,12 @@ Node& Sketch::typed_op(std::string_view op, const Values& inputs, Attributes att
   return node;
 }
 
+Node& Sketch::refused_op(std::string_view kind, const Values& inputs, const DTypes& outputs, const Problem& problem) {
+  // The prefix keeps a class that has an op's name from that op's translator.
+  return typed_op(cat("?", kind), inputs, {{"_problem", Strings{problem.code, problem.message, problem.hint}}},
+                  outputs);
+}
+
 Values Sketch::op_multi(std::string_view op, const Values& inputs, Attributes attributes) {
   const tf::OpSpec& spec = spec_of(op);
   Attributes complete;

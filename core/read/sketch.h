@@ -28,6 +28,9 @@ class Sketch final : public TensorIndex {
   Values op_multi(std::string_view op, const Values& inputs, Attributes attributes = {});
   // An op that TensorFlow lacks, or one with regions. Nothing is filled in.
   Node& typed_op(std::string_view op, const Values& inputs, Attributes attributes, const DTypes& outputs);
+  // Stands for something that the reader cannot write. Lowering refuses it with this problem, beside all others and
+  // with a cut, if the outputs need it.
+  Node& refused_op(std::string_view kind, const Values& inputs, const DTypes& outputs, const Problem& problem);
 
   Value* constant(Tensor tensor);
   Value* scalar(DType dtype, double number) { return constant(Tensor::scalar(dtype, number)); }
@@ -48,6 +51,9 @@ class Sketch final : public TensorIndex {
   void add_state(Value* first, Value* last);
   // What is wrong with a node counts only if the outputs need it.
   Flaws& flaws() { return flaws_; }
+
+  // The first name that `name` gave it.
+  const std::string& tensor_of(const Value* value) const { return tensor_of_.at(value); }
 
   // Does the rest of `Source::import`. The tensors of `own` are names that were given to `name`.
   Model finish(const Ends& own, uint64_t file_bytes, const Options& options, Report& report);

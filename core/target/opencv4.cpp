@@ -47,7 +47,8 @@ bool cannot_follow_unknown_sizes(const Node& node) {
   if (!std::ranges::all_of(node.inputs(), has_only_a_batch) || !std::ranges::all_of(node.outputs(), has_only_a_batch)) {
     return true;
   }
-  if (node.input(0)->dim(0) != node.output()->dim(0) && !is_among(node.op, kBroadcasting)) return true;
+  const bool keeps_batch = node.input(0)->rank() > 0 && node.input(0)->dim(0) == node.output()->dim(0);
+  if (!keeps_batch && !is_among(node.op, kBroadcasting)) return true;
   return !is_elementwise(node.op) &&
          !is_among(
              node.op,
