@@ -76,7 +76,7 @@ class Collector {
     if (op == "Conv" && in.size() > 1)
       add(Kind::equal, in[1], node.input(1)->dim(1) * node.attributes.get<int64_t>("group", 1));
     for (const Pairing& pairing : kPairings) {
-      if (op == pairing.op)
+      if (op == pairing.op && pairing.axis < std::ssize(in))
         add(Kind::equal, node.input(0)->dim(pairing.axis), node.input(pairing.other_input)->dim(pairing.other_axis));
     }
     if (op == "Expand") add_broadcast(in, out);

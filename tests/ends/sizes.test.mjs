@@ -36,6 +36,8 @@ test('sizes that are proved equal share a name, and those that only broadcast do
     ['gain_dim0', 1],
     ['y_dim0', 3],
   ]);
+  const fixed = await convert(graph(...nodes), { sizes: { batch: 5 } });
+  assert.deepEqual(shapesOf(fixed.report.inputs.slice(0, 2)).flat(), [5, 1, 5, 2]);
 });
 
 test("each size's name is an identifier, and no two sizes get one by chance", async () => {

@@ -129,6 +129,32 @@ def softmax_under_a_second_head():
     return {x: floats(2, 4)}, [tf.matmul(tf.nn.softmax(tf.matmul(x, floats(4, 3))), floats(3, 1))]
 
 
+@graph_case()
+def softmax_of_each_pixel():
+    x = v1.placeholder(tf.float32, [None, 2, 2, 4], "x")
+    logits = tf.nn.conv2d(x, v1.get_variable("filter", initializer=floats(1, 1, 4, 3)), 1, "SAME")
+    probabilities = tf.reshape(tf.nn.softmax(tf.reshape(logits, [-1, 3])), tf.shape(logits))
+    v1.summary.histogram("probabilities", probabilities)
+    train(v1.losses.softmax_cross_entropy(placeholder("labels", 3), tf.reshape(logits, [-1, 3])))
+    return {x: floats(1, 2, 2, 4)}, [probabilities]
+
+
+@graph_case(frames=True)
+def tagger_with_lengths():
+    x, lengths = v1.placeholder(tf.float32, [None, 3, 4], "x"), v1.placeholder(tf.int32, [None], "lengths")
+    kernel = v1.get_variable("kernel", initializer=floats(4, 4))
+    steps = tf.scan(lambda state, step: tf.tanh(tf.matmul(state + step, kernel)), tf.transpose(x, [1, 0, 2]))
+    logits = dense(tf.gather(tf.transpose(steps, [1, 0, 2]), lengths - 1, batch_dims=1), 2, "last")
+    train(v1.losses.sparse_softmax_cross_entropy(v1.placeholder(tf.int32, [None]), logits))
+    return {x: floats(2, 3, 4), lengths: np.int32([3, 2])}, [logits]
+
+
+@graph_case()
+def frozen_for_its_gradient():
+    x = placeholder("x")
+    return {x: floats(2, 4)}, tf.gradients(tf.tanh(x), x)
+
+
 def normalised(x, training):
     def branch(is_training):
         statistics = [None, None] if is_training else [floats(4), floats(4) + 2]
@@ -168,6 +194,9 @@ CASES = [
     copy_for_serving,
     frozen_with_its_accuracy,
     softmax_under_a_second_head,
+    softmax_of_each_pixel,
+    tagger_with_lengths,
+    frozen_for_its_gradient,
     switches_for_training,
     default_that_trains,
 ]

@@ -26,7 +26,9 @@ class Guesser {
   LikelyOutputs run(std::string_view restore_op) {
     chosen_ = flow_.nodes_where([&](int i) { return flow_.users[i].empty() && !is_awaited_[i] && may_be_output(i); });
     narrow([&](int i) { return !is_loose_end(i); });
-    const bool has_leftovers = holds_leftovers();
+    const NodeList gradients = gradients_alone();
+    chosen_.insert(chosen_.end(), gradients.begin(), gradients.end());
+    const bool has_leftovers = gradients.empty() && holds_leftovers();
     if (has_leftovers) {
       choose_in(find_network(flow_, restore_op));
     } else {
@@ -72,13 +74,20 @@ class Guesser {
   }
 
   bool holds_leftovers() const {
-    return !flow_
-                .nodes_where([&](int i) {
-                  const std::string_view op = flow_.op(i);
-                  if (is_variable_op(op) || is_accuracy(i)) return true;
-                  return flow_.users[i].empty() && !is_awaited_[i] && op != "NoOp" && flow_.is_chore(i);
-                })
-                .empty();
+    const auto is_leftover = [&](int i) {
+      const std::string_view op = flow_.op(i);
+      if (is_variable_op(op)) return true;
+      if (is_accuracy(i) || group_of(op) == OpGroup::cross_entropy) return chosen_.size() > 1 || is_accuracy(i);
+      return flow_.users[i].empty() && !is_awaited_[i] && op != "NoOp" && flow_.is_chore(i);
+    };
+    return !flow_.nodes_where(is_leftover).empty();
+  }
+
+  // A frozen graph that ends in nothing else is there to give gradients, as of a saliency map.
+  NodeList gradients_alone() const {
+    const auto learns = [&](int i) { return is_variable_op(flow_.op(i)) || is_assignment_op(flow_.op(i)); };
+    if (!chosen_.empty() || !flow_.nodes_where(learns).empty()) return {};
+    return flow_.nodes_where([&](int i) { return flow_.users[i].empty() && !is_awaited_[i] && flow_.is_backward(i); });
   }
 
   // Probabilities that are no end of the graph, because a class is picked from them or a second head takes them.
@@ -129,6 +138,7 @@ class Guesser {
 
   void choose_in(const Network& network) {
     const NodeList sinks = chosen_;
+    const NodeList predictions = find_predictions(flow_, network);
     const auto is_sound = [&](int i) {
       return network.is_sound[i] && network.follows_input[i] && flow_.nesting(i) <= 0;
     };
@@ -147,7 +157,7 @@ class Guesser {
     // An end before the last layers, such as an embedding, does not stand for the prediction.
     const bool has_head = std::ranges::any_of(chosen_, [&](int i) { return network.is_head[i]; });
     if (!has_head && (network.trains || chosen_.empty()))
-      chosen_.insert(chosen_.end(), network.predictions.begin(), network.predictions.end());
+      chosen_.insert(chosen_.end(), predictions.begin(), predictions.end());
     if (chosen_.empty()) chosen_ = last_of(network, is_sound);
     if (chosen_.empty()) chosen_ = sinks;
     for (const int copy : network.trains ? spare_copies(flow_, network, chosen_) : NodeList{}) {
@@ -155,7 +165,7 @@ class Guesser {
     }
     add_declared_steps(network);
 
-    runners_up_ = network.predictions;
+    runners_up_ = predictions;
     const auto is_worth_naming = [&](int i) {
       return is_sound(i) && network.follows_layer[i] && may_be_output(i) &&
              (is_hidden_prediction(i) || (network.is_head[i] && is_labelled(i)));

@@ -17,20 +17,6 @@ constexpr size_t kMostTargets = 256;
 bool is_total_op(std::string_view op) { return is_one_of(op, {"Sum", "Mean", "L2Loss"}); }
 bool is_look_up(std::string_view op) { return is_one_of(op, {"Gather", "GatherV2", "ResourceGather"}); }
 
-// Takes a part of a prediction, or turns it into something else.
-bool leaves_prediction(std::string_view op) {
-  return is_one_of(op, {"StridedSlice", "Slice",  "Split",     "SplitV", "Unpack",      "Gather", "GatherV2",
-                        "GatherNd",     "ArgMax", "ArgMin",    "TopKV2", "Log",         "Log1p",  "Neg",
-                        "Abs",          "Square", "Sqrt",      "Pow",    "Cast",        "Round",  "Greater",
-                        "GreaterEqual", "Less",   "LessEqual", "Equal",  "StopGradient"});
-}
-
-// A network may end with one of these; no loss starts with one.
-bool finishes_prediction(std::string_view op) {
-  return is_one_of(op, {"Softmax", "LogSoftmax", "Sigmoid", "Tanh", "AvgPool", "MaxPool", "Squeeze", "DepthToSpace",
-                        "ResizeBilinear", "ResizeNearestNeighbor", "BatchToSpaceND"});
-}
-
 class Analysis {
  public:
   Analysis(const Flow& flow, std::string_view restore_op)
@@ -43,15 +29,14 @@ class Analysis {
   Network run() {
     const NodeList backward = flow_.nodes_where([&](int i) { return flow_.is_backward(i); });
     net_.trains = !backward.empty();
-    is_backward_ = reach(backward, flow_.users);
+    net_.is_backward = reach(backward, flow_.users);
     feeds_backward_ = reach(backward, flow_.value_sources);
     const NodeList sources = flow_.nodes_where([&](int i) { return flow_.is_source(i); });
     net_.follows_input = reach(sources, flow_.users);
-    is_data_ = reach(sources, flow_.value_users);
+    net_.is_data = reach(sources, flow_.value_users);
     find_layers();
     find_sound_nodes();
     find_heads();
-    find_predictions();
     return std::move(net_);
   }
 
@@ -71,26 +56,25 @@ class Analysis {
     net_.is_layer.resize(flow_.size());
     for (const int i : order_) {
       const std::string_view op = flow_.op(i);
-      if (is_backward_[i] || flow_.is_chore(i) || (is_total_op(op) && !is_data_[i])) continue;
+      if (net_.is_backward[i] || flow_.is_chore(i) || (is_total_op(op) && !net_.is_data[i])) continue;
       if (is_variable_op(op)) variable_of_[i] = i;
       bool has_weights = false;
       for (const int source : earlier_[i]) {
         const bool is_weight = has_variables ? variable_of_[source] != kNoNode : !net_.follows_input[source];
-        if (!is_weight || is_data_[source] || (is_look_up(op) && source != flow_.input(i, 0))) continue;
+        if (!is_weight || net_.is_data[source] || (is_look_up(op) && source != flow_.input(i, 0))) continue;
         if (!has_weights) variable_of_[i] = variable_of_[source];
         has_weights = true;
       }
       // A Switch only lets a weight into a branch.
-      if (is_switching_op(op) && variable_of_[i] != kNoNode && !is_data_[flow_.input(i, 0)]) is_data_[i] = false;
-      if (is_data_[i] && variable_of_[i] != kNoNode && !any_of(earlier_[i], is_data_)) is_data_[i] = false;
-      net_.is_layer[i] = has_weights && is_data_[i] && !is_switching_op(op) && (has_variables || is_layer_op(op));
+      if (is_switching_op(op) && variable_of_[i] != kNoNode && !net_.is_data[flow_.input(i, 0)])
+        net_.is_data[i] = false;
+      if (net_.is_data[i] && variable_of_[i] != kNoNode && !any_of(earlier_[i], net_.is_data)) net_.is_data[i] = false;
+      net_.is_layer[i] = has_weights && net_.is_data[i] && !is_switching_op(op) && (has_variables || is_layer_op(op));
     }
     layers_ = marked(net_.is_layer);
-    net_.follows_layer = layers_.empty() ? is_data_ : reach(layers_, flow_.value_users);
+    net_.follows_layer = layers_.empty() ? net_.is_data : reach(layers_, flow_.value_users);
     feeds_layer_ = reach(layers_, flow_.value_sources);
   }
-
-  bool is_raw(int node) const { return node != kNoNode && is_data_[node] && !net_.follows_layer[node]; }
 
   bool is_scalar(int node) const {
     const DeclaredShape scalar{Ints{}};
@@ -112,11 +96,11 @@ class Analysis {
   NodeList comparisons(const Marks& is_scored) const {
     return flow_.nodes_where([&](int i) {
       const std::string_view op = flow_.op(i);
-      if (is_backward_[i] || feeds_layer_[i] || !is_scored[i] || is_switching_op(op)) return false;
+      if (net_.is_backward[i] || feeds_layer_[i] || !is_scored[i] || is_switching_op(op)) return false;
       if (is_one_of(op, {"Add", "AddV2", "ConcatV2", "Reshape", "ResizeBilinear", "ResizeNearestNeighbor"}))
         return false;
       return any_of(earlier_[i], net_.follows_layer) &&
-             std::ranges::any_of(earlier_[i], [&](int source) { return is_raw(source); });
+             std::ranges::any_of(earlier_[i], [&](int source) { return net_.is_raw(source); });
     });
   }
 
@@ -144,7 +128,7 @@ class Analysis {
   void find_labels(const NodeList& compared, NodeList& labels, NodeList& targets) const {
     NodeList operands;
     for (const int node : compared)
-      std::ranges::copy_if(earlier_[node], std::back_inserter(operands), [&](int i) { return is_raw(i); });
+      std::ranges::copy_if(earlier_[node], std::back_inserter(operands), [&](int i) { return net_.is_raw(i); });
     const Marks is_compared = reach(operands, flow_.value_sources);
     for (int i = 0; i < flow_.size(); ++i) {
       if (is_compared[i] && group_of(flow_.op(i)) == OpGroup::placeholder)
@@ -206,7 +190,7 @@ class Analysis {
   }
 
   void find_sound_nodes() {
-    net_.is_sound = is_backward_;
+    net_.is_sound = net_.is_backward;
     net_.is_sound.flip();
     NodeList scores = flow_.nodes_where([&](int i) { return is_loss_op(flow_.op(i)) && !feeds_layer_[i]; });
     const NodeList totals = flow_.nodes_where([&](int i) { return is_total(i); });
@@ -261,63 +245,9 @@ class Analysis {
     const bool shows_steps = std::ranges::any_of(sound, is_stepped);
     const auto learns = [&](int i) -> bool { return shows_steps ? is_stepped(i) : feeds_backward_[i]; };
     if (std::ranges::any_of(sound, learns)) erase_if(sound, [&](int i) { return !learns(i); });
-    last_layers_ = sound;
-    net_.is_head = layers_.empty() ? is_data_ : reach(last_layers_, flow_.value_users);
+    net_.last_layers = sound;
+    net_.is_head = layers_.empty() ? net_.is_data : reach(sound, flow_.value_users);
     for (int i = 0; i < flow_.size(); ++i) net_.is_head[i] = net_.is_head[i] && net_.is_sound[i];
-  }
-
-  // What a difference takes that no layer has touched.
-  int label_in(int node) const {
-    if (is_backward_[node] || !is_one_of(flow_.op(node), {"Sub", "SquaredDifference"})) return kNoNode;
-    const auto found = std::ranges::find_if(earlier_[node], [&](int i) { return is_raw(i); });
-    return found == earlier_[node].end() ? kNoNode : *found;
-  }
-
-  int label_beside(int node) const {
-    const NodeList& users = flow_.value_users[node];
-    const auto found = std::ranges::find_if(users, [&](int user) { return label_in(user) != kNoNode; });
-    return found == users.end() ? kNoNode : label_in(*found);
-  }
-
-  // Whether a loss takes the node as it is: a difference from the labels, or a cross entropy.
-  bool is_scored_as_it_is(int node) const {
-    return std::ranges::any_of(flow_.value_users[node], [&](int user) {
-      if (is_backward_[user]) return false;
-      // Some turn both the prediction and the labels, only for the loss.
-      if (flow_.op(user) == "Transpose" && flow_.op(label_beside(user)) == "Transpose") return true;
-      if (const int label = label_in(user); label != kNoNode)
-        return flow_.op(node) != "Transpose" || flow_.op(label) != "Transpose";
-      // The cross entropy's own Reshape has a computed shape.
-      const auto is_own_reshape = [&](int i) {
-        return flow_.op(i) == "Reshape" && flow_.op(flow_.input(i, 1)) != "Const";
-      };
-      if (is_own_reshape(user))
-        return std::ranges::any_of(flow_.value_users[user], [&](int i) { return is_loss_op(flow_.op(i)); });
-      return is_loss_op(flow_.op(user)) && !is_own_reshape(node);
-    });
-  }
-
-  // The last of the nodes at which a network may end, on the way from a last layer.
-  void find_predictions() {
-    Marks is_whole(flow_.size());
-    for (const int layer : last_layers_) is_whole[layer] = true;
-    NodeList ends;
-    for (const int i : order_) {
-      const std::string_view op = flow_.op(i);
-      const bool is_last_layer = is_whole[i];
-      is_whole[i] = is_last_layer || (net_.is_head[i] && !leaves_prediction(op) && any_of(earlier_[i], is_whole));
-      if (!is_whole[i] || flow_.nesting(i) > 0 || flow_.is_chore(i)) continue;
-      const bool leaves_region = is_one_of(op, {"Merge", "TensorArrayGatherV3", "TensorListStack"});
-      if (is_last_layer || leaves_region || finishes_prediction(op) || (op == "Identity" && flow_.is_named(i)) ||
-          is_scored_as_it_is(i))
-        ends.push_back(i);
-    }
-    NodeList before;
-    for (const int end : ends) before.insert(before.end(), earlier_[end].begin(), earlier_[end].end());
-    const Marks is_followed = reach(before, earlier_);
-    erase_if(ends, [&](int i) { return is_followed[i]; });
-    std::ranges::sort(ends);
-    net_.predictions = std::move(ends);
   }
 
   const Flow& flow_;
@@ -325,13 +255,10 @@ class Analysis {
   NodeList order_;
   Links earlier_;
   Network net_;
-  Marks is_backward_;
   Marks feeds_backward_;
-  Marks is_data_;  // follows an input by its values
   Marks feeds_layer_;
   NodeList variable_of_;  // of a weight, or of a layer
   NodeList layers_;
-  NodeList last_layers_;
 };
 
 }  // namespace
