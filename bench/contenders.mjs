@@ -22,6 +22,7 @@ import { fail, root } from '../scripts/common.mjs';
 
 export const OWN_NAMES = ['copy', 'wasm', 'native', 'page-copy', 'page'];
 const OPSET = '18';
+const NATIVE_OPTIONS = JSON.stringify({ opset: Number(OPSET), log: false });
 const FORMAT_FLAGS = new Map([
   ['saved-model', '--saved-model'],
   ['checkpoint', '--checkpoint'],
@@ -47,7 +48,7 @@ export function ownContenders(nativeProgram) {
   return [
     { name: 'copy', command: (model, output) => [...node('bench/copy.mjs'), output, ...model.files] },
     converter('wasm', node('dist/cli.js')),
-    converter('native', [nativeProgram]),
+    { name: 'native', converts: true, command: (model, output) => [nativeProgram, model.path, output, NATIVE_OPTIONS] },
     { name: 'page-copy', inBrowser: true, command: (model) => [...node('bench/page-copy.mjs'), ...model.files] },
     { ...converter('page', node('tests/browser/convert.mjs')), inBrowser: true },
   ];
@@ -79,13 +80,12 @@ function filesOf(source) {
 /**
  * tf2onnx must be told a graph's ends, so one untimed conversion finds them for all. It also warms the disk's cache.
  * @param {string} source
- * @param {string[]} program
  * @param {string} scratch
  * @returns {Model}
  */
-export function describeModel(source, program, scratch) {
+export function describeModel(source, scratch) {
   const reportFile = path.join(scratch, 'report.json');
-  const [command = '', ...words] = program;
+  const [command = '', ...words] = node('dist/cli.js');
   const outputs = ['--output', path.join(scratch, 'model.onnx'), '--report', reportFile];
   const { status, stderr, error } = spawnSync(command, [...words, source, ...outputs], { encoding: 'utf8' });
   if (status !== 0) throw new Error(`${source} does not convert: ${error?.message ?? stderr}`);

@@ -9,6 +9,7 @@ import { compile } from '../scripts/cmake.mjs';
 import { fail, root, run } from '../scripts/common.mjs';
 import { condaEnvironment } from '../scripts/toolchain.mjs';
 import { describeModel, OWN_NAMES, ownContenders, peer } from './contenders.mjs';
+import { writeGrowthInputs } from './growth.mjs';
 import { tableOf } from './table.mjs';
 
 /** @import { Contender, Model } from './contenders.mjs' */
@@ -16,6 +17,7 @@ import { tableOf } from './table.mjs';
 
 const USAGE = `usage: npm run bench -- [FLAGS] MODEL...
 
+  --growth             add inputs whose cost is apt to grow too fast, each at two sizes
   --only NAMES         of ${OWN_NAMES.join(',')}; default: all
   --peer NAME=COMMAND  also time a converter that takes tf2onnx's flags, once; may repeat
   --runs N             report the median time and the highest memory of N runs; default: 3
@@ -32,6 +34,7 @@ function readArguments() {
       allowPositionals: true,
       options: {
         only: { type: 'string', default: OWN_NAMES.join(',') },
+        growth: { type: 'boolean' },
         peer: { type: 'string', multiple: true, default: [] },
         runs: { type: 'string', default: '3' },
         size: { type: 'string', default: '256' },
@@ -53,7 +56,8 @@ const resolve = (file) => path.resolve(process.env.INIT_CWD ?? '.', file);
 const { values: flags, positionals: sources } = readArguments();
 const chosen = flags.only.split(',');
 const hasCounts = [flags.runs, flags.size].every((count) => /^[1-9]\d*$/.test(count));
-if (sources.length === 0 || !hasCounts || chosen.some((name) => !OWN_NAMES.includes(name))) fail(USAGE);
+if ((sources.length === 0 && !flags.growth) || !hasCounts || chosen.some((name) => !OWN_NAMES.includes(name)))
+  fail(USAGE);
 for (const source of sources) if (!fs.existsSync(resolve(source))) fail(`There is no file or folder ${source}.`);
 
 const nativeProgram = flags.native ? resolve(flags.native) : path.join(root, 'build/native/pb2onnx-native');
@@ -61,8 +65,7 @@ const contenders = [
   ...ownContenders(nativeProgram).filter(({ name }) => chosen.includes(name)),
   ...flags.peer.map(peer),
 ];
-const needsWasm = chosen.includes('wasm') || chosen.includes('page') || !chosen.includes('native');
-if (!flags['no-build'] && needsWasm) run(process.execPath, ['scripts/build.mjs']);
+if (!flags['no-build']) run(process.execPath, ['scripts/build.mjs']);
 if (!flags['no-build'] && chosen.includes('native') && !flags.native) await compile('native');
 const python = flags.python ?? path.join(await condaEnvironment('runtime'), 'bin/python');
 
@@ -162,8 +165,7 @@ function examine(results, scratch) {
  * @returns {Result[]}
  */
 function benchmark(source, scratch) {
-  const program = needsWasm ? [process.execPath, path.join(root, 'dist/cli.js')] : [nativeProgram];
-  const model = describeModel(resolve(source), program, scratch);
+  const model = describeModel(resolve(source), scratch);
   empty(scratch);
   const results = race(model, scratch);
   examine(results, scratch);
@@ -177,6 +179,11 @@ function benchmark(source, scratch) {
 }
 
 const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'pb2onnx-bench-'));
+const growthFolder = path.join(root, 'build/growth');
+if (flags.growth) {
+  const paths = await writeGrowthInputs(growthFolder);
+  sources.push(...paths.map((file) => path.relative(resolve('.'), file)));
+}
 /** @type {Result[]} */
 const results = [];
 for (const source of sources) {
@@ -187,7 +194,7 @@ for (const source of sources) {
     process.exitCode = 1;
   }
 }
-fs.rmSync(scratch, { recursive: true });
+for (const folder of [scratch, growthFolder]) fs.rmSync(folder, { recursive: true, force: true });
 const machine = `${os.availableParallelism()} cores of ${os.cpus()[0]?.model}, Node ${process.version}`;
 console.log(
   flags.json ? JSON.stringify({ formatVersion: 1, machine, results }, null, 2) : `${machine}\n\n${tableOf(results)}`,

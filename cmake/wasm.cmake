@@ -15,14 +15,14 @@ target_compile_options(pb2onnx PRIVATE -Oz)
 set(for_each_node
     export/casts export/draft export/forms export/framing export/legalise
     ir/attributes ir/build/builder ir/build/builder_movement ir/census ir/sizes/dim ir/graph support/hash_index ir/rewriter ir/tensor/tensor ir/build/window
-    ir/fold/fold ir/fold/movement ir/fold/views ir/onnx/op_set
+    ir/fold/fold ir/fold/movement ir/fold/recipes ir/fold/views ir/constant_pool ir/onnx/op_set
     ir/infer/elementwise ir/infer/inference ir/infer/movement ir/infer/spatial
     lower/lowering lower/op_context
     passes/layers/affine passes/fuse/leaky passes/operands passes/simplify/duplicates passes/simplify/no_ops
     passes/layout/carry_out passes/layout/choose passes/layout/min_cut passes/layout/propose passes/layout/roles
     passes/layout/view passes/layout/view_pool
     read/tf/wire/body read/tf/wire/decode read/tf/instantiate read/tf/ops/op_kinds read/tf/ops/op_spec read/tf/wire/program read/tf/wire/skim read/tf/wire/wire)
-set(for_each_weight ir/tensor/elements ir/fold/strided_copy read/tf/checkpoint/crc32c)
+set(for_each_weight export/narrow_weights ir/tensor/elements ir/fold/strided_copy read/tf/checkpoint/crc32c)
 foreach(name IN LISTS for_each_node)
   set_source_files_properties(core/${name}.cpp PROPERTIES COMPILE_FLAGS -O2 SKIP_PRECOMPILE_HEADERS ON)
 endforeach()

@@ -8,6 +8,7 @@
 #include "api/rules.h"
 #include "ends/ends.h"
 #include "export/export.h"
+#include "export/weights.h"
 #include "lower/given_sizes.h"
 #include "passes/passes.h"
 #include "passes/portable.h"
@@ -66,6 +67,7 @@ void rewrite(Model& model, const Options& options, Report& report) {
   run(passes::fuse_transformers);
   run(passes::tune_large_1d_convs);
   run(passes::expand_space_to_batch);
+  run(passes::merge_lookups);
   run(passes::spell_portably);
   passes::retype_inputs(model, options, rewriter);
   run(passes::simplify);
@@ -77,6 +79,8 @@ void rewrite(Model& model, const Options& options, Report& report) {
   require_runnable(model, options, rewriter);
   report.target = rewriter.target().runtime->name;
   report.other_targets = judge_other_runtimes(model, options, rewriter);
+  run(store_once);
+  if (options.weights != WeightType::float32) report.weights = narrow_weights(rewriter, options.weights);
   run(legalise_forms);
 }
 

@@ -93,6 +93,11 @@ bool read_option(std::string_view key, const Json& value, Options& options) {
     }
   } else if (key == "extraOpsets") {
     for (const auto& [domain, version] : members(value)) options.extra_opsets[domain] = integer<int>(version);
+  } else if (key == "weights") {
+    if (value != "float32" && value != "float16" && value != "int8") throw WrongType{};
+    options.weights = value == "int8"      ? WeightType::int8
+                      : value == "float16" ? WeightType::float16
+                                           : WeightType::float32;
   } else if (key == "stateInputs") {
     if (value != "optional" && value != "required") throw WrongType{};
     options.require_state_inputs = value == "required";
@@ -183,6 +188,16 @@ Json found_json(const FoundModel& model) {
       .with("format", model.format.empty() ? Json() : Json(model.format))
       .with("files", array_of(model.files, file_json))
       .with("lacks", model.lacks)
+      .done();
+}
+
+Json weight_json(const StoredWeight& weight) {
+  return Object(5)
+      .with("name", weight.name)
+      .with("shape", weight.shape)
+      .with("storedAs", weight.stored_as)
+      .with("largestError", weight.largest_error)
+      .with("largestValue", weight.largest_value)
       .done();
 }
 
@@ -294,6 +309,7 @@ std::string report_to_json(const Report& report) {
                            {"after", summary_json(report.after)},
                            {"timings", report.timings}});
   text.pop_back();  // reopens the object
+  if (report.weights) text += R"(,"weights":)" + dump(array_of(*report.weights, weight_json));
   text += R"(,"warnings":)";
   append_entries(text, report.log, true);
   text += R"(,"rewrites":)";

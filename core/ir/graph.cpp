@@ -4,8 +4,8 @@
 #include <unordered_map>
 
 #include "api/problem.h"
+#include "ir/constant_pool.h"
 #include "ir/sizes/contents.h"
-#include "support/hash_index.h"
 
 namespace pb2onnx {
 namespace {
@@ -26,10 +26,6 @@ class Store {
   std::vector<std::vector<Item>> blocks_;
   size_t size_ = 0;
 };
-
-std::string_view bytes_in_memory(const Tensor& tensor) {
-  return {reinterpret_cast<const char*>(tensor.recipe().in_memory()), static_cast<size_t>(tensor.byte_size())};
-}
 
 }  // namespace
 
@@ -259,7 +255,7 @@ struct Module::Storage {
   Store<Graph> graphs;
   Store<Node> nodes;
   Store<Value> values;
-  HashIndex small_constants;
+  ConstantPool constants;
 };
 
 Module::Module() : storage_(std::make_unique<Storage>()) {}
@@ -292,20 +288,12 @@ Value& Module::new_value(Type type) {
 }
 
 Value* Module::constant(Tensor tensor) {
-  std::optional<uint32_t> hash;
-  if (tensor.size() <= kMostContents && tensor.dtype() != DType::string) {
-    if (!tensor.recipe().in_memory()) tensor = tensor.loaded();
-    const std::string_view bytes = bytes_in_memory(tensor);
-    hash = hash_of(bytes, hash_of_numbers<int64_t>(tensor.shape()));
-    const auto twin = storage_->small_constants.find(*hash, [&](uint32_t id) {
-      const Tensor& other = *storage_->values[id].constant_;
-      return other.dtype() == tensor.dtype() && other.shape() == tensor.shape() && bytes_in_memory(other) == bytes;
-    });
-    if (twin) return &storage_->values[*twin];
-  }
+  if (tensor.size() <= kMostContents && !tensor.recipe().in_memory()) tensor = tensor.loaded();
+  const uint32_t hash = ConstantPool::hash_of(tensor);
+  if (Value* twin = storage_->constants.find(tensor, hash)) return twin;
   Value& value = new_value({tensor.dtype(), to_dims(tensor.shape())});
   value.constant_ = std::make_unique<const Tensor>(std::move(tensor));
-  if (hash) storage_->small_constants.add(*hash, value.id());
+  storage_->constants.add(value, hash);
   return &value;
 }
 

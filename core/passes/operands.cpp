@@ -70,7 +70,8 @@ bool keeps_dims(const Node& reduction) { return reduction.attributes.get<int64_t
 
 bool is_large_and_shared(const Value* weights) {
   constexpr uint64_t kLargeBytes = uint64_t{64} * 1024;
-  return weights->uses().size() > 1 && weights->constant()->byte_size() > kLargeBytes;
+  const Tensor& tensor = *weights->constant();
+  return weights->uses().size() > 1 && tensor.byte_size() > kLargeBytes && !tensor.recipe().is_filled();
 }
 
 }  // namespace pb2onnx::passes

@@ -25,6 +25,9 @@ void merge_dilations(Rewriter& rewriter);
 // The two pseudo-ops, where they are left, become plain ONNX.
 void expand_space_to_batch(Rewriter& rewriter);
 
+// The look-ups in one table become one, so that the table is stored once.
+void merge_lookups(Rewriter& rewriter);
+
 // The repeats with which Keras 3 upsamples become a nearest Resize. Before the layout sweep.
 void recognise_upsampling(Rewriter& rewriter);
 

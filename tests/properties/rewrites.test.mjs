@@ -87,7 +87,7 @@ test('so does a large 1-D network', () => assertSameOnAndOff('the network', larg
 // The op tests run these with every rewrite on.
 test("recorded graphs give TensorFlow's results with the other rewrites off", async () => {
   const likeliestFirst = [
-    ...new Set(['rewrites', 'recurrent', 'unrolled', 'transformers', 'quantisation', ...families]),
+    ...new Set(['rewrites', 'recurrent', 'unrolled', 'transformers', 'quantisation', 'weights', ...families]),
   ];
   for (const family of likeliestFirst) {
     if (![...timesTried.values()].includes(0)) break;

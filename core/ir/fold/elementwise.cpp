@@ -7,23 +7,13 @@
 #include <unordered_map>
 
 #include "ir/fold/fold.h"
+#include "ir/fold/recipes.h"
 #include "ir/fold/views.h"
-#include "ir/tensor/elements.h"
 
 namespace pb2onnx {
 namespace {
 
-constexpr size_t kChunk = 8192;
-
-// Each leaves its result in the first operand.
-template <typename Number>
-using Kernel = void (*)(Number* a, const Number* b, const Number* c, size_t count);
-
-struct Kernels {
-  Kernel<double> real = nullptr;
-  Kernel<int64_t> integer = nullptr;
-  Kernel<float> single = nullptr;  // for what is done to weights
-};
+constexpr int64_t kMostLoadedElements = int64_t{1} << 16;
 
 template <typename Number, auto Function>
 void map(Number* a, const Number* b, const Number* c, size_t count) {
@@ -127,100 +117,19 @@ const Kernels* find_kernels(std::string_view op) {
   return found == table.end() ? nullptr : &found->second;
 }
 
-// One operand of a read. A transposed weight is slow in small pieces, so only what is cheap is read a chunk at a time.
-class OperandReader {
- public:
-  OperandReader(const Tensor& operand, const Ints& shape, uint64_t first, size_t count, std::byte* spare)
-      : width_(byte_width(operand.dtype())), first_(first), tensor_(broadcast_to(cheapened(operand, shape), shape)) {
-    is_chunked_ = operand.recipe().is_filled() || is_small(operand, shape);
-    if (is_chunked_ || !spare) {
-      own_ = std::make_unique_for_overwrite<std::byte[]>((is_chunked_ ? std::min(count, kChunk) : count) * width_);
-    }
-    bytes_ = own_ ? own_.get() : spare;
-    if (!is_chunked_) tensor_.recipe().read(first * width_, {bytes_, count * width_});
-  }
-
-  std::byte* chunk(size_t start, size_t count) const {
-    if (!is_chunked_) return bytes_ + (start * width_);
-    tensor_.recipe().read((first_ + start) * width_, {bytes_, count * width_});
-    return bytes_;
-  }
-  bool took_spare() const { return !own_; }
-
- private:
-  static bool is_small(const Tensor& operand, const Ints& shape) {
-    return operand.size() <= (1 << 16) && operand.size() < element_count(shape);
-  }
-  static Tensor cheapened(const Tensor& operand, const Ints& shape) {
-    return is_small(operand, shape) ? operand.loaded() : operand;
-  }
-
-  size_t width_;
-  uint64_t first_;
-  Tensor tensor_;
-  bool is_chunked_ = false;
-  std::unique_ptr<std::byte[]> own_;
-  std::byte* bytes_ = nullptr;
-};
-
-template <typename Number>
-class Mapped final : public Recipe {
- public:
-  Mapped(Kernel<Number> kernel, Tensors operands, DType dtype, Ints shape)
-      : kernel_(kernel), operands_(std::move(operands)), dtype_(dtype), shape_(std::move(shape)) {
-    for (const Tensor& operand : operands_) cost_ += operand.size() > (1 << 16) ? operand.recipe().cost() : 0;
-    for (const Tensor& operand : operands_) cost_ = std::max(cost_, operand.recipe().cost() + 1);
-  }
-
-  void read(uint64_t offset, std::span<std::byte> out) const override {
-    const size_t width = byte_width(dtype_);
-    const size_t count = out.size() / width;
-    std::vector<OperandReader> readers;
-    std::byte* spare = out.data();
-    for (const Tensor& operand : operands_) {
-      readers.emplace_back(operand, shape_, offset / width, count, operand.dtype() == dtype_ ? spare : nullptr);
-      if (readers.back().took_spare()) spare = nullptr;
-    }
-    std::vector<Number> numbers;
-    for (size_t start = 0; start < count; start += kChunk) {
-      compute(readers, start, std::min(kChunk, count - start), numbers, out.data() + (start * width));
-    }
-  }
-  int cost() const override { return cost_; }
-
- private:
-  void compute(const std::vector<OperandReader>& readers, size_t start, size_t size, std::vector<Number>& numbers,
-               std::byte* out) const {
-    if constexpr (std::is_same_v<Number, float>) {
-      std::byte* first = readers[0].chunk(start, size);
-      kernel_(reinterpret_cast<float*>(first), reinterpret_cast<float*>(readers[1].chunk(start, size)), nullptr, size);
-      if (first != out) std::memcpy(out, first, size * sizeof(float));
-    } else {
-      numbers.resize(3 * size);
-      for (size_t i = 0; i < readers.size(); ++i) {
-        load_elements(operands_[i].dtype(), readers[i].chunk(start, size), std::span(numbers).subspan(i * size, size));
-      }
-      kernel_(numbers.data(), numbers.data() + size, numbers.data() + (2 * size), size);
-      store_elements(std::span<const Number>(numbers).first(size), dtype_, out);
-    }
-  }
-
-  Kernel<Number> kernel_;
-  Tensors operands_;
-  DType dtype_;
-  Ints shape_;
-  int cost_ = 1;
-};
-
-template <typename Number>
-Tensors mapped(Kernel<Number> kernel, Tensors operands, DType dtype, const Ints& shape) {
-  if (!kernel) return {};
+Tensors mapped(std::string_view op, const Kernels& kernels, Tensors operands, DType dtype, const Ints& shape) {
+  if (!kernels.real && !kernels.integer && !kernels.single) return {};
   const auto is_one_value = [](const Tensor& tensor) { return tensor.size() == 1 || tensor.recipe().is_filled(); };
-  if (element_count(shape) <= 1 || !std::ranges::all_of(operands, is_one_value)) {
-    return {Tensor(dtype, shape, std::make_shared<Mapped<Number>>(kernel, std::move(operands), dtype, shape))};
+  const int64_t count = element_count(shape);
+  if (count > 1 && std::ranges::all_of(operands, is_one_value)) {
+    for (Tensor& operand : operands) operand = strided(operand, {}, {});
+    return {Tensor::repeating_last(mapped(op, kernels, std::move(operands), dtype, {})[0].loaded(), shape)};
   }
-  for (Tensor& operand : operands) operand = strided(operand, {}, {});
-  return {Tensor::repeating_last(mapped(kernel, std::move(operands), dtype, {})[0].loaded(), shape)};
+  for (Tensor& operand : operands) {
+    if (operand.size() == count) continue;
+    operand = broadcast_to(operand.size() <= kMostLoadedElements ? operand.loaded() : operand, shape);
+  }
+  return {Tensor(dtype, shape, std::make_shared<Mapped>(op, kernels, dtype, std::move(operands)))};
 }
 
 // Cases that the kernels would get wrong, or where the runtime should have its say.
@@ -239,19 +148,23 @@ bool is_left_to_runtime(const FoldCall& call, const Tensors& operands) {
 
 Tensors fold_elementwise(const FoldCall& call) {
   const bool is_fmod = call.op == "Mod" && call.attributes.get<int64_t>("fmod", 0) != 0;
-  const Kernels* kernels = find_kernels(is_fmod ? "fmod" : call.op);
+  const std::string_view op = is_fmod ? "fmod" : call.op;
+  const Kernels* kernels = find_kernels(op);
   if (!kernels) return {};
   Tensors operands;
   for (const Tensor* input : call.inputs) {
     if (input) operands.push_back(*input);
   }
   if (operands.size() > 3 || is_left_to_runtime(call, operands)) return {};
-  if (kernels->single && call.dtype() == DType::f32)
-    return mapped(kernels->single, operands, call.dtype(), call.shape());
-  if (std::ranges::any_of(operands, is_floating, &Tensor::dtype)) {
-    return mapped(kernels->real, operands, call.dtype(), call.shape());
+  Kernels chosen;
+  if (kernels->single && call.dtype() == DType::f32) {
+    chosen.single = kernels->single;
+  } else if (std::ranges::any_of(operands, is_floating, &Tensor::dtype)) {
+    chosen.real = kernels->real;
+  } else {
+    chosen.integer = kernels->integer;
   }
-  return mapped(kernels->integer, operands, call.dtype(), call.shape());
+  return mapped(op, chosen, std::move(operands), call.dtype(), call.shape());
 }
 
 }  // namespace pb2onnx

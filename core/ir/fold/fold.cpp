@@ -4,16 +4,17 @@
 #include <numeric>
 
 #include "api/problem.h"
+#include "ir/fold/recipes.h"
 
 namespace pb2onnx {
 namespace {
 
 constexpr int64_t kMostEagerElements = 2048;
+// Only its recipe tells that a tensor could be stored in a narrower type.
+constexpr int64_t kMostEagerWidenedElements = 512;
 // A result of up to this size is worth its bytes, however small its inputs.
 constexpr int64_t kFreeElements = int64_t{1} << 16;
 constexpr int64_t kMostGrowth = 4;
-// Reading recurses through a recipe, and may read a shared part many times.
-constexpr int kMostCost = 24;
 constexpr int64_t kMostElementsToFlatten = int64_t{1} << 22;
 
 bool has_fixed_shapes(const Types& types) {
@@ -43,7 +44,9 @@ bool settle(Tensor& result, int64_t input_elements) {
   if (stored_elements(result) > std::max(kFreeElements, kMostGrowth * input_elements)) return false;
   const bool is_costly = result.recipe().cost() > kMostCost;
   if (is_costly && result.size() > kMostElementsToFlatten) return false;
-  if (is_costly || result.size() <= kMostEagerElements) result = result.loaded();
+  const auto* derived = recipe_if<Derived>(result);
+  const int64_t most_eager = derived && derived->is_widened() ? kMostEagerWidenedElements : kMostEagerElements;
+  if (is_costly || result.size() <= most_eager) result = result.loaded();
   return true;
 }
 

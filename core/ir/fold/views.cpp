@@ -3,167 +3,137 @@
 #include <algorithm>
 #include <cstdlib>
 #include <numeric>
+#include <utility>
 
-#include "ir/fold/strided_copy.h"
+#include "ir/fold/recipes.h"
 
 namespace pb2onnx {
 namespace {
 
-// Reading through a smaller gap is cheaper than another call to the host.
-constexpr int64_t kGapWorthSkipping = int64_t{16} << 10;
 // A recipe for fewer elements would be larger than its result.
 constexpr int64_t kMostCopiedAtOnce = 64;
-constexpr int64_t kWindowBytes = int64_t{1} << 20;
+constexpr size_t kMostPartsToRearrange = 64;
 
-using Buffer = std::unique_ptr<std::byte[]>;
-Buffer allocate(int64_t bytes) { return std::make_unique_for_overwrite<std::byte[]>(static_cast<size_t>(bytes)); }
+// A view of a tensor, told by that tensor's axes in place of its flat positions.
+struct Walk {
+  struct Leg {
+    int64_t size;
+    size_t axis;  // of the tensor
+    int64_t step;
+    size_t part_of;  // an axis of the view
+  };
+  Ints start;
+  SmallVector<Leg, 4> legs{};
 
-int64_t source_span(std::span<const CopyAxis> axes) {
-  int64_t span = 1;
-  for (const CopyAxis& axis : axes) span += (axis.size - 1) * axis.from_stride;
-  return span;
+  Ints shape() const {
+    Ints sizes;
+    for (const Leg& leg : legs) sizes.push_back(leg.size);
+    return sizes;
+  }
+  // The same view of a tensor whose axes have these strides.
+  Tensor over(const Tensor& base, const Ints& strides, int64_t first) const {
+    Ints own;
+    for (const Leg& leg : legs) own.push_back(leg.step * strides[leg.axis]);
+    return strided(base, shape(), own, std::inner_product(start.begin(), start.end(), strides.begin(), first));
+  }
+  // How far the legs go back and forth along an axis.
+  std::pair<int64_t, int64_t> reach(size_t axis) const {
+    std::pair<int64_t, int64_t> ends;
+    for (const Leg& leg : legs)
+      (leg.step < 0 ? ends.first : ends.second) += leg.axis == axis ? (leg.size - 1) * leg.step : 0;
+    return ends;
+  }
+};
+
+// An axis of the view that runs through several of `shape` is split. Nothing where one crosses them unevenly.
+std::optional<Walk> walk_of(const CopyAxes& view, int64_t first, const Ints& shape) {
+  const Ints strides = row_major_strides(shape);
+  Walk walk;
+  for (size_t axis = 0; axis < shape.size(); ++axis) walk.start.push_back(first / strides[axis] % shape[axis]);
+  for (size_t i = 0; i < view.size(); ++i) {
+    const ptrdiff_t place = std::ssize(walk.legs);
+    if (view[i].from_stride == 0) walk.legs.push_back({view[i].size, 0, 0, i});
+    for (int64_t left = view[i].size, stride = view[i].from_stride; left > 1 && stride != 0;) {
+      const auto axis = static_cast<size_t>(
+          std::ranges::find_if(strides, [&](int64_t own) { return own <= std::abs(stride); }) - strides.begin());
+      const int64_t step = stride / strides[axis];
+      const bool fits = (left - 1) * std::abs(step) < shape[axis];
+      const int64_t size = fits ? left : shape[axis] / std::abs(step);
+      if (stride % strides[axis] != 0 || size < 2 || left % size != 0) return std::nullopt;
+      walk.legs.insert(walk.legs.begin() + place, {size, axis, step, i});
+      left /= size;
+      stride *= size;
+    }
+  }
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const auto [back, forth] = walk.reach(axis);
+    if (walk.start[axis] + back < 0 || walk.start[axis] + forth >= shape[axis]) return std::nullopt;
+  }
+  return walk;
 }
 
-class Strided final : public Recipe {
- public:
-  Strided(Tensor base, CopyAxes axes, int64_t first)
-      : base_(std::move(base)),
-        axes_(std::move(axes)),
-        first_(first),
-        width_(static_cast<int64_t>(byte_width(base_.dtype()))),
-        cost_(base_.recipe().cost() + 1) {}
+std::optional<Walk> walk_of(const CopyAxes& view, int64_t first, const Strided& inner) {
+  Ints shape;
+  for (const CopyAxis& axis : inner.axes()) shape.push_back(axis.size);
+  return walk_of(view, first, shape);
+}
 
-  void read(uint64_t offset, std::span<std::byte> out) const override {
-    read_range(0, first_, static_cast<int64_t>(offset) / width_, std::ssize(out) / width_, out.data());
+std::optional<Tensor> view_of_view(const CopyAxes& view, int64_t first, const Strided& inner) {
+  const std::optional<Walk> walk = walk_of(view, first, inner);
+  if (!walk) return std::nullopt;
+  Ints strides;
+  for (const CopyAxis& axis : inner.axes()) strides.push_back(axis.from_stride);
+  return walk->over(inner.base(), strides, inner.first());
+}
+
+// The longest leg along the rows is cut where it passes from one part to the next.
+std::optional<Tensor> view_of_parts(const CopyAxes& view, int64_t first, const Concatenated& joined) {
+  const std::vector<int64_t>& starts = joined.starts();
+  std::optional<Walk> walk = walk_of(view, first, Ints{joined.rows(), starts.back()});
+  if (!walk) return std::nullopt;
+  const auto cut = std::ranges::max_element(
+      walk->legs, {}, [](const Walk::Leg& leg) { return leg.axis == 1 ? std::abs(leg.step) : 0; });
+  const bool runs_along = cut->axis == 1;
+  const int64_t size = runs_along ? std::exchange(cut->size, 1) : 1;
+  const auto [back, forth] = walk->reach(1);
+  Tensors pieces;
+  for (int64_t done = 0, count = 1; done < size; done += count, walk->start[1] += count * cut->step) {
+    const int64_t column = walk->start[1];
+    const auto end = std::ranges::upper_bound(starts, column + back);
+    const int64_t begin = *(end - 1);
+    if (column + forth >= *end || pieces.size() == kMostPartsToRearrange) return std::nullopt;
+    const int64_t room = cut->step > 0 ? *end - 1 - column - forth : column + back - begin;
+    if (runs_along) cut->size = count = std::min(size - done, (room / std::abs(cut->step)) + 1);
+    pieces.push_back(walk->over(joined.sources()[end - 1 - starts.begin()], {*end - begin, 1}, -begin));
   }
-  int cost() const override { return cost_; }
+  return concatenated(pieces, cut - walk->legs.begin());
+}
 
- private:
-  // A range of elements is a ragged start, a box of whole rows, and a ragged end.
-  void read_range(size_t depth, int64_t origin, int64_t first, int64_t count, std::byte* out) const {
-    const CopyAxis& axis = axes_[depth];
-    while (count > 0) {
-      const int64_t row_origin = origin + (first / axis.to_stride * axis.from_stride);
-      const int64_t within = first % axis.to_stride;
-      int64_t taken = std::min(count, axis.to_stride - within);
-      if (taken == axis.to_stride) {
-        CopyAxes box(axes_.begin() + static_cast<ptrdiff_t>(depth), axes_.end());
-        box[0].size = count / axis.to_stride;
-        taken = box[0].size * axis.to_stride;
-        read_box(std::move(box), row_origin, out);
-      } else {
-        read_range(depth + 1, row_origin, within, taken, out);
-      }
-      first += taken;
-      count -= taken;
-      out += taken * width_;
-    }
+// The view, taken of what the base is made from. Nothing where it cannot be.
+std::optional<Tensor> view_of_sources(const Tensor& base, const CopyAxes& view, int64_t first) {
+  if (const auto* inner = recipe_if<Strided>(base)) return view_of_view(view, first, *inner);
+  // What is repeated should be computed once.
+  if (std::ranges::count(view, 0, &CopyAxis::from_stride) > 0) return std::nullopt;
+  if (const auto* joined = recipe_if<Concatenated>(base)) return view_of_parts(view, first, *joined);
+  const auto* mapped = recipe_if<Mapped>(base);
+  if (!mapped) return std::nullopt;
+  Ints shape;
+  Ints strides;
+  for (const CopyAxis& axis : view) {
+    shape.push_back(axis.size);
+    strides.push_back(axis.from_stride);
   }
+  Tensors operands;
+  for (const Tensor& operand : mapped->sources()) operands.push_back(strided(operand, shape, strides, first));
+  return Tensor(base.dtype(), shape, std::make_shared<Mapped>(mapped->op(), mapped->kernels(), base.dtype(), operands));
+}
 
-  // Brings what the box needs into memory in the base's order, then rearranges it there.
-  void read_box(CopyAxes box, int64_t origin, std::byte* out) const {
-    if (const std::byte* memory = base_.recipe().in_memory()) {
-      strided_copy(box, width_, memory + (origin * width_), out);
-      return;
-    }
-    std::vector<CopyAxis*> by_stride;
-    for (CopyAxis& axis : box) {
-      if (axis.from_stride != 0) by_stride.push_back(&axis);
-    }
-    std::ranges::stable_sort(by_stride, {}, [](const CopyAxis* axis) { return std::abs(axis->from_stride); });
-    CopyAxes packing;
-    int64_t packed_count = 1;
-    int64_t packed_origin = 0;
-    for (CopyAxis* axis : by_stride) {
-      packing.insert(packing.begin(), {axis->size, std::abs(axis->from_stride), packed_count});
-      if (axis->from_stride < 0) {
-        origin += (axis->size - 1) * axis->from_stride;
-        packed_origin += (axis->size - 1) * packed_count;
-      }
-      axis->from_stride = axis->from_stride < 0 ? -packed_count : packed_count;
-      packed_count *= axis->size;
-    }
-    if (std::ranges::all_of(box, [](const CopyAxis& axis) { return axis.from_stride == axis.to_stride; })) {
-      pack(packing, origin, out);
-      return;
-    }
-    const Buffer packed = allocate(packed_count * width_);
-    pack(packing, origin, packed.get());
-    strided_copy(box, width_, packed.get() + (packed_origin * width_), out);
-  }
-
-  void pack(const CopyAxes& given, int64_t origin, std::byte* out) const {
-    CopyAxes axes = merge_axes(given);
-    const auto bytes = source_span(axes) * width_;
-    if (axes.empty() || (axes.size() == 1 && axes[0].from_stride == 1)) {
-      base_.recipe().read(origin * width_, {out, static_cast<size_t>(bytes)});
-      return;
-    }
-    const CopyAxis outer = axes[0];
-    const int64_t gap = (outer.from_stride - source_span(std::span(axes).subspan(1))) * width_;
-    if (bytes <= kWindowBytes && gap < kGapWorthSkipping) {
-      const Buffer window = allocate(bytes);
-      base_.recipe().read(origin * width_, {window.get(), static_cast<size_t>(bytes)});
-      strided_copy(axes, width_, window.get(), out);
-      return;
-    }
-    const int64_t half = outer.size / 2;
-    axes[0].size = half;
-    pack(axes, origin, out);
-    axes[0].size = outer.size - half;
-    pack(axes, origin + (half * outer.from_stride), out + (half * outer.to_stride * width_));
-  }
-
-  Tensor base_;
-  CopyAxes axes_;
-  int64_t first_;
-  int64_t width_;
-  int cost_;
-};
-
-// Each row of the result is a row of each part in turn.
-class Concatenated final : public Recipe {
- public:
-  Concatenated(std::vector<Tensor> parts, uint64_t rows) : parts_(std::move(parts)), rows_(rows) {
-    for (const Tensor& part : parts_) {
-      row_bytes_ += part.byte_size() / rows;
-      cost_ = std::max(cost_, part.recipe().cost() + 2);
-    }
-  }
-
-  void read(uint64_t offset, std::span<std::byte> out) const override {
-    uint64_t column = 0;
-    for (const Tensor& part : parts_) {
-      const uint64_t width = part.byte_size() / rows_;
-      const auto bytes_before = [&](uint64_t at) {
-        return (at / row_bytes_ * width) + std::clamp(at % row_bytes_, column, column + width) - column;
-      };
-      const auto place_of = [&](uint64_t at) {
-        return out.data() + ((at / width * row_bytes_) + column + (at % width) - offset);
-      };
-      const uint64_t begin = bytes_before(offset);
-      const uint64_t end = bytes_before(offset + out.size());
-      if (begin < end && begin / width == (end - 1) / width) {
-        part.recipe().read(begin, {place_of(begin), static_cast<size_t>(end - begin)});
-      } else if (begin < end) {
-        const Buffer bytes = allocate(static_cast<int64_t>(end - begin));
-        part.recipe().read(begin, {bytes.get(), static_cast<size_t>(end - begin)});
-        for (uint64_t at = begin, run = 0; at < end; at += run) {
-          run = std::min(end - at, width - (at % width));
-          std::copy_n(bytes.get() + (at - begin), run, place_of(at));
-        }
-      }
-      column += width;
-    }
-  }
-  int cost() const override { return cost_; }
-
- private:
-  std::vector<Tensor> parts_;
-  uint64_t rows_;
-  uint64_t row_bytes_ = 0;
-  int cost_ = 1;
-};
+CopyAxes axes_of(const Ints& shape, const Ints& strides) {
+  const Ints to_strides = row_major_strides(shape);
+  CopyAxes axes;
+  for (size_t i = 0; i < shape.size(); ++i) axes.push_back({shape[i], strides[i], to_strides[i]});
+  return axes;
+}
 
 }  // namespace
 
@@ -179,22 +149,14 @@ Tensor strided(const Tensor& base, const Ints& shape, const Ints& strides, int64
   const int64_t count = element_count(shape);
   if (count == 0) return Tensor::from_bytes(dtype, shape, {});
 
-  const Ints to_strides = row_major_strides(shape);
-  CopyAxes axes;
-  for (size_t i = 0; i < shape.size(); ++i) axes.push_back({shape[i], strides[i], to_strides[i]});
-  axes = merge_axes(axes);
-
+  CopyAxes axes = merge_axes(axes_of(shape, strides));
   if (base.recipe().is_filled() || axes.empty() || (axes.size() == 1 && axes[0].from_stride == 0)) {
     std::string element(static_cast<size_t>(width), '\0');
     base.recipe().read(first * width, std::as_writable_bytes(std::span(element)));
     return Tensor::repeating_last(Tensor::from_bytes(dtype, {}, std::move(element)), shape);
   }
-  if (axes.size() == 1 && axes[0].from_stride == 1) {
-    if (count == base.size()) return base.reshaped(shape);
-    if (const ByteRange* range = base.recipe().untouched()) {
-      return Tensor::from_range(dtype, shape, {range->source, range->offset + (first * width), count * width});
-    }
-  }
+  if (axes.size() == 1 && axes[0].from_stride == 1 && count == base.size()) return base.reshaped(shape);
+  if (const std::optional<Tensor> simpler = view_of_sources(base, axes, first)) return simpler->reshaped(shape);
   if (base.recipe().in_memory() && count <= kMostCopiedAtOnce) {
     std::string bytes(static_cast<size_t>(count * width), '\0');
     strided_copy(axes, width, base.recipe().in_memory() + (first * width), reinterpret_cast<std::byte*>(bytes.data()));
@@ -212,6 +174,19 @@ Tensor broadcast_to(const Tensor& base, const Ints& shape) {
   return strided(base, shape, strides);
 }
 
+Tensor without_repeats(const Tensor& tensor) {
+  if (tensor.recipe().is_filled()) return strided(tensor, {}, {});
+  const Ints strides = row_major_strides(tensor.shape());
+  const auto* view = recipe_if<Strided>(tensor);
+  const auto walk = view ? walk_of(axes_of(tensor.shape(), strides), 0, *view) : std::nullopt;
+  if (!walk) return tensor;
+  Ints shape(strides.size(), 1);
+  for (const Walk::Leg& leg : walk->legs) {
+    if (view->axes()[leg.axis].from_stride != 0) shape[leg.part_of] = tensor.shape()[leg.part_of];
+  }
+  return strided(tensor, shape, strides);
+}
+
 Tensor sliced(const Tensor& base, int64_t axis, int64_t first, int64_t count) {
   const Ints strides = row_major_strides(base.shape());
   Ints shape = base.shape();
@@ -224,8 +199,8 @@ Tensor concatenated(const std::vector<Tensor>& parts, int64_t axis) {
   shape[axis] = 0;
   for (const Tensor& part : parts) shape[axis] += part.shape()[axis];
   if (element_count(shape) == 0) return Tensor::from_bytes(parts[0].dtype(), shape, {});
-  const int64_t rows = element_count(std::span(shape).first(axis));
-  return {parts[0].dtype(), shape, std::make_shared<Concatenated>(parts, rows)};
+  if (parts.size() == 1) return parts[0];
+  return {parts[0].dtype(), shape, std::make_shared<Concatenated>(parts, axis)};
 }
 
 }  // namespace pb2onnx

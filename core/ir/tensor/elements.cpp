@@ -15,23 +15,29 @@ namespace {
 struct Half {
   uint16_t bits;
 
+  // A double has 42 more bits of fraction, and its exponent's bias is 1023 in place of 15.
+  static constexpr int kShift = 42;
+  static constexpr uint64_t kBias = uint64_t{1023 - 15} << 10;
+
   double value() const {
-    const int exponent = (bits >> 10) & 31;
-    const int fraction = bits & 1023;
-    double magnitude = std::ldexp(fraction + (exponent > 0 ? 1024 : 0), std::max(exponent, 1) - 25);
-    if (exponent == 31) magnitude = fraction == 0 ? HUGE_VAL : std::nan("");
+    const uint64_t rest = bits & 0x7fffU;
+    double magnitude =
+        rest < 0x400 ? static_cast<double>(rest) * 0x1p-24 : std::bit_cast<double>((rest + kBias) << kShift);
+    if (rest >= 0x7c00) magnitude = rest == 0x7c00 ? HUGE_VAL : std::nan("");
     return bits & 0x8000 ? -magnitude : magnitude;
   }
 
   static Half nearest(double number) {
-    const int sign = std::signbit(number) ? 0x8000 : 0;
+    const uint64_t sign = std::signbit(number) ? 0x8000 : 0;
     const double magnitude = std::abs(number);
     if (std::isnan(number)) return {0x7e00};
     if (magnitude >= 65520) return {static_cast<uint16_t>(sign | 0x7c00)};
-    const int exponent = magnitude < 0x1p-14 ? -14 : std::ilogb(magnitude);
-    // A fraction that rounds up to 2048 carries into the exponent, as it should.
-    const auto fraction = static_cast<int>(std::nearbyint(std::ldexp(magnitude, 10 - exponent)));
-    return {static_cast<uint16_t>(sign | (((exponent + 14) << 10) + fraction))};
+    if (magnitude < 0x1p-14)
+      return {static_cast<uint16_t>(sign | static_cast<uint32_t>(std::nearbyint(magnitude * 0x1p24)))};
+    // A fraction that rounds up carries into the exponent, as it should.
+    const auto wide = std::bit_cast<uint64_t>(magnitude);
+    const uint64_t rounded = wide + (uint64_t{1} << (kShift - 1)) - 1 + ((wide >> kShift) & 1);
+    return {static_cast<uint16_t>(sign | ((rounded >> kShift) - kBias))};
   }
 };
 

@@ -55,7 +55,9 @@ class WhileLowering {
     if (trips_ == nullptr) carry_counters();
     const Values first = first_carried();
     mark_ = op_->symbols().mark();
-    Values all = op_->loop(trips_, condition, first, [&](Value* index, const Values& now) { return turn(index, now); });
+    Values all = op_->loop(
+        trips_, condition, first, [&](Value* index, const Values& now) { return turn(index, now); },
+        &op_->loop_memory());
     const auto scans = all.begin() + std::ssize(first);
     return results(Unpacker({all.begin(), scans}), Unpacker({scans, all.end()}));
   }

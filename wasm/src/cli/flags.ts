@@ -55,6 +55,7 @@ const FLAGS = {
   'extra-opset': texts,
   'continue-on-error': flag,
   'large-model': flag,
+  weights: text,
   'state-inputs': text,
   'skip-rewrites': texts,
   check: flag,
@@ -146,6 +147,11 @@ function targetFrom(values: Values): Target | undefined {
   return names[0] as Target | undefined;
 }
 
+function weightType(word: string | undefined): ConvertOptions['weights'] {
+  if (word === undefined || word === 'float32' || word === 'float16' || word === 'int8') return word;
+  throw new UsageError(`--weights is "float32", "float16" or "int8", not "${word}".`);
+}
+
 function customOp(item: string): [string, string | null] {
   const [op, domain] = item.split(':');
   return [op!, domain || null];
@@ -194,6 +200,7 @@ function optionsFrom(values: Values): ConvertOptions {
     customOps: record(list(values['custom-ops']), customOp),
     extraOpsets: record(list(values['extra-opset']), extraOpset),
     continueOnError: values['continue-on-error'],
+    weights: weightType(values.weights),
     largeModel: values['large-model'],
     stateInputs,
     skipRewrites: list(values['skip-rewrites']),

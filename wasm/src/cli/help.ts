@@ -14,6 +14,7 @@ Output
   --target RUNTIME            onnxruntime (default), openvino, opencv, opencv4, tensorrt or webgpu
   --metadata KEY=VALUE        store a licence, an author or labels in the model (may be repeated)
   --opset N                   8 to 23 (default 18)
+  --weights TYPE              float16 or int8: a half or a quarter of the size, slightly other results
   --large_model               write the weights beside the model, as happens unasked past 2 GB
   --report FILE               save the log of rewrites as JSON
   -v, --verbose               print the log of rewrites

@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import { locatedMessage } from '../errors.js';
 import { describeEnds, describeOps, formatBytes, printable } from '../text.js';
 import type { Cut, Inspection, Problem, Progress, Report, Stage } from '../types.js';
+import { describeWeights } from './weights.js';
 
 export const STDOUT = 1;
 export const STDERR = 2;
@@ -78,7 +79,7 @@ export function describeProblems(problems: Problem[], label = 'error'): string[]
 export function describeConversion(report: Report, output: string): string[] {
   const { before, after, opset } = report;
   const summary = `Wrote ${output}: opset ${opset}, ${after.nodes} nodes (from ${before.nodes}), ${formatBytes(after.bytes)}`;
-  return [summary, ...describeEnds(report), ...describeRuntimes(report)];
+  return [summary, ...describeEnds(report), ...describeWeights(report), ...describeRuntimes(report)];
 }
 
 function describeRuntimes({ target, otherTargets = [] }: Report): string[] {
