@@ -78,9 +78,12 @@ void Ports::add_state(const Variable& variable) {
   const bool is_declared = variable.shape.sizes && std::ssize(*variable.shape.sizes) == value.rank();
   const DeclaredShape shape = is_declared ? variable.shape : DeclaredShape{Ints(value.rank(), -1)};
   replace_by_input(node, input_type(state.input, value.dtype(), shape));
+  const std::string_view start = options_.require_state_inputs
+                                     ? ". Its saved value, for the first call, is in a .npy file."
+                                     : ", with its saved value as the default.";
   log_.warn(kState,
-            cat("The model assigns the variable ", state.variable, ", so it is the input ", state.input,
-                ", with its saved value as the default. Feed the output ", state.output, " to the next call."),
+            cat("The model assigns the variable ", state.variable, ", so it is the input ", state.input, start,
+                " Feed the output ", state.output, " to the next call."),
             {state.variable});
 }
 
