@@ -11,8 +11,6 @@ namespace {
 using std::string_view_literals::operator""sv;
 
 constexpr uint64_t kHeadBytes = 4096;
-constexpr std::string_view kExportKeras =
-    "Load it in Keras, write a SavedModel with model.export(\"folder\"), and convert that.";
 
 struct Stranger {
   size_t offset;
@@ -28,7 +26,6 @@ constexpr std::string_view kUnpack = "Unpack it, and give the model inside.";
 constexpr Stranger kStrangers[] = {
     {0, "version https://git-lfs", "lfs-pointer", "a Git LFS pointer, not the file itself",
      "Run \"git lfs pull\", or download the file from its page."},
-    {0, "\x89HDF\r\n", "other-format", "an HDF5 (.h5) file, as Keras writes", kExportKeras},
     {0, "\x80\x02\x8a\x0a\x6c\xfc\x9c\x46", "other-format", "a PyTorch file", kUseTorch},
     {0, "\x93NUMPY", "other-format", "a NumPy array", "It holds no graph."},
     {0, "GGUF", "other-format", "a GGUF model", "Only TensorFlow's models can be converted."},
@@ -63,8 +60,8 @@ std::optional<Recognised> name_other_text(const InputFile& file, std::string hea
                     "Convert the SavedModel or frozen graph that it was made from.");
   }
   if (contains(head, "\"keras_version\"") || contains(head, "\"class_name\"")) {
-    return stranger(file, "other-format", "part of a Keras model (.keras), which holds layers but no graph",
-                    kExportKeras);
+    return stranger(file, "side-file", "part of a Keras model, but not its layers",
+                    "Give the whole .keras file, or the folder that it unzips to.");
   }
   return std::nullopt;
 }
@@ -73,8 +70,6 @@ Recognised name_other_file(const InputFile& file, const std::string& head) {
   if (auto found = is_text(head) ? name_other_text(file, head) : std::nullopt) return *found;
   if (head.starts_with("PK") && contains(head, "data.pkl"))
     return stranger(file, "other-format", "a PyTorch archive", kUseTorch);
-  if (head.starts_with("PK") && contains(head, "keras_version"))
-    return stranger(file, "other-format", "a .keras archive, which holds layers but no graph", kExportKeras);
   if (head.starts_with('\x80') && contains(head, "torch"))
     return stranger(file, "other-format", "part of a PyTorch model", kUseTorch);
   if (file.path.ends_with("/data.pkl")) return stranger(file, "other-format", "part of a PyTorch model", kUseTorch);

@@ -103,7 +103,7 @@ class Binder {
  private:
   [[noreturn]] void refuse_misfit(const std::string& how) const {
     refuse(
-        "weights-mismatch", cat("The weights in ", store_.path, " do not fit the model: ", how, "."),
+        "mismatched-weights", cat("The weights in ", store_.path, " do not fit the model: ", how, "."),
         "Give the weights that were saved with this model. If it has a class of its own with a built-in layer's name, "
         "write a SavedModel with model.export(\"folder\"), and convert that.");
   }

@@ -73,13 +73,15 @@ void Config::refuse_value() const {
 bool Config::flag(bool usual) const { return is_none() ? usual : real() != 0; }
 
 double Config::real() const {
+  if (has_word("__numpy__ __tensor__", (*this)["class_name"].words)) return (*this)["config"]["value"].real();
   if (!is_number()) refuse_value();
   return number;
 }
 
 int64_t Config::integer() const {
-  if (std::abs(real()) > std::numeric_limits<int32_t>::max() || number != std::floor(number)) refuse_value();
-  return static_cast<int64_t>(number);
+  const double value = real();
+  if (std::abs(value) > std::numeric_limits<int32_t>::max() || value != std::floor(value)) refuse_value();
+  return static_cast<int64_t>(value);
 }
 
 int64_t Config::positive() const {

@@ -56,6 +56,9 @@ const Json* member(const Json& json, const std::string& key) {
 }
 
 const Json& unwrapped(const Json& json) {
+  // How Keras 2.2 and before write NumPy's numbers.
+  const Json* type = member(json, "type");
+  if (type && *type == "ndarray" && json.contains("value")) return *member(json, "value");
   const Json* kind = member(json, "class_name");
   if (!kind || !kind->is_string() ||
       !has_word("__tuple__ TensorShape __tensor_shape__", kind->get_ref<const std::string&>()))

@@ -193,7 +193,7 @@ class KerasSource final : public Source {
     if (found.size() != 1) {
       Strings paths;
       for (const InputFile* file : found) paths.push_back(file->path);
-      refuse("missing-file",
+      refuse("missing-variables",
              cat(model_.file->path, " is a Keras model's architecture, and ",
                  found.empty() ? "its weights are not beside it."
                                : cat("its weights may be any of ", some_of(paths), ".")),

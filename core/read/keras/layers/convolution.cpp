@@ -11,7 +11,7 @@ struct Prepared {
 };
 
 Prepared prepare(const Call& call) {
-  if (call.network.dialect.is_theano) Call::unsupported("it was saved with Theano, whose kernels are mirrored");
+  refuse_if_theano(call);
   const bool is_causal = call["padding"].is("causal") && call.entry.rank == 1;
   const Config valid;
   Prepared prepared{to_channels_last(call, call.input().to(call.dtype())),
@@ -54,6 +54,7 @@ Signal depthwise_part(const Call& call, std::string_view name) {
 }
 
 Signals depthwise_conv(Call& call) {
+  call.ignore("filters");
   return finish(call, depthwise_part(call, call.is_keras3() ? "kernel" : "depthwise_kernel"));
 }
 
@@ -140,6 +141,12 @@ constexpr Entry kLayers[] = {
 }  // namespace
 
 Entries convolution_layers() { return kLayers; }
+
+void refuse_if_theano(const Call& call) {
+  if (!call.network.dialect.is_theano) return;
+  refuse("unsupported-layer", "it was saved with Theano, whose kernels are mirrored, and today's Keras overlooks that",
+         "Load the model in Keras 2.2 on TensorFlow, which converts them, and save it again.");
+}
 
 Signal to_channels_last(const Call& call, Signal x) { return call.is_channels_first() ? x.move_axis(1, -1) : x; }
 Signal from_channels_last(const Call& call, Signal x) { return call.is_channels_first() ? x.move_axis(-1, 1) : x; }

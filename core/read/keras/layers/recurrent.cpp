@@ -1,99 +1,10 @@
 // A recurrent layer is the While that Keras writes, which passes/recurrent turns into one node where ONNX has one.
 #include <utility>
 
-#include "read/keras/layers/shared.h"
+#include "read/keras/layers/cell.h"
 
 namespace pb2onnx::keras {
 namespace {
-
-enum CellKind : int { kSimple, kGru, kLstm, kConvLstm };
-
-// One step. The first of the new states is the output.
-class Cell {
- public:
-  // `holder` is where the settings' layer keeps the cell's weights.
-  Cell(const Call& settings, std::string_view holder) : call_(settings), holder_(holder) {
-    call_.ignore("implementation unit_forget_bias input_dim");
-    const bool drops = call_["dropout"].real(0) + call_["recurrent_dropout"].real(0) > 0;
-    if (call_.arguments.is_training && drops) Call::refuse_training();
-    const std::string_view op = call_.entry.op;
-    kind_ = op == "RNN" ? kSimple : op == "GRU" ? kGru : call_.entry.rank == 0 ? kLstm : kConvLstm;
-    units_ = call_[kind_ == kConvLstm ? "filters" : "units"].positive();
-    if (kind_ != kConvLstm) return;
-    if (call_.network.dialect.is_theano) Call::unsupported("it was saved with Theano, whose kernels are mirrored");
-    window_ =
-        Window::of(call_["kernel_size"], call_["strides"], call_["dilation_rate"], call_["padding"], call_.entry.rank);
-  }
-
-  size_t state_count() const { return kind_ >= kLstm ? 2 : 1; }
-
-  // Of each state, for this input of one step.
-  Signals state_sizes(const Signals& input, Signal like) const {
-    Signals sizes{input[0]};
-    for (size_t i = 0; i < window_.sizes.size(); ++i) {
-      const Signal reach = like.integer(window_.strides[i] - (window_.is_same ? 1 : window_.span(i)));
-      sizes.push_back((input.at(i + 1) + reach).apply("FloorDiv", like.integer(window_.strides[i])));
-    }
-    sizes.push_back(like.integer(units_));
-    return sizes;
-  }
-
-  Signals step(Signal x, std::span<const Signal> states) const {
-    const int64_t width = (kind_ == kSimple ? 1 : kind_ == kGru ? 3 : 4) * units_;
-    const Signal kernel = matrix("kernel", x.size(-1), width);
-    const Signal recurrent = matrix("recurrent_kernel", units_, width);
-    if (kind_ == kGru) return {gru(x.matmul(kernel), states[0], recurrent)};
-    const Ints ones(window_.sizes.size(), 1);
-    const Signal sum = kind_ == kConvLstm ? add_bias(call_, convolve(x, kernel, window_), holder_) +
-                                                convolve(states[0], recurrent, {window_.sizes, ones, ones, true})
-                                          : add_bias(call_, x.matmul(kernel) + states[0].matmul(recurrent), holder_);
-    if (kind_ == kSimple) return {squash(sum)};
-    const Signals gates = sum.split(-1, 4);
-    const Signal c = gate(gates[1]) * states[1] + gate(gates[0]) * squash(gates[2]);
-    return {gate(gates[3]) * squash(c), c};
-  }
-
- private:
-  Signal matrix(std::string_view name, int64_t rows, int64_t columns) const {
-    Ints shape = window_.sizes;
-    shape.push_back(rows);
-    shape.push_back(columns);
-    return call_.weight(name, shape, holder_);
-  }
-
-  Signal squash(Signal x) const { return activate(call_, x); }
-  Signal gate(Signal x) const { return activate(call_, x, "recurrent_activation"); }
-
-  Signal gru(Signal from_input, Signal h, Signal recurrent) const {
-    Signals inputs;
-    Signals gates;
-    Signal candidate;
-    if (call_["reset_after"].flag()) {
-      Signal from_state = h.matmul(recurrent);
-      if (call_["use_bias"].flag(true)) {
-        const Signals biases = call_.weight("bias", {2, 3 * units_}, holder_).split(0, 2);
-        from_input = from_input + biases[0].squeeze(0);
-        from_state = from_state + biases[1].squeeze(0);
-      }
-      inputs = from_input.split(-1, 3);
-      gates = from_state.split(-1, 3);
-      candidate = gate(inputs[1] + gates[1]) * gates[2];
-    } else {
-      inputs = add_bias(call_, from_input, holder_).split(-1, 3);
-      const Signals kernels = recurrent.split(-1, 3);
-      gates = {h.matmul(kernels[0]), h.matmul(kernels[1])};
-      candidate = (gate(inputs[1] + gates[1]) * h).matmul(kernels[2]);
-    }
-    const Signal z = gate(inputs[0] + gates[0]);
-    return z * h + (z.number(1) - z) * squash(inputs[2] + candidate);
-  }
-
-  const Call& call_;
-  std::string_view holder_;
-  CellKind kind_;
-  int64_t units_;
-  Window window_{};
-};
 
 Signals not_alone(Call& /*call*/) { Call::unsupported("a cell is supported only inside an RNN layer"); }
 
@@ -182,7 +93,7 @@ class Recurrence {
     sizes.erase(sizes.begin());
     Signals states;
     for (const Cell& cell : cells_) {
-      sizes = cell.state_sizes(sizes, x);
+      sizes = cell.state_sizes(sizes);
       for (size_t i = 0; i < cell.state_count(); ++i) states.push_back(x.number(0).fill(sizes));
     }
     if (!given.empty() && given.size() != states.size())
@@ -327,6 +238,8 @@ constexpr Entry kLayers[] = {
     {"ConvLSTM1D", recurrent, kPlain, 1, "LSTM", kConvolutional},
     {"ConvLSTM2D", recurrent, kPlain, 2, "LSTM", kConvolutional},
     {"ConvLSTM3D", recurrent, kPlain, 3, "LSTM", kConvolutional},
+    {"CuDNNGRU", recurrent, kPlain, 0, "CudnnGRU"},
+    {"CuDNNLSTM", recurrent, kPlain, 0, "CudnnLSTM"},
     {"Bidirectional", bidirectional},
     {"RNN", recurrent, kPlain, 0, "", "With the cells below, and no constants."},
     {"SimpleRNNCell", not_alone, kPlain, 0, "RNN"},

@@ -14,6 +14,7 @@ Signal softmax(Signal x, const Ints& axes);
 // As the Softmax layer does. The mask may be absent.
 Signal masked_softmax(const Call& call, Signal x, Signal mask, const Ints& axes);
 
+void refuse_if_theano(const Call& call);
 // The layers work on channels last, and the layout pass removes the transposes.
 Signal to_channels_last(const Call& call, Signal x);
 Signal from_channels_last(const Call& call, Signal x);
