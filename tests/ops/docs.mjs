@@ -4,6 +4,7 @@ import { fileURLToPath } from 'node:url';
 
 import { convert } from 'pb2onnx';
 
+import { liteOps } from '../lite/cases.mjs';
 import { appliesAt, attempt, NEWEST_OPSET } from './check.mjs';
 import { casesOf, families, readTable } from './fixtures.mjs';
 
@@ -51,6 +52,15 @@ export async function docsText() {
       lines.push(`| ${op.replace(/^_/, '\\_')} | ${await lowestOpset(op)} | ${limits.replaceAll('|', '\\|')} |`);
     }
   }
+  lines.push(
+    '',
+    '## TensorFlow Lite',
+    '',
+    `These ${liteOps.length} ops of [Lite files](tensorflow-lite.md) convert, with the limits of the ops above that they become.`,
+    'So does a Flex op whose name is above.',
+    '',
+    ...liteOps.join(', ').match(/\S.{0,118}(?= |$)/g),
+  );
   return `${lines.join('\n')}\n`;
 }
 

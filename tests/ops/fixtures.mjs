@@ -36,5 +36,7 @@ export const elementsOf = ({ type, data }) => (type === 'string' ? data : new AR
 /** The translator table, as tests/core/lower/table_test.cpp keeps it. */
 export function readTable() {
   const lines = fs.readFileSync(new URL('table.gen.tsv', folder), 'utf8').split('\n').filter(Boolean);
-  return lines.map((line) => line.split('\t')).map(([op, family, limits]) => ({ op, family, limits }));
+  const entries = lines.map((line) => line.split('\t')).map(([op, family, limits]) => ({ op, family, limits }));
+  // Only the reader of that format writes these, and tests/lite has its cases.
+  return entries.filter(({ family }) => family !== 'TensorFlow Lite');
 }

@@ -13,9 +13,9 @@ namespace pb2onnx::tflite {
 namespace {
 
 DType dtype_of(char letter) {
-  constexpr std::string_view kLetters = "bilfsIFHB";
+  constexpr std::string_view kLetters = "bilfsIFHBL";
   using enum DType;
-  constexpr DType kTypes[] = {u8, i32, i64, f32, u8, i32, f32, u16, u8};
+  constexpr DType kTypes[] = {u8, i32, i64, f32, u8, i32, f32, u16, u8, i64};
   return kTypes[kLetters.find(letter)];
 }
 

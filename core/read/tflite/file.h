@@ -96,8 +96,9 @@ class File {
   const Tensor& buffer(uint32_t index) const { return buffers_.at(index); }
 
   // `layout` lists the table's fields in order, each as name:type or name:type=default. The types are b (a byte), i
-  // (int32), l (int64), f (float), s (a string), and the lists I (int32), F (float), H (uint16) and B (uint8). A field
-  // named - is skipped. Those not at their default are marked as having to be read, and a further field is refused.
+  // (int32), l (int64), f (float), s (a string), and the lists I (int32), L (int64), F (float), H (uint16) and B
+  // (uint8). A field named - is skipped. Those not at their default are marked as having to be read, and a further
+  // field is refused.
   Attributes fields(const void* table, std::string_view layout);
 
   std::string bytes(const ByteRange& range);

@@ -58,6 +58,14 @@ Values hashtable(Operation& op);
 Values hashtable_import(Operation& op);
 Values hashtable_look_up(Operation& op);
 
+// xla.cpp
+Values dilate(Operation& op);
+Values reduce_window(Operation& op);
+Values xla_pad(Operation& op);
+Values xla_reduce_window(Operation& op);
+Values xla_gather(Operation& op);
+Values xla_scatter(Operation& op);
+
 // flex.cpp
 Values flex(Operation& op);
 // The numbers of a FlexBuffer map, as floats.

@@ -20,9 +20,19 @@ Ends ends_of(const Subgraph& graph) {
   return {listed(graph.inputs), listed(graph.outputs)};
 }
 
+// The host unpacks the text files that follow a flatbuffer, as if the model were their folder.
+std::vector<const InputFile*> packed_files(const Candidate& model) {
+  const std::string folder = model.file->path + "/";
+  std::vector<const InputFile*> packed;
+  for (const InputFile& file : model.files) {
+    if (file.path.starts_with(folder)) packed.push_back(&file);
+  }
+  return packed;
+}
+
 class LiteSource final : public Source {
  public:
-  explicit LiteSource(const InputFile& input) : file_(input) {}
+  explicit LiteSource(const Candidate& model) : file_(*model.file), packed_(packed_files(model)) {}
 
   Model import(Module& module, const Options& options, Report& report) override {
     const int64_t subgraph = choose_subgraph(options, report);
@@ -38,6 +48,9 @@ class LiteSource final : public Source {
     try {
       Model model = sketch.finish(ends, 0, options, report);
       report.before = writer.summary();
+      for (const InputFile* text : packed_)
+        model.metadata[text->path.substr(file_.input().path.size() + 1)] =
+            file_.bytes({text->bytes, 0, text->bytes->size()});
       return model;
     } catch (const Refusal&) {
       report.before = writer.summary();
@@ -70,6 +83,7 @@ class LiteSource final : public Source {
   }
 
   File file_;
+  std::vector<const InputFile*> packed_;
 };
 
 class LiteReader final : public Reader {
@@ -85,8 +99,14 @@ class LiteReader final : public Reader {
     return {kAfterItsSource, model.file->path};
   }
 
+  Needs needs(const Candidate& model, const Options& /*options*/) const override {
+    Needs needs;
+    for (const InputFile* text : packed_files(model)) needs.required.push_back(text->path);
+    return needs;
+  }
+
   std::unique_ptr<Source> open(const Candidate& model, const Options& /*options*/) const override {
-    return std::make_unique<LiteSource>(*model.file);
+    return std::make_unique<LiteSource>(model);
   }
 };
 
