@@ -56,6 +56,7 @@ void rewrite(Model& model, const Options& options, Report& report) {
   };
   passes::put_channels_first(model, options, rewriter);
   run(passes::simplify);
+  run(passes::balance_branches);
   run(passes::fuse_recurrent);
   run(passes::recognise_upsampling);
   run(passes::merge_dilations);
@@ -69,10 +70,10 @@ void rewrite(Model& model, const Options& options, Report& report) {
   run(passes::spell_portably);
   passes::retype_inputs(model, options, rewriter);
   run(passes::simplify);
-  if (legalise_ops(rewriter)) {
-    run(passes::simplify);
-    legalise_ops(rewriter);
-  }
+  const bool was_legalised = legalise_ops(rewriter);
+  if (was_legalised) run(passes::simplify);
+  if (passes::add_guards(rewriter) || was_legalised) legalise_ops(rewriter);
+  run(passes::require_shallow_nesting);
   run(apply_last_workarounds);
   require_runnable(model, options, rewriter);
   report.target = rewriter.target().runtime->name;

@@ -18,7 +18,6 @@ struct ScalarInputs {
 };
 
 constexpr ScalarInputs kScalarInputs[] = {
-    {"If", 0, 0},
     {"Case", 0, 0},
     {"Range", 0, 2},
     {"LinSpace", 0, 2},
@@ -46,6 +45,8 @@ bool takes_scalar(const Node& node, size_t index) {
     const Node* owner = node.graph()->owner();
     return owner && owner->op == "While" && owner->regions().front() == node.graph();
   }
+  // The op If takes any tensor. One without functions was rebuilt from Switches, which do not.
+  if (node.op == "If") return index == 0 && !node.attributes.has("then_branch");
   // As a batch size is, to make the shape of a state.
   const auto is_scalar = [](const Value* other) {
     const Tensor* tensor = tf::constant_behind(other);

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "export/legalise.h"
+#include "ir/op_traits.h"
 #include "ir/sizes/contents.h"
 #include "target/runtime.h"
 
@@ -50,6 +51,12 @@ bool holds_only_sizes(const Value* value) {
   return contents && std::ranges::all_of(*contents, is_size_like);
 }
 
+// An int64 holds the bits of a uint64, which is all that these need.
+bool ignores_sign(std::string_view op) {
+  return is_one_of(
+      op, {"Add", "CumSum", "Einsum", "Equal", "MatMul", "Mul", "Pad", "ScatterElements", "Sub", "Trilu", "Where"});
+}
+
 // These have their result's type in an attribute, and no input of that type.
 Outcome cast_result(Node& node, Rewriter& rewriter) {
   const OpVersion* version = find_op_version(node.op, rewriter.target().opset);
@@ -78,7 +85,7 @@ Outcome cast_operands(Node& node, Rewriter& rewriter) {
 
   Values inputs = node.inputs();
   std::string change;
-  bool is_exact = true;
+  bool loses_precision = false;
   for (size_t i = 0; i < inputs.size(); ++i) {
     // An input that an older opset lacks becomes an attribute, but must match the one whose type it shares.
     const bool is_newer = i >= version->inputs.size() && canonical->inputs.size() > version->inputs.size();
@@ -88,10 +95,16 @@ Outcome cast_operands(Node& node, Rewriter& rewriter) {
     const DType dtype = inputs[i]->dtype();
     if (takes(rewriter.target(), *version, group, dtype)) continue;
     const std::vector<StandIn> choices = stand_ins(dtype);
-    const auto choice =
-        std::ranges::find_if(choices, [&](StandIn s) { return takes(rewriter.target(), *version, group, s.dtype); });
+    const auto is_exact = [&](StandIn s) {
+      const bool keeps_bits = dtype == DType::u64 && s.dtype == DType::i64 && ignores_sign(node.op);
+      return s.is_exact || keeps_bits || holds_only_sizes(inputs[i]);
+    };
+    // A node that no type computes exactly is refused, unless it is the chosen runtime alone that lacks its type.
+    const auto choice = std::ranges::find_if(choices, [&](StandIn s) {
+      return takes(rewriter.target(), *version, group, s.dtype) && (is_exact(s) || takes(*version, group, dtype));
+    });
     if (choice == choices.end()) return no_match();
-    is_exact &= choice->is_exact || holds_only_sizes(inputs[i]);
+    loses_precision |= !is_exact(*choice);
     inputs[i] = rewriter.cast(inputs[i], choice->dtype);
     const Runtime& lacking = takes(*version, group, dtype) ? *rewriter.target().runtime : default_runtime();
     change = cat(node.op, " ({name}) in ", choice->dtype, ", since ", lacking.title, " has none for ", dtype,
@@ -101,7 +114,7 @@ Outcome cast_operands(Node& node, Rewriter& rewriter) {
 
   Values results = rewriter.emit_like(node, inputs);
   for (size_t i = 0; i < results.size(); ++i) results[i] = rewriter.cast(results[i], node.output(i)->dtype());
-  if (!is_exact) {
+  if (loses_precision) {
     rewriter.note(kNarrowed, LogEntry::Kind::warning,
                   cat("The model computes ", change, ". Some values lose precision."), &node);
   }

@@ -26,6 +26,13 @@ bool sizes_a_resize(const Value& value) {
   return std::ranges::any_of(value.uses(), [](const Use& use) { return use.node->op == "Resize" && use.index == 3; });
 }
 
+// A runtime infers shapes before it reads external data, and of the lists that it needs only these can be long.
+bool sizes_a_split(const Value& value) {
+  return std::ranges::any_of(value.uses(), [](const Use& use) {
+    return use.index == 1 && (use.node->op == "Split" || use.node->op == "SplitToSequence");
+  });
+}
+
 // Each node of the main graph is checked and encoded as soon as it is whole, so that one message serves for all.
 class Drafter {
  public:
@@ -84,14 +91,14 @@ class Drafter {
     write_type(value.type, [&](Dim dim) { return names_sizes ? cat(dim) : ""; }, *proto.mutable_type());
   }
 
-  void add_initializer(std::string_view name, const Tensor& tensor, bool is_input) {
+  void add_initializer(std::string_view name, const Tensor& tensor, bool is_input, bool stays_inside = false) {
     // Before IR version 4 every initializer is an input too.
     if (!is_input && ir_version(opset_) < 4) {
       onnx::ValueInfoProto& input = *main_.add_input();
       input.set_name(std::string(name));
       write_type({tensor.dtype(), to_dims(tensor.shape())}, {}, *input.mutable_type());
     }
-    if (tensor.byte_size() > kMostInlineBytes) {
+    if (tensor.byte_size() > kMostInlineBytes && !stays_inside) {
       draft_.weights.push_back({std::string(name), tensor});
       return;
     }
@@ -108,7 +115,7 @@ class Drafter {
     std::string_view& name = names_[value->id()];
     if (name.empty() && value->constant()) {
       name = unique_.make(cat(user.name(), "/input", user.input_size() - 1));
-      add_initializer(name, *value->constant(), false);
+      add_initializer(name, *value->constant(), false, sizes_a_split(*value));
     }
     if (&user != &node_ && (value->constant() || value->graph() == model_.graph)) outer_names_.push_back(name);
     input.assign(name);

@@ -33,13 +33,6 @@ void warn_of_caveats(const Node& node, const Form& form, Rewriter& rewriter) {
                       " ({name}) at opset ", opset, ". It can at opset 21."),
                   &node);
   }
-  const bool lost_allowzero = node.attributes.has("allowzero") && !form.attributes.has("allowzero");
-  if (lost_allowzero && !(node.input(0)->has_rank() && product(node.input(0)->dims()).follows_from_inputs())) {
-    rewriter.note(kOlderOpset, LogEntry::Kind::warning,
-                  "Before opset 14 a Reshape ({name}) reads a size of 0 as \"the same as before\", so it may fail on "
-                  "an empty tensor.",
-                  &node);
-  }
 }
 
 void give_form(Node& node, Rewriter& rewriter) {
@@ -67,6 +60,7 @@ bool legalise_ops(Rewriter& rewriter) {
   add_runtime_expansions(*rewriter.target().runtime, rules);
   add_expansion_rules(rules);
   add_workarounds(rewriter.target(), rules);
+  add_float64_rules(rules);
   add_cast_rules(rules);
   return rewriter.run(rules);
 }

@@ -12,6 +12,7 @@ inline constexpr Topic kOlderOpset{"opset"};
 
 void add_runtime_expansions(const Runtime& runtime, std::vector<Rule>& rules);
 void add_expansion_rules(std::vector<Rule>& rules);
+void add_float64_rules(std::vector<Rule>& rules);
 void add_cast_rules(std::vector<Rule>& rules);
 // A large constant of one repeated value becomes a node, so that the file stays small.
 void spell_out_filled_constants(Rewriter& rewriter);

@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <numeric>
 
+#include "ir/build/formulas.h"
 #include "lower/idioms.h"
 #include "lower/table.h"
 

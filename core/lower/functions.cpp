@@ -4,6 +4,8 @@
 #include <limits>
 #include <numbers>
 
+#include "ir/build/formulas.h"
+#include "lower/functions.h"
 #include "lower/idioms.h"
 #include "lower/table.h"
 
@@ -30,14 +32,14 @@ Outputs reciprocal(OpContext& op) {
 
 Outputs rsqrt(OpContext& op) { return op.emit("Reciprocal", {op.emit("Sqrt", {op.input(0)})}); }
 Outputs square(OpContext& op) { return op.mul(op.input(0), op.input(0)); }
-Outputs erfc(OpContext& op) { return op.sub(1, op.emit("Erf", {op.input(0)})); }
+// In the narrower types, a guard spells it out where its tail matters.
+Outputs erfc(OpContext& op) {
+  Value* x = op.input(0);
+  return x->dtype() == DType::f64 ? error_function_complement(op, x) : op.sub(1, op.emit("Erf", {x}));
+}
 Outputs log1p(OpContext& op) { return log_one_plus(op, op.input(0)); }
 
-// exp(x) - 1 would cancel near 0.
-Outputs expm1(OpContext& op) {
-  Value* x = op.input(0);
-  return op.mul(op.emit("Tanh", {op.mul(x, 0.5)}), op.add(op.emit("Exp", {x}), 1));
-}
+Outputs expm1(OpContext& op) { return exp_minus_one(op, op.input(0)); }
 
 // The series below cancel heavily, so they are summed in float64. They hold from x = 8 up, and smaller arguments are
 // first raised by that much.
@@ -48,21 +50,6 @@ Value* polynomial(Builder& build, Value* y, const std::array<double, 5>& coeffic
   Value* sum = build.scalar(y->dtype(), coefficients.back());
   for (size_t i = coefficients.size() - 1; i-- > 0;) sum = build.add(build.mul(sum, y), coefficients.at(i));
   return sum;
-}
-
-// Stirling's series, for a positive x.
-Value* log_gamma_of_positive(Builder& build, Value* x) {
-  Value* small = build.min(x, kRaise);
-  Value* factors = small;
-  for (int step = 1; step < kRaise; ++step) factors = build.mul(factors, build.add(small, step));
-  Value* is_small = build.less(x, kRaise);
-  Value* z = build.where(is_small, build.add(x, kRaise), x);
-  Value* inverse = build.emit("Reciprocal", {z});
-  Value* tail =
-      polynomial(build, build.mul(inverse, inverse), {1.0 / 12, -1.0 / 360, 1.0 / 1260, -1.0 / 1680, 1.0 / 1188});
-  Value* head = build.mul(build.sub(z, 0.5), build.sub(build.emit("Log", {z}), 1));
-  Value* series = build.add(build.add(head, (std::log(2 * std::numbers::pi) - 1) / 2), build.mul(tail, inverse));
-  return build.where(is_small, build.sub(series, build.emit("Log", {factors})), series);
 }
 
 // sin(pi x) but for its sign, and exactly 0 at the integers.
@@ -104,6 +91,21 @@ Outputs digamma(OpContext& op) {
 
 }  // namespace
 
+// Stirling's series.
+Value* log_gamma_of_positive(Builder& build, Value* x) {
+  Value* small = build.min(x, kRaise);
+  Value* factors = small;
+  for (int step = 1; step < kRaise; ++step) factors = build.mul(factors, build.add(small, step));
+  Value* is_small = build.less(x, kRaise);
+  Value* z = build.where(is_small, build.add(x, kRaise), x);
+  Value* inverse = build.emit("Reciprocal", {z});
+  Value* tail =
+      polynomial(build, build.mul(inverse, inverse), {1.0 / 12, -1.0 / 360, 1.0 / 1260, -1.0 / 1680, 1.0 / 1188});
+  Value* head = build.mul(build.sub(z, 0.5), build.sub(build.emit("Log", {z}), 1));
+  Value* series = build.add(build.add(head, (std::log(2 * std::numbers::pi) - 1) / 2), build.mul(tail, inverse));
+  return build.where(is_small, build.sub(series, build.emit("Log", {factors})), series);
+}
+
 void add_functions(Table& table) {
   table.add({"Abs", "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Ceil", "Cos", "Cosh", "Exp", "Floor", "Log",
              "Neg", "Sin", "Sinh", "Sqrt", "Tan", "Tanh"},
@@ -113,8 +115,8 @@ void add_functions(Table& table) {
   table.add({"Inv", "Reciprocal"}, reciprocal);
   table.add("Rsqrt", rsqrt);
   table.add("Square", square);
-  table.add("Erf", same_unary, "ONNX Runtime gives 1 for NaN.");
-  table.add("Erfc", erfc, "Computed as 1 - erf(x), so results below about 1e-7 become 0.");
+  table.add("Erf", same_unary);
+  table.add("Erfc", erfc);
   table.add("Expm1", expm1);
   table.add("Log1p", log1p);
   table.add("Lgamma", lgamma);

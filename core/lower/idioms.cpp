@@ -1,4 +1,6 @@
 #include "lower/idioms.h"
+#include "ir/op_traits.h"
+#include "ir/sizes/contents.h"
 
 #include <algorithm>
 #include <limits>
@@ -157,11 +159,13 @@ Value* arc_tangent(Builder& build, Value* y, Value* x) {
   return build.where(has_sign_bit(build, y), build.neg(upper), upper);
 }
 
-Value* log_one_plus(Builder& build, Value* x) {
-  // Adds back what rounding took from 1 + x. Past 1 that no longer matters, and infinity would make it NaN.
-  Value* small = build.min(x, 1);
-  Value* lost = build.sub(small, build.sub(build.add(small, 1), 1));
-  return build.add(build.emit("Log", {build.add(x, 1)}), lost);
+bool holds_sizes(const Value* x) {
+  for (const Node* node = x->producer();; node = x->producer()) {
+    if (const auto contents = x->contents(); contents && std::ranges::all_of(*contents, is_size_like)) return true;
+    if (!node || !is_integer(x->dtype())) return false;
+    if (!is_one_of(node->op, {"Cast", "Gather", "Reshape", "Slice", "Unsqueeze"})) return node->op == "Shape";
+    x = node->input(0);
+  }
 }
 
 }  // namespace pb2onnx::lower

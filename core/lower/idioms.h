@@ -75,7 +75,7 @@ class AxisView {
 Value* has_sign_bit(Builder& build, Value* x);
 // The angle of the point (x, y), as C's atan2 gives it.
 Value* arc_tangent(Builder& build, Value* y, Value* x);
-// log(1 + x), precise near 0.
-Value* log_one_plus(Builder& build, Value* x);
+// Whether an integer tensor holds only sizes, which are too small to overflow.
+bool holds_sizes(const Value* x);
 
 }  // namespace pb2onnx::lower

@@ -19,9 +19,13 @@ void add_imported(Table& table) {
        "ScatterUpdate", "ScatterAdd", "ScatterSub", "ScatterNdUpdate", "ResourceScatterUpdate", "ResourceScatterAdd",
        "ResourceScatterSub", "ResourceScatterMin", "ResourceScatterMax", "ResourceScatterNdUpdate",
        "ResourceScatterNdAdd", "ResourceStridedSliceAssign"},
-      "The variable becomes an input and an output. ");
-  table.add_imported({"InitializeTableV2", "InitializeTableFromTextFileV2", "LookupTableImportV2"},
+      "The variable becomes an input and an output.");
+  table.add_imported({"InitializeTable", "InitializeTableV2", "InitializeTableFromTextFile",
+                      "InitializeTableFromTextFileV2", "LookupTableImport", "LookupTableImportV2"},
                      "Fills its table once, from constants or an asset.");
+  table.add_imported({"HashTable"}, "Filled once, from constants or a file.");
+  table.add_imported({"MutableHashTableV2", "MutableHashTableOfTensorsV2", "MutableDenseHashTableV2"},
+                     "The model may only read it. It has the checkpoint's contents.");
 }
 
 }  // namespace pb2onnx::lower

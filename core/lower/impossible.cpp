@@ -21,14 +21,10 @@ void add_codecs(Table& table) {
 }
 
 void add_text(Table& table) {
-  table.add_impossible({"Fingerprint", "RaggedCross", "SparseCross", "SparseCrossHashed", "StringToHashBucket",
-                        "StringToHashBucketFast", "StringToHashBucketStrong"},
-                       "ONNX cannot hash a string");
-  table.add_impossible(
-      {"StringLength", "StringStrip", "Substr", "UnicodeDecode", "UnicodeDecodeWithOffsets", "UnicodeTranscode"},
-      "ONNX cannot take a string apart into its characters");
+  table.add_impossible({"Fingerprint", "RaggedCross", "SparseCross", "SparseCrossHashed"}, "ONNX cannot hash a string");
+  table.add_impossible({"StringLength", "Substr", "UnicodeDecode", "UnicodeDecodeWithOffsets", "UnicodeTranscode"},
+                       "ONNX cannot take a string apart into its characters");
   table.add_impossible({"UnicodeEncode"}, "ONNX cannot make a string from character codes");
-  table.add_impossible({"RegexReplace", "StaticRegexReplace"}, "ONNX cannot replace parts of a string");
   table.add_impossible({"RegexFullMatch"}, "ONNX needs a regular expression that is fixed in the model");
   table.add_impossible({"CaseFoldUTF8", "NormalizeUTF8", "RegexSplitWithOffsets", "SentencepieceOp",
                         "SentencepieceTokenizeOp", "WhitespaceTokenizeWithOffsets", "WordpieceTokenizeWithOffsets"},
@@ -42,9 +38,8 @@ void add_outside_world(Table& table) {
                         "TFRecordReaderV2", "TextLineReaderV2", "WholeFileReaderV2", "WriteFile"},
                        "an ONNX model cannot read or write files");
   table.add_impossible({"Timestamp"}, "an ONNX model has no clock");
-  table.add_impossible(
-      {"LookupTableInsertV2", "LookupTableRemoveV2", "MutableDenseHashTableV2", "MutableHashTableOfTensorsV2"},
-      "an ONNX model cannot change a table between runs");
+  table.add_impossible({"LookupTableInsertV2", "LookupTableRemoveV2"},
+                       "an ONNX model cannot change a table between runs");
   table.add_impossible({"AudioSummaryV2", "HistogramSummary", "ImageSummary", "MergeSummary", "ScalarSummary"},
                        "it writes a summary for TensorBoard");
 }
@@ -55,6 +50,10 @@ void add_impossible_ops(Table& table) {
   add_codecs(table);
   add_text(table);
   add_outside_world(table);
+  table.add_impossible(
+      {"XlaCallModule"},
+      "it holds a StableHLO program, and no TensorFlow ops. Export the model again with "
+      "jax2tf.convert(..., native_serialization=False), in a version of JAX that still has that setting");
   table.add_impossible({"Eig", "SelfAdjointEigV2", "Svd"}, "ONNX has no eigenvalue or singular value decomposition");
 }
 

@@ -181,10 +181,9 @@ void add_indexing(Table& table) {
   table.add("TensorScatterSub", scatter_sub);
   table.add("TensorScatterMax", scatter_max);
   table.add("TensorScatterMin", scatter_min);
-  constexpr auto kMakesCopy = "Other users of the input do not see the change.";
-  table.add("InplaceUpdate", inplace_update, kMakesCopy);
-  table.add("InplaceAdd", inplace_add, kMakesCopy);
-  table.add("InplaceSub", inplace_sub, kMakesCopy);
+  table.add("InplaceUpdate", inplace_update);
+  table.add("InplaceAdd", inplace_add);
+  table.add("InplaceSub", inplace_sub);
   table.add("Where", where);
   table.add("InvertPermutation", invert_permutation);
   table.add("UnravelIndex", unravel_index);

@@ -140,6 +140,7 @@ Outputs mirror_pad(OpContext& op) {
 Value* reversed(Builder& build, Value* x, Value* axes) {
   Value* result = nullptr;
   if (auto known = known_ints(axes)) {
+    erase_if(*known, [&](int64_t axis) { return x->has_rank() && x->dim(axis).is_at_most(1); });
     if (known->empty()) return x;
     for (int64_t& axis : *known) axis = settle_axis(x, axis);
     const size_t count = known->size();

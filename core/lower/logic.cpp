@@ -1,6 +1,8 @@
 // Comparisons, truth values, selection and casts.
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
+#include <limits>
 
 #include "lower/idioms.h"
 #include "lower/table.h"
@@ -78,13 +80,34 @@ Outputs select(OpContext& op) {
 
 Outputs select_v2(OpContext& op) { return op.where(op.input(0), op.input(1), op.input(2)); }
 
+// Drops all but the first `digits` bits of a float64.
+Value* truncated(Builder& build, Value* x, int digits) {
+  constexpr double kBeyondNarrowTypes = 1e100;
+  // Veltkamp's split: the product has no room for the later bits.
+  const auto rounded = [&](Value* number) {
+    Value* scaled = build.mul(number, std::ldexp(1.0, std::numeric_limits<double>::digits - digits) + 1);
+    return build.sub(scaled, build.sub(scaled, number));
+  };
+  Value* nearest = rounded(x);
+  Value* size = build.emit("Abs", {x});
+  Value* before = rounded(build.mul(nearest, 1 - std::ldexp(1.0, -digits)));
+  Value* result = build.where(build.greater(build.emit("Abs", {nearest}), size), before, nearest);
+  return build.where(build.less(size, kBeyondNarrowTypes), result, x);
+}
+
+// The bits that `Truncate` keeps. TensorFlow rounds all the same between other types.
+std::optional<int> digits_kept(DType from, DType to) {
+  if (from == DType::f64 && to == DType::f32) return 24;
+  if ((from == DType::f64 || from == DType::f32) && to == DType::f16) return 11;
+  return from == DType::f32 && to == DType::bf16 ? std::optional(8) : std::nullopt;
+}
+
 Outputs cast(OpContext& op) {
   Value* x = op.input(0);
   const DType to = op.output_dtype();
-  const bool drops_digits = is_floating(x->dtype()) && is_floating(to) && byte_width(to) < byte_width(x->dtype());
-  if (op.flag("Truncate") && drops_digits)
-    op.warn_inexact("it rounds to the nearest value, where TensorFlow truncates");
-  return op.cast(x, to);
+  const auto digits = op.flag("Truncate") ? digits_kept(x->dtype(), to) : std::nullopt;
+  if (!digits) return op.cast(x, to);
+  return op.cast(op.cast(truncated(op, op.cast(x, DType::f64), *digits), DType::f32), to);
 }
 
 }  // namespace
@@ -107,7 +130,7 @@ void add_logic(Table& table) {
   table.add("ToBool", to_bool);
   table.add("Select", select);
   table.add("SelectV2", select_v2);
-  table.add("Cast", cast, "`Truncate` to a narrower float rounds to the nearest value instead, with a warning.");
+  table.add("Cast", cast);
 }
 
 }  // namespace pb2onnx::lower

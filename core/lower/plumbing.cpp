@@ -4,10 +4,18 @@
 namespace pb2onnx::lower {
 namespace {
 
-Outputs constant(OpContext& op) { return op.constant(op.attr<Tensor>("value")); }
+const Tensor& value_of(OpContext& op) {
+  const Tensor& value = op.attr<Tensor>("value");
+  if (value.dtype() != op.output_dtype()) {
+    refuse_invalid(cat("its dtype is ", op.output_dtype(), ", but its value is ", value.dtype()));
+  }
+  return value;
+}
+
+Outputs constant(OpContext& op) { return op.constant(value_of(op)); }
 
 Outputs complex_constant(OpContext& op) {
-  const Tensor& numbers = op.attr<Tensor>("value");
+  const Tensor& numbers = value_of(op);
   Ints shape = numbers.shape();
   shape.push_back(2);
   Value* pairs = op.constant(numbers.reinterpreted(real_type(numbers.dtype()), shape));

@@ -6,6 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "ir/facts.h"
+#include "lower/eight_bit.h"
 #include "lower/table.h"
 #include "lower/term.h"
 
@@ -78,8 +80,8 @@ Term snap_to_grid(OpContext& op, const Grid& grid, std::optional<int64_t> axis,
   const std::optional<Linear> linear = as_linear(x, grid, axis);
   if (!linear || (x->constant() && !gives_weights(op))) return count_steps() * grid.step;
   const DType stored = linear->zero->dtype();
-  if (x->constant()) return linear->apply("DequantizeLinear", (count_steps() + grid.zero).to(stored));
-  op.warn_inexact("a value halfway between two levels may go to the other one, as QuantizeLinear rounds it");
+  // QuantizeLinear rounds a tie in its own way. Raw data, such as pixels, may be full of ties.
+  if (Facts().is_raw(x)) return linear->apply("DequantizeLinear", (count_steps() + grid.zero).to(stored));
   const bool is_narrow = grid.levels.lowest->uniform_value() != lowest_value(stored);
   const Term bounded = is_narrow ? x.at_least((grid.levels.lowest - grid.zero) * grid.step) : x;
   return linear->apply("DequantizeLinear", linear->apply("QuantizeLinear", bounded));
@@ -99,7 +101,12 @@ Outputs fake_quant(OpContext& op, const Term& least, const Term& most, std::opti
   const Grid grid{levels, step, zero};
   return snap_to_grid(op, grid, axis, [&] {
     const Term first = levels.lowest - zero;
-    return ((grid.clamp(x) - first * step) / divisor + first + 0.5).apply("Floor");
+    const Term shifted = grid.clamp(x) - first * step;
+    // The kernels differ in this, and so do their ties.
+    const Term steps = op.node().op == "FakeQuantWithMinMaxVars"
+                           ? shifted / divisor
+                           : shifted * is_unset.choose(1, (levels.highest - levels.lowest) / (most - least));
+    return (steps + first + 0.5).apply("Floor");
   });
 }
 
@@ -142,6 +149,11 @@ Levels symmetric_levels(OpContext& op, const Term& x) {
   return {narrowing - count / 2, count / 2 - 1};
 }
 
+// The levels for each unit at which an end of the range reaches its level. The end that needs the fewer sets the scale.
+Term scale_for(const Term& level, const Term& end) {
+  return (level * end > 0).choose(level / end, highest_value(end->dtype()));
+}
+
 Outputs quantize_and_dequantize(OpContext& op) {
   const Term x = term(op, 0);
   const std::optional<int64_t> axis = channel_axis(op);
@@ -151,10 +163,6 @@ Outputs quantize_and_dequantize(OpContext& op) {
   const Term most = is_given ? given_end(op, 2, axis) : measured_end("ReduceMax", x, axis);
   const Levels levels = symmetric_levels(op, x);
 
-  // The end that needs the wider step sets it.
-  const auto scale_for = [&](const Term& level, const Term& end) {
-    return (level * end > 0).choose(level / end, highest_value(x->dtype()));
-  };
   const Term low_scale = scale_for(levels.lowest, least);
   const Term high_scale = scale_for(levels.highest, most);
   const Grid grid{levels, (low_scale < high_scale).choose(least / levels.lowest, most / levels.highest), x.number(0)};
@@ -176,22 +184,47 @@ Outputs dequantize(OpContext& op) {
   if (mode == "SCALED") {
     return levels * (lowest == 0 ? most / highest : (most / highest).at_least(least / (lowest + narrowing)));
   }
-  const Term step = (most - least) / (highest - lowest);
-  if (mode == "MIN_COMBINED") return (levels - lowest) * step + least;
-  const Term first = step.equals(0).choose(least, (least / step).rounded_half_away() * step);
-  return levels * step + (first - lowest * step);
+  if (mode == "MIN_COMBINED") return (levels - lowest) * ((most - least) / (highest - lowest)) + least;
+  return Quantised{term(op, 0), {least, most}}.reals();
+}
+
+// The range is first widened, to hold 0 and to be no narrower than `ensure_minimum_range`.
+Outputs quantize(OpContext& op) {
+  const Term x = term(op, 0);
+  const DType dtype = op.output_dtype();
+  const std::optional<int64_t> axis = channel_axis(op);
+  const auto& mode = op.attr<std::string>("mode");
+  const bool rounds_to_even = op.attr<std::string>("round_mode") == "HALF_TO_EVEN";
+  const Levels levels{x.number(lowest_value(dtype) + (op.flag("narrow_range") && mode == "SCALED" ? 1 : 0)),
+                      x.number(highest_value(dtype))};
+  const Range given{given_end(op, 1, axis), given_end(op, 2, axis)};
+  const Term margin = given.reach().at_least(1) * op.attr<float>("ensure_minimum_range");
+  Range range{given.least.at_most(0), given.most.at_least(given.least.at_most(0) + margin).at_least(0)};
+  Term result = x;
+  if (mode == "MIN_FIRST") {
+    result = range.levels_of(x, dtype);
+  } else if (mode == "SCALED") {
+    const Term scale = scale_for(levels.lowest, range.least).at_most(scale_for(levels.highest, range.most));
+    range = {levels.lowest / scale, levels.highest / scale};
+    const Term scaled = x.clamped(range.least, range.most) * scale;
+    result = rounds_to_even ? scaled.apply("Round") : scaled.rounded_half_away();
+  } else {
+    const Term scale = (levels.highest - levels.lowest) / (range.most - range.least);
+    const Term scaled = (x.clamped(range.least, range.most) - range.least) * scale;
+    result = is_unsigned(dtype) ? scaled + 0.5 : (scaled + levels.lowest).rounded_half_away();
+  }
+  return axis ? Outputs{result, range.least.flatten(), range.most.flatten()} : Outputs{result, range.least, range.most};
 }
 
 }  // namespace
 
 void add_quantisation(Table& table) {
-  constexpr std::string_view kTies = "With 8 bits and a constant range, a tie may round the other way (a warning).";
   table.add("Dequantize", dequantize);
-  table.add("FakeQuantWithMinMaxArgs", fake_quant_with_args, kTies);
-  table.add("FakeQuantWithMinMaxVars", fake_quant_with_vars, kTies);
-  table.add("FakeQuantWithMinMaxVarsPerChannel", fake_quant_per_channel, kTies);
-  table.add({"QuantizeAndDequantizeV2", "QuantizeAndDequantizeV3", "QuantizeAndDequantizeV4"}, quantize_and_dequantize,
-            kTies);
+  table.add("QuantizeV2", quantize);
+  table.add("FakeQuantWithMinMaxArgs", fake_quant_with_args);
+  table.add("FakeQuantWithMinMaxVars", fake_quant_with_vars);
+  table.add("FakeQuantWithMinMaxVarsPerChannel", fake_quant_per_channel);
+  table.add({"QuantizeAndDequantizeV2", "QuantizeAndDequantizeV3", "QuantizeAndDequantizeV4"}, quantize_and_dequantize);
 }
 
 }  // namespace pb2onnx::lower

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "lower/functions.h"
 #include "lower/table.h"
 
 namespace pb2onnx::lower {
@@ -37,19 +38,17 @@ Outputs truncated_normal(OpContext& op) {
   begin_random_op(op);
   const auto fresh = [&] { return draw(op, "RandomNormal", op.input(0), op.output_dtype()); };
   const auto is_far = [](const Term& x) { return x.apply("Abs") >= 2; };
-  const auto any_far = [&](const Term& x) { return is_far(x).to(DType::f32).reduce_all("ReduceSum") > 0; };
   const Term first = fresh();
-  return op.loop(nullptr, any_far(first), {first}, [&](Value*, const Values& now) {
+  return op.loop(nullptr, any_of(is_far(first)), {first}, [&](Value*, const Values& now) {
     const Term next = is_far({op, now[0]}).choose(fresh(), now[0]);
-    return Turn{{next}, {}, any_far(next)};
+    return Turn{{next}, {}, any_of(is_far(next))};
   });
 }
 
-// The bounds are the last two inputs.
 Outputs random_uniform_int(OpContext& op) {
   begin_random_op(op);
-  const Term least = term(op, op.input_count() - 2).to_int64();
-  const Term limit = term(op, op.input_count() - 1).to_int64();
+  const Term least = term(op, 1).to_int64();
+  const Term limit = term(op, 2).to_int64();
   const Term offsets = uniform_numbers(op, op.input(0), DType::f64) * (limit.to(DType::f64) - least.to(DType::f64));
   return offsets.to_int64() + least;
 }
@@ -60,6 +59,52 @@ Outputs random_shuffle(OpContext& op) {
   if (x->has_rank() && (x->rank() == 0 || x->dim(0).is_at_most(1))) return x;
   const Term count = x.shape(0, 1);
   return x.gather(op.emit_multi("TopK", {uniform_numbers(op, count, DType::f64), count}, {}, 2)[1]);
+}
+
+// Counts how many of the distribution's first running totals lie below one uniform number.
+Term poisson_by_inversion(const Term& rates) {
+  constexpr int64_t kCounts = 48;  // for a rate below 10, the rest have a chance of 1e-17
+  Builder& builder = rates.builder();
+  Term chance = (-rates).apply("Exp");
+  Term left = uniform_numbers(builder, rates.shape(), DType::f64) - chance;
+  const auto turn = [&](Value* index, const Values& now) {
+    const Term next = rates.lift(now[0]) * rates / (rates.lift(index) + 1).to(DType::f64);
+    const Term rest = rates.lift(now[1]);
+    return Turn{{next, rest - next, rates.lift(now[2]) + (rest >= 0).to(DType::f64)}, {}, any_of(rest >= next)};
+  };
+  return rates.lift(builder.loop(builder.integer(kCounts), nullptr, {chance, left, rates * 0}, turn)[2]);
+}
+
+// Hormann's transformed rejection (1993), which holds from a rate of 10. A count that is still wanted is -1.
+Term poisson_by_rejection(const Term& rates) {
+  Builder& builder = rates.builder();
+  const Term b = rates.apply("Sqrt") * 2.53 + 0.931;
+  const Term a = b * 0.02483 - 0.059;
+  const auto turn = [&](Value* /*index*/, const Values& now) {
+    const Term u = uniform_numbers(builder, rates.shape(), DType::f64) - 0.5;
+    const Term v = uniform_numbers(builder, rates.shape(), DType::f64);
+    const Term edge = 0.5 - u.apply("Abs");
+    const Term count = ((a * 2 / edge + b) * u + rates + 0.43).apply("Floor");
+    const Term height = v * (1.1328 / (b - 3.4) + 1.1239) / (a / (edge * edge) + b);
+    const Term log_chance = count * rates.apply("Log") - rates - log_gamma_of_positive(builder, count.at_least(0) + 1);
+    // An infinite rate, or NaN, is taken as it is, so that the loop ends.
+    const Term drawn =
+        (rates < highest_value(DType::f64)).choose((height.apply("Log") <= log_chance).choose(count, -1), rates);
+    const Term next = (rates.lift(now[0]) < 0).choose(drawn, now[0]);
+    return Turn{{next}, {}, any_of(next < 0)};
+  };
+  return rates.lift(builder.loop(nullptr, nullptr, {builder.fill(rates.shape(), rates.number(-1))}, turn)[0]);
+}
+
+// The result's shape is the given one, followed by that of the rates.
+Outputs random_poisson(OpContext& op) {
+  constexpr double kHighRate = 10;
+  begin_random_op(op);
+  const Term rates =
+      term(op, 1).to(DType::f64).expand(op.vector_of({op.with_rank(op.input(0), 1), term(op, 1).shape()}));
+  const Term is_low = rates < kHighRate;
+  return is_low.choose(poisson_by_inversion(is_low.choose(rates, 0)),
+                       poisson_by_rejection(is_low.choose(kHighRate, rates)));
 }
 
 Outputs multinomial(OpContext& op) {
@@ -86,12 +131,13 @@ Term uniform_numbers(Builder& builder, Value* shape, DType dtype) {
 }
 
 void add_random(Table& table) {
-  table.add({"Multinomial", "StatelessMultinomial"}, multinomial, kRandomLimits);
+  table.add("Multinomial", multinomial, kRandomLimits);
   table.add("RandomShuffle", random_shuffle, kRandomLimits);
-  table.add({"RandomStandardNormal", "StatelessRandomNormal", "StatelessRandomNormalV2"}, random_normal, kRandomLimits);
-  table.add({"RandomUniform", "StatelessRandomUniform", "StatelessRandomUniformV2"}, random_uniform, kRandomLimits);
-  table.add({"RandomUniformInt", "StatelessRandomUniformIntV2"}, random_uniform_int, kRandomLimits);
-  table.add({"TruncatedNormal", "StatelessTruncatedNormalV2"}, truncated_normal, kRandomLimits);
+  table.add("RandomStandardNormal", random_normal, kRandomLimits);
+  table.add("RandomUniform", random_uniform, kRandomLimits);
+  table.add("RandomUniformInt", random_uniform_int, kRandomLimits);
+  table.add("TruncatedNormal", truncated_normal, kRandomLimits);
+  table.add({"RandomPoisson", "RandomPoissonV2"}, random_poisson, kRandomLimits);
 }
 
 }  // namespace pb2onnx::lower

@@ -1,4 +1,4 @@
-// Random numbers. ONNX has no generator that matches TensorFlow's, so only the distribution is kept.
+// Random numbers from a generator with a state. An ONNX model has no such state, so only the distribution is kept.
 #pragma once
 
 #include <string_view>

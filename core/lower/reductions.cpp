@@ -5,12 +5,22 @@
 #include <limits>
 #include <string_view>
 
+#include "ir/facts.h"
 #include "lower/idioms.h"
 #include "lower/table.h"
 #include "target/quirks.h"
 
 namespace pb2onnx::lower {
 namespace {
+
+// ONNX Runtime overlooks the negative axes of an empty tensor, and an older opset cannot turn them round at run time.
+Value* reduced_from_back(Builder& build, std::string_view name, Value* x, const Ints& axes, bool keeps) {
+  for (const int64_t axis : axes) {
+    const AxisView view(build, x, build.integer(axis));
+    x = view.restore(build.reduce(name, view.cube(), Ints{1}, true));
+  }
+  return keeps ? x : build.squeeze(x, axes);
+}
 
 // Reduces `x` over the node's axes.
 Value* reduced(OpContext& op, std::string_view name, Value* x, bool keeps) {
@@ -21,10 +31,11 @@ Value* reduced(OpContext& op, std::string_view name, Value* x, bool keeps) {
     std::ranges::sort(*known);
     axes = op.ints(*known);
   }
-  // ONNX Runtime overlooks the negative axes of an empty tensor.
+  if (is_at_least(axes, 0)) return op.reduce(name, x, axes, keeps);
   const bool takes_run_time_axes = op.target().opset >= (name == "ReduceSum" ? 13 : 18);
-  if (takes_run_time_axes && !is_at_least(axes, 0)) axes = op.mod(axes, op.max(op.rank_of(x), 1));
-  return op.reduce(name, x, axes, keeps);
+  if (takes_run_time_axes) return op.reduce(name, x, op.mod(axes, op.max(op.rank_of(x), 1)), keeps);
+  return known && Facts().may_be_empty(x) ? reduced_from_back(op, name, x, *known, keeps)
+                                          : op.reduce(name, x, axes, keeps);
 }
 
 Value* reduced(OpContext& op, std::string_view name, Value* x) { return reduced(op, name, x, op.flag("keep_dims")); }
@@ -42,24 +53,66 @@ Digits digits_of(Builder& build, Value* x) {
   return {high, build.sub(x, build.mul(high, kBase))};
 }
 
-// Newer versions of ONNX Runtime add integers up as doubles.
+// ONNX Runtime adds integers up as doubles, and saturates where TensorFlow wraps round.
 Value* exact_sum(OpContext& op, Value* x) {
-  if (op.target().has(Quirk::no_wide_integers)) return reduced(op, "ReduceSum", x);
+  if (is_floating(x->dtype()) || holds_sizes(x) || op.target().has(Quirk::no_wide_integers))
+    return reduced(op, "ReduceSum", x);
   const Node* cast = x->producer_if("Cast");
-  const bool was_narrow = cast && !is_floating(cast->input(0)->dtype()) && byte_width(cast->input(0)->dtype()) < 8;
-  if (x->dtype() != DType::i64 || x->contents() || was_narrow) return reduced(op, "ReduceSum", x);
-  const auto [high, low] = digits_of(op, x);
+  const DType source = cast && !is_floating(cast->input(0)->dtype()) ? cast->input(0)->dtype() : x->dtype();
+  const size_t width = std::min(byte_width(source), byte_width(x->dtype()));
+  if (source == DType::boolean && x->dtype() == DType::i32) return reduced(op, "ReduceSum", x);
+  if (width < 8) return reduced(op, "ReduceSum", op.to_int64(x));
+  const auto [high, low] = digits_of(op, op.to_int64(x));
   return op.add(op.mul(reduced(op, "ReduceSum", high), kBase), reduced(op, "ReduceSum", low));
 }
 
 Outputs sum(OpContext& op) { return exact_sum(op, op.input(0)); }
-Outputs prod(OpContext& op) { return reduced(op, "ReduceProd", op.input(0)); }
+
+// Multiplies the two halves of an axis, until one element is left.
+Value* product_along(Builder& build, Value* x, Value* axis) {
+  const AxisView view(build, x, axis);
+  const auto halve = [&](Value* rest) {
+    Value* length = build.size_of(rest, 1);
+    Value* half = build.max(build.div(build.add(length, 1), 2), 1);
+    Value* even = build.pad(rest, build.vector_of({0, 0, 0, 0, build.sub(build.mul(half, 2), length), 0}), 1);
+    return build.mul(build.slice(even, 0, half, {1}), build.slice(even, half, kToEnd, {1}));
+  };
+  Value* rest = halve(view.cube());
+  while (rest->dim(1).fixed() > 1) rest = halve(rest);
+  if (rest->dim(1).is_fixed()) return view.restore(rest);
+  const auto is_long = [&](Value* factors) { return build.greater(build.size_of(factors, 1), 1); };
+  const auto turn = [&](Value* /*index*/, const Values& carried) {
+    Value* next = halve(carried[0]);
+    return Turn{.carried = {next}, .go_on = is_long(next)};
+  };
+  return view.restore(build.loop(nullptr, is_long(rest), {rest}, turn)[0], build.ints({1}));
+}
+
+// ONNX Runtime's ReduceProd takes integers through doubles too, which only sizes and their like survive.
+Outputs prod(OpContext& op) {
+  Value* x = op.input(0);
+  if (is_floating(x->dtype()) || holds_sizes(x)) return reduced(op, "ReduceProd", x);
+  Value* axes = as_index_vector(op, op.input(1));
+  x = op.to_int64(x);
+  Value* sizes = op.shape(reduced(op, "ReduceSum", x));
+  if (const auto count = known_axis_count(axes)) {
+    for (int64_t i = 0; i < *count; ++i) x = product_along(op, x, op.gather(axes, i));
+  } else {
+    x = op.loop(op.size_of(axes, 0), nullptr, {x}, [&](Value* index, const Values& carried) {
+      return Turn{{product_along(op, carried[0], op.gather(axes, index))}};
+    })[0];
+  }
+  return op.reshape(x, sizes);
+}
+
+// A uint64, moved down so that its order is that of an int64.
+Value* as_ordered_int64(Builder& build, Value* x) { return build.add(build.to_int64(x), least_of(build, DType::i64)); }
 
 // Max or Min. For an int64, finds the best high digit, then the best low one of those that have it.
-Outputs extreme(OpContext& op) {
+Value* extreme_of(OpContext& op, Value* x) {
   const bool is_max = op.node().op == "Max";
   const std::string_view name = is_max ? "ReduceMax" : "ReduceMin";
-  Value* x = op.input(0);
+  if (x->dtype() == DType::u64) return op.sub(extreme_of(op, as_ordered_int64(op, x)), least_of(op, DType::i64));
   const auto neutral_of = [&](DType dtype) { return is_max ? least_of(op, dtype) : greatest_of(op, dtype); };
   if (is_known_empty(x)) return op.add(reduced(op, "ReduceSum", x), neutral_of(x->dtype()));
   if (!may_be_misordered(x) || op.target().has(Quirk::no_wide_integers)) return reduced(op, name, x);
@@ -71,6 +124,8 @@ Outputs extreme(OpContext& op) {
   Value* best = op.add(op.mul(op.to_int64(reduced(op, name, high)), kBase), op.to_int64(best_low));
   return op.where(op.equal(best_low, neutral), neutral_of(DType::i64), best);
 }
+
+Outputs extreme(OpContext& op) { return extreme_of(op, op.input(0)); }
 
 Outputs mean(OpContext& op) {
   Value* x = op.input(0);
@@ -85,7 +140,7 @@ Outputs mean(OpContext& op) {
 
 Outputs euclidean_norm(OpContext& op) {
   Value* x = op.input(0);
-  Value* squares = reduced(op, "ReduceSum", op.mul(x, x));
+  Value* squares = op.cast(exact_sum(op, op.mul(x, x)), x->dtype());
   return op.emit("Sqrt", {is_floating(x->dtype()) ? squares : op.cast(squares, DType::f64)});
 }
 
@@ -100,6 +155,7 @@ Outputs all(OpContext& op) {
 Outputs arg_extreme(OpContext& op) {
   Value* x = op.input(0);
   if (x->dtype() == DType::boolean) x = op.cast(x, DType::i32);
+  if (x->dtype() == DType::u64) x = as_ordered_int64(op, x);
   const auto along = [&](Value* data, int64_t axis) {
     return op.emit(op.node().op, {data}, {{"axis", axis}, {"keepdims", 0}});
   };
@@ -161,13 +217,10 @@ Outputs cumulative_logsumexp(OpContext& op) {
 }  // namespace
 
 void add_reductions(Table& table) {
-  table.add("Sum", sum,
-            "ONNX Runtime may saturate an int32 that overflows. Before opset 18 (for Sum, 13) it overlooks a negative "
-            "axis of an empty tensor whose rank is unknown, in any reduction.");
-  table.add("Prod", prod, "ONNX Runtime may round integers past 2^53, and saturate those that overflow.");
-  table.add({"Max", "Min"}, extreme,
-            "ONNX Runtime may pass over a NaN, and gives 0 for an int32 axis that turns out empty at run time.");
-  table.add("Mean", mean, "Over an axis that turns out empty at run time, ONNX Runtime gives 0 and not NaN.");
+  table.add("Sum", sum);
+  table.add("Prod", prod);
+  table.add({"Max", "Min"}, extreme);
+  table.add("Mean", mean);
   table.add("EuclideanNorm", euclidean_norm);
   table.add("Any", any);
   table.add("All", all);

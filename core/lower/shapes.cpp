@@ -101,16 +101,22 @@ Outputs empty(OpContext& op) {
   return op.fill(as_index_vector(op, op.input(0)), zero_of(op, op.output_dtype()));
 }
 
+bool is_whole(const Value* x) {
+  const Node* cast = x->producer_if("Cast");
+  const auto known = x->uniform_value();
+  return !is_floating((cast ? cast->input(0) : x)->dtype()) || (known && *known == std::floor(*known));
+}
+
 Outputs range(OpContext& op) {
   Value* start = as_scalar(op, op.input(0));
   Value* limit = as_scalar(op, op.input(1));
   Value* step = as_scalar(op, op.input(2));
   // Newer versions of ONNX Runtime count the steps in doubles.
   if (start->dtype() == DType::i64 && !start->contents()) return op.add(op.range(0, op.sub(limit, start), step), start);
-  const auto known_step = step->uniform_value();
-  const bool is_whole = !is_floating(step->dtype()) || (known_step && *known_step == std::floor(*known_step));
-  if (is_whole) return op.emit("Range", {start, limit, step});
-  // ONNX Runtime adds the step up, and its rounding errors with it; TensorFlow multiplies.
+  const bool counts_from_zero = start->uniform_value() == 0 && step->uniform_value() == 1;
+  if (counts_from_zero || (is_whole(start) && is_whole(limit) && is_whole(step)))
+    return op.emit("Range", {start, limit, step});
+  // ONNX Runtime counts the steps in doubles, and adds them up with their rounding errors; TensorFlow multiplies.
   Value* count = op.to_int64(op.emit("Ceil", {op.div(op.sub(limit, start), step)}));
   return op.add(op.mul(op.cast(op.range(0, count), step->dtype()), step), start);
 }
@@ -147,7 +153,7 @@ void add_shapes(Table& table) {
   table.add({"Shape", "ShapeN"}, shape);
   table.add("Size", size);
   table.add("Rank", rank);
-  table.add("Reshape", reshape, "Before opset 14, a size that turns out to be 0 at run time copies the input's.");
+  table.add("Reshape", reshape);
   table.add("Squeeze", squeeze);
   table.add("ExpandDims", expand_dims);
   table.add("Transpose", transpose);

@@ -139,6 +139,7 @@ Value* take_ranges(OpContext& op, Value* x, const std::vector<Entry>& ranges) {
     const bool opens_start = has_bit(begin_mask, place);
     const bool opens_end = has_bit(end_mask, place);
     if (stride == Dim(0)) refuse_invalid("one of its strides is 0");
+    if (x->has_rank() && x->dim(axis) == 0) continue;
     if (stride == Dim(1) && opens_end && (opens_start || start == Dim(0))) continue;
     places.push_back(place);
     axes.push_back(axis);

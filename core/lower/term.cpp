@@ -58,6 +58,8 @@ Term Term::reduce(std::string_view op, const Operand& axes, bool keep_dims) cons
 Term Term::reduce_all(std::string_view op) const { return lift(builder_->reduce_all(op, value_)); }
 Term Term::running_sum() const { return lift(builder_->emit("CumSum", {value_, builder_->integer(0)})); }
 
+Term any_of(const Term& mask) { return mask.to(DType::f32).reduce_all("ReduceSum") > 0; }
+
 Term count_to(const Term& limit) { return limit.lift(limit.builder().range(0, limit)); }
 
 }  // namespace pb2onnx::lower

@@ -78,6 +78,9 @@ std::array<Term, Count> terms(OpContext& op) {
   }(std::make_index_sequence<Count>());
 }
 
+// Whether any element of a mask is true, as a scalar.
+Term any_of(const Term& mask);
+
 // 0, 1, ... up to an int64 scalar.
 Term count_to(const Term& limit);
 

@@ -17,6 +17,15 @@ void simplify(Rewriter& rewriter);
 bool trim_control_flow(Rewriter& rewriter);
 // A Loop of one turn becomes its body. True if there was one.
 bool inline_single_turns(Rewriter& rewriter);
+// A long chain of Ifs becomes a balanced tree.
+void balance_branches(Rewriter& rewriter);
+// Refuses branches and loops that nest deeper than runtimes can load.
+void require_shallow_nesting(Rewriter& rewriter);
+
+// Makes empty axes, NaN and tails give TensorFlow's results, where they can arise. True if it added a guard.
+// After the last simplification, which would undo some.
+bool add_guards(Rewriter& rewriter);
+
 // Loops that compute a recurrent cell, and unrolled layers, become LSTM, GRU or RNN.
 void fuse_recurrent(Rewriter& rewriter);
 

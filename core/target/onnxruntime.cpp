@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/build/all_axes.h"
+#include "target/onnxruntime_optimiser.h"
 
 namespace pb2onnx::onnxruntime {
 namespace {
@@ -33,6 +34,7 @@ Outcome resize_all_axes(Node& node, Rewriter& rewriter) {
 }
 
 // The optimiser takes a Pad of zeros for a MaxPool's own padding, which is wrong where values are negative.
+// An AveragePool then does not load if the Pad is as wide as its window.
 // It leaves a pool alone that has `auto_pad`, or that gives its indices too.
 Outcome keep_apart_from_pad(Node& pool, Rewriter& rewriter) {
   const Node* cast = pool.input(0)->producer_if("Cast");
@@ -40,19 +42,20 @@ Outcome keep_apart_from_pad(Node& pool, Rewriter& rewriter) {
   const Ints pads = pool.attributes.get("pads", Ints{});
   if (std::ranges::count(pads, 0) == std::ssize(pads) && pool.attributes.get<int64_t>("ceil_mode", 0) == 0) {
     rewriter.set_op(pool, pool.op, Attributes(pool.attributes).erase("pads").set("auto_pad", "VALID"));
-  } else if (pool.outputs().size() == 1) {
+  } else if (pool.op == "MaxPool" && pool.outputs().size() == 1) {
     const Type& type = pool.output()->type;
     const std::vector<Type> with_indices{type, {DType::i64, type.shape}};
     rewriter.replace(pool, rewriter.emit_typed(pool.op, pool.inputs(), pool.attributes, with_indices).output());
   } else {
     return no_match();
   }
-  return applied("Wrote MaxPool ({name}) so that ONNX Runtime does not take the Pad before it for its own padding");
+  return applied(
+      cat("Wrote ", pool.op, " ({name}) so that ONNX Runtime does not take the Pad before it for its own padding"));
 }
 
 Runtime describe() {
   using enum Quirk;
-  return {
+  Runtime runtime{
       .name = "onnxruntime",
       .title = "ONNX Runtime",
       .version = "1.26",
@@ -60,8 +63,10 @@ Runtime describe() {
                  no_steps_give_zeros},
       .preferences = {quick_only_in_2d},
       .workarounds = {{kTopic, {"Resize"}, resize_all_axes}, {kTopic, {"Gather"}, gather_single_strings}},
-      .last_workarounds = {{kTopic, {"MaxPool"}, keep_apart_from_pad}},
+      .last_workarounds = {{kTopic, {"AveragePool", "MaxPool"}, keep_apart_from_pad}},
   };
+  add_optimiser_workarounds(runtime.workarounds);
+  return runtime;
 }
 
 }  // namespace

@@ -111,7 +111,7 @@ Outputs switch_case(OpContext& op) {
 }  // namespace
 
 void add_branches(Table& table) {
-  table.add({"If", "StatelessIf"}, if_then_else, "A bool condition of unknown rank must be a scalar, as tf.cond's is.");
+  table.add({"If", "StatelessIf"}, if_then_else);
   table.add_complex({"If", "StatelessIf"}, if_then_else);
   table.add({"Case", "StatelessCase"}, switch_case);
   table.add_complex({"Case", "StatelessCase"}, switch_case);

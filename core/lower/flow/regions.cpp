@@ -29,18 +29,19 @@ std::optional<size_t> argument_behind(const Value* value) {
   return source->output_index();
 }
 
-Value* truth_of(Builder& build, Value* condition) {
-  // Switch and LoopCond take only scalars, and tf.cond and tf.while_loop squeeze what has an unknown rank.
-  if (!condition->has_rank() && condition->dtype() == DType::boolean) return build.with_rank(condition, 0);
+Value* truth_of(OpContext& op, Value* condition) {
+  // Switch and LoopCond, from which a node without functions was rebuilt, take only scalars. tf.cond and tf.while_loop
+  // squeeze what has an unknown rank.
+  const bool is_scalar = !(op.has_attr("then_branch") || op.has_attr("cond")) || condition->producer_if("Squeeze");
+  if (!condition->has_rank() && condition->dtype() == DType::boolean && is_scalar) return op.with_rank(condition, 0);
   const auto is_set = [&](Value* x) {
-    if (x->dtype() != DType::string) return build.cast(x, DType::boolean);
-    return build.logical_not(build.equal(x, zero_of(build, DType::string)));
+    if (x->dtype() != DType::string) return op.cast(x, DType::boolean);
+    return op.logical_not(op.equal(x, zero_of(op, DType::string)));
   };
   if (condition->has_rank())
-    return condition->rank() == 0 ? is_set(condition) : build.greater(build.element_count(condition), 0);
-  Value* set_count = build.reduce_all("ReduceSum", build.to_int64(is_set(condition)));
-  return build.greater(build.where(build.equal(build.rank_of(condition), 0), set_count, build.element_count(condition)),
-                       0);
+    return condition->rank() == 0 ? is_set(condition) : op.greater(op.element_count(condition), 0);
+  Value* set_count = op.reduce_all("ReduceSum", op.to_int64(is_set(condition)));
+  return op.greater(op.where(op.equal(op.rank_of(condition), 0), set_count, op.element_count(condition)), 0);
 }
 
 void pack(OpContext& op, const Lowered& item, Values& parts) {

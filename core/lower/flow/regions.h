@@ -15,8 +15,8 @@ const Value* source_of(const Value* value);
 // The number of the region's input that the value forwards.
 std::optional<size_t> argument_behind(const Value* value);
 
-// TensorFlow's truth of a tensor, as a bool scalar.
-Value* truth_of(Builder& build, Value* condition);
+// TensorFlow's truth of an If's or a While's condition, as a bool scalar.
+Value* truth_of(OpContext& op, Value* condition);
 
 // Appends the ONNX values that carry `item` out of a region: one for a tensor, two for a complex tensor or a list.
 void pack(OpContext& op, const Lowered& item, Values& parts);

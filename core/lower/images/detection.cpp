@@ -61,17 +61,17 @@ Selection select_soft(const Term& boxes, const Term& scores, const Criteria& cri
   const Term places = count_to(scores.size(0));
   const Term is_soft = sigma > 0;
   const Term rate = is_soft.choose(-0.5 / sigma, 0);
-  const auto any = [](const Term& mask) { return mask.to(DType::f32).reduce_all("ReduceSum") > 0; };
   const Term eligible = scores > criteria.score;
-  const Values results =
-      builder.loop(criteria.most, any(eligible), {eligible.choose(scores, kNoScore)}, [&](Value*, const Values& now) {
-        const Term current = scores.lift(now[0]);
-        const Term best = current.apply("ArgMax", {{"axis", 0}, {"keepdims", 0}});
-        const Term overlap = overlaps.with(best);
-        const Term lowered = current * (rate * overlap * overlap).apply("Exp");
-        const Term stays = lowered > criteria.score && !places.equals(best) && (is_soft || overlap <= criteria.overlap);
-        return Turn{{stays.choose(lowered, kNoScore)}, {best, current.gather(best)}, any(stays)};
-      });
+  const Term first = eligible.choose(scores, kNoScore);
+  const Values results = builder.loop(criteria.most, any_of(eligible), {first}, [&](Value*, const Values& now) {
+    const Term current = scores.lift(now[0]);
+    // TensorFlow changes a score only when its turn comes, so one that rises, being negative, keeps its turn.
+    const Term best = current.at_most(first).apply("ArgMax", {{"axis", 0}, {"keepdims", 0}});
+    const Term overlap = overlaps.with(best);
+    const Term lowered = current * (rate * overlap * overlap).apply("Exp");
+    const Term stays = lowered > criteria.score && !places.equals(best) && (is_soft || overlap <= criteria.overlap);
+    return Turn{{stays.choose(lowered, kNoScore)}, {best, current.gather(best)}, any_of(stays)};
+  });
   return {scores.lift(results[1]), scores.lift(results[2])};
 }
 
@@ -149,7 +149,7 @@ Outputs combined_non_max_suppression(OpContext& op) {
 void add_detection(Table& table) {
   table.add({"NonMaxSuppression", "NonMaxSuppressionV2", "NonMaxSuppressionV3", "NonMaxSuppressionV4"},
             non_max_suppression);
-  table.add("NonMaxSuppressionV5", non_max_suppression, "Soft suppression expects scores that are not negative.");
+  table.add("NonMaxSuppressionV5", non_max_suppression);
   table.add("CombinedNonMaxSuppression", combined_non_max_suppression,
             "Equal scores come in the order of their classes and boxes; TensorFlow leaves that order open.");
 }

@@ -11,10 +11,13 @@ Term as_batch(const Term& x) {
   return x.reshape(x.builder().vector_of({product_of(x.builder(), x.shape(0, -2)), x.size(-2), x.size(-1)}));
 }
 
-// One step of Gauss-Jordan elimination: brings up the largest pivot, and clears the rest of its column.
-Term eliminate(const Term& system, const Term& step, const Term& rows) {
-  const Term candidates = (rows >= step).choose(system.gather(step, 2).apply("Abs"), -1);
-  const Term largest = candidates.apply("ArgMax", {{"axis", 1}});
+// The row, from `step` on, with the largest element in that column.
+Term pivot_of(const Term& system, const Term& step, const Term& rows) {
+  return (rows >= step).choose(system.gather(step, 2).apply("Abs"), -1).apply("ArgMax", {{"axis", 1}});
+}
+
+// One step of Gauss-Jordan elimination: brings up the row `largest`, and clears the rest of its column.
+Term eliminate(const Term& system, const Term& step, const Term& rows, const Term& largest) {
   const Term is_pivot = rows.equals(step);
   const Term order = is_pivot.choose(largest, rows.equals(largest).choose(step, rows));
   const Term swapped = system.lift(
@@ -32,7 +35,9 @@ Term solve(OpContext& op, const Term& matrices, const Term& right_sides) {
   const Term left = op.flag("adjoint") ? matrices.swap_axes(1, 2) : matrices;
   const Values reduced =
       op.loop(size, nullptr, {op.concat({left, right_sides}, 2)}, [&](Value* step, const Values& now) {
-        return Turn{{op.with_dims(eliminate({op, now[0]}, {op, step}, rows), now[0]->dims())}};
+        const Term system{op, now[0]};
+        const Term at{op, step};
+        return Turn{{op.with_dims(eliminate(system, at, rows, pivot_of(system, at, rows)), system->dims())}};
       });
   return Term(op, reduced[0]).slice(size, kToEnd, 2);
 }
@@ -76,7 +81,25 @@ Outputs cholesky(OpContext& op) {
   return op.reshape(factors[0], x.shape());
 }
 
-Outputs matrix_determinant(OpContext& op) { return term(op, 0).apply("Det"); }
+// Det has no kernel for float64. It is the product of the pivots, whose sign each exchange of rows turns.
+Outputs matrix_determinant(OpContext& op) {
+  const Term x = term(op, 0);
+  if (x->dtype() != DType::f64) return x.apply("Det");
+  const Term matrices = as_batch(x);
+  const Term rows = count_to(x.size(-1));
+  Value* ones = op.fill(op.vector_of({matrices.size(0), 1}), x.number(1));
+  const Values results = op.loop(x.size(-1), nullptr, {matrices, ones}, [&](Value* step, const Values& now) {
+    const Term system{op, now[0]};
+    const Term product{op, now[1]};
+    const Term at{op, step};
+    const Term largest = pivot_of(system, at, rows);
+    const Term pivot{op, op.emit("GatherElements", {system.gather(at, 2), largest}, {{"axis", 1}})};
+    // After a pivot of 0 the rest is NaN.
+    const Term next = product.equals(0).choose(0, product * largest.equals(at).choose(pivot, -pivot));
+    return Turn{{op.with_dims(eliminate(system, at, rows, largest), system->dims()), next}};
+  });
+  return op.reshape(results[1], x.shape(0, -2));
+}
 
 Outputs cross(OpContext& op) {
   const auto [a, b] = terms<2>(op);

@@ -78,6 +78,38 @@ Outputs sparse_dense_add(OpContext& op) {
   return op.reshape(scatter_rows(op, dense.flatten(), offsets, op.with_rank(op.input(1), 1), "add"), dense.shape());
 }
 
+// The dense operand is broadcast to the sparse one's shape, and read at its elements. Gives their new values.
+Outputs sparse_dense_elementwise(OpContext& op) {
+  const Term dense = term(op, 3);
+  const Term coordinates =
+      index_input(op, 0, 2).slice(op.sub(op.size_of(op.input(2), 0), op.rank_of(dense)), kToEnd, 1);
+  const Term sizes = dense.shape();
+  const Term others = dense.flatten().gather(offsets_of(sizes.equals(1).choose(0, coordinates), sizes));
+  const Term values = term(op, 1).with_rank(1);
+  if (op.node().op == "SparseDenseCwiseAdd") return values + others;
+  return op.node().op == "SparseDenseCwiseMul" ? values * others : values / others;
+}
+
+// Gives a dense tensor. Where no element falls the result is 0, for the maximum too.
+Outputs sparse_reduce(OpContext& op) {
+  const Term shape = index_input(op, 2, 1);
+  const Term is_reduced = marks_at(term(op, 3).to_int64().flatten() % shape.size(0), shape.size(0));
+  const Term sizes = is_reduced.choose(1, shape);
+  const Term places = offsets_of(is_reduced.choose(0, index_input(op, 0, 2)), sizes);
+  const Term values = term(op, 1).with_rank(1);
+  const Term zeros{op, op.fill(op.vector_of({product_of(op, sizes)}), values.number(0))};
+  const bool is_sum = op.node().op == "SparseReduceSum";
+  const Term totals{
+      op, scatter_rows(op, is_sum ? zeros : zeros.scatter(places, values), places, values, is_sum ? "add" : "max")};
+  if (op.flag("keep_dims")) return totals.reshape(sizes);
+  const auto axes = known_ints(op.input(3));
+  const auto rank = known_axis_count(shape);
+  if (!axes || !rank) return totals.reshape(shape.keep(!is_reduced));
+  Ints kept = identity_permutation(*rank);
+  for (const int64_t axis : *axes) erase(kept, normalise_axis(axis, *rank));
+  return totals.reshape(shape.gather(kept));
+}
+
 Outputs sparse_dense_mat_mul(OpContext& op) {
   const Term indices = index_input(op, 0, 2);
   const int64_t outer = op.flag("adjoint_a") ? 1 : 0;
@@ -145,6 +177,8 @@ Outputs dense_set_operation(OpContext& op) {
 void add_sparse(Table& table) {
   table.add("DenseToDenseSetOperation", dense_set_operation);
   table.add("SparseBincount", sparse_bincount);
+  table.add({"SparseDenseCwiseAdd", "SparseDenseCwiseDiv", "SparseDenseCwiseMul"}, sparse_dense_elementwise);
+  table.add({"SparseReduceMax", "SparseReduceSum"}, sparse_reduce);
   table.add("SparseFillEmptyRows", sparse_fill_empty_rows);
   table.add("SparseReorder", sparse_reorder);
   table.add("SparseReshape", sparse_reshape);

@@ -37,16 +37,32 @@ Window read_conv_window(OpContext& op, const ImageFormat& format, Value* weights
   return window;
 }
 
+// Gives the model's inputs this number where they have that size, so that a runtime rejects any other. What a branch or
+// a loop needs says nothing of them.
+void declare_size(const OpContext& op, Dim size, Dim number) {
+  for (Value* input : op.graph().parent() ? Values() : op.graph().inputs()) {
+    if (input->type.shape) std::ranges::replace(*input->type.shape, size, number);
+  }
+}
+
 // TensorFlow has no attribute for groups: the filter simply has fewer input channels than the input.
-int64_t count_groups(OpContext& op, Dim channels, Dim channels_per_group) {
+int64_t count_groups(OpContext& op, Dim channels, Dim channels_per_group, Dim outputs) {
   if (channels == channels_per_group) return 1;
   if (channels.is_fixed() && channels_per_group.is_fixed()) {
     if (channels == 0 || channels_per_group == 0 || channels.value() % channels_per_group.value() != 0) {
       refuse_invalid(cat("the input has ", channels, " channels, and the filter takes ", channels_per_group));
     }
-    return channels.value() / channels_per_group.value();
+    const int64_t groups = channels.value() / channels_per_group.value();
+    if (outputs.fixed().value_or(0) % groups != 0) {
+      refuse("invalid-graph",
+             cat("the input has ", channels, " channels, and the filter takes ", channels_per_group, ". Nor do its ",
+                 outputs, " outputs fall into ", groups, " groups"),
+             "If you gave the input's shape, check its number of channels.");
+    }
+    return groups;
   }
   if (op.has_attr("groups")) return op.attr<int64_t>("groups");
+  if (channels_per_group.is_fixed()) declare_size(op, channels, channels_per_group);
   op.warn(kAssumedGroups,
           cat("Assumed that ", op.node().op, " (", op.node().name, ") has one group, because the channel count of its ",
               channels.is_fixed() ? "filter" : "input", " is unknown. If it has more, give the inputs' shapes."));
@@ -126,7 +142,7 @@ Outputs conv_backprop_input(OpContext& op) {
   const ImageFormat format = read_format(op);
   Value* weights = to_weights(op, format, op.input(1));
   const Dim channels = requested_channels(op, format).value_or(weights->dim(1));
-  return backprop_input(op, format, weights, count_groups(op, channels, weights->dim(1)));
+  return backprop_input(op, format, weights, count_groups(op, channels, weights->dim(1), weights->dim(0)));
 }
 
 Outputs depthwise_backprop_input(OpContext& op) {
@@ -142,7 +158,7 @@ Value* convolution(OpContext& op, const ImageFormat& format, Value* x, Value* fi
   Value* image = format.to_onnx(op, x);
   Value* weights = to_weights(op, format, filter);
   const Window window = read_conv_window(op, format, weights);
-  const int64_t groups = count_groups(op, image->dim(1), weights->dim(1));
+  const int64_t groups = count_groups(op, image->dim(1), weights->dim(1), weights->dim(0));
   return format.from_onnx(op, convolve(op, image, weights, window, groups));
 }
 
@@ -196,7 +212,7 @@ Value* spatial_sizes(Builder& builder, const ImageFormat& format, Value* shape) 
 }
 
 void add_convolution(Table& table) {
-  constexpr std::string_view kGroups = "Assumes one group, with a warning, where a channel count is unknown.";
+  constexpr std::string_view kGroups = "Where a channel count is unknown, the model takes only one group (a warning).";
   constexpr std::string_view kChannels = "The number of channels must be known.";
   table.add({"Conv2D", "Conv3D"}, conv, kGroups);
   table.add("Conv", conv_nd);

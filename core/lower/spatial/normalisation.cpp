@@ -4,6 +4,7 @@
 #include <limits>
 #include <string>
 
+#include "ir/facts.h"
 #include "lower/table.h"
 
 namespace pb2onnx::lower {
@@ -70,11 +71,12 @@ Outputs lrn(OpContext& op) {
   const double beta = op.attr<float>("beta");
   const double bias = op.attr<float>("bias");
   Value* x = op.with_rank(op.input(0), format.rank);
-  if (alpha > 0 && beta > 0) {
+  // ONNX Runtime's LRN rejects other numbers. It also keeps a running sum, which one huge channel spoils.
+  if (alpha > 0 && beta > 0 && !Facts().is_raw(x)) {
     const Attributes attributes{{"size", size}, {"alpha", alpha}, {"beta", beta}, {"bias", bias}};
     return format.from_onnx(op, op.emit("LRN", {format.to_onnx(op, x)}, attributes));
   }
-  // ONNX Runtime's LRN rejects these. A pool takes the last two axes as spatial, so it can slide over the channels.
+  // A pool takes the last two axes as spatial, so it can slide over the channels.
   Value* mean_square =
       op.emit("AveragePool", {op.mul(x, x)},
               {{"kernel_shape", Ints{1, size}}, {"pads", Ints{0, radius, 0, radius}}, {"count_include_pad", 1}});

@@ -88,7 +88,7 @@ std::optional<Ints> whole_shrink(OpContext& op, Value* x) {
   Ints factors;
   for (const int64_t axis : {1, 2}) {
     const int64_t from = x->dim(axis).fixed().value_or(0);
-    if (from == 0 || from % to->at(axis - 1) != 0) return std::nullopt;
+    if (from == 0 || to->at(axis - 1) < 1 || from % to->at(axis - 1) != 0) return std::nullopt;
     factors.push_back(from / to->at(axis - 1));
   }
   return factors;

@@ -16,15 +16,38 @@ struct LookupTable final : Handle {
   Tensor values;
 };
 
+// A dense table is saved with its unused buckets, which hold one of two keys that are set aside for them.
+Ints used_buckets(const Tensor& keys, const Tensor& empty_key, const Tensor& deleted_key) {
+  const auto used_among = [](const auto& all, const auto& empty, const auto& deleted) {
+    Ints buckets = identity_permutation(std::ssize(all));
+    erase_if(buckets, [&](int64_t bucket) { return all[bucket] == empty.at(0) || all[bucket] == deleted.at(0); });
+    return buckets;
+  };
+  if (keys.dtype() == DType::string) return used_among(keys.strings(), empty_key.strings(), deleted_key.strings());
+  return used_among(keys.to_ints(), empty_key.to_ints(), deleted_key.to_ints());
+}
+
 Outputs hash_table(OpContext& op) {
   op.ignore({"container", "shared_name", "use_node_name_sharing", "key_dtype", "value_dtype"});
-  if (op.input_count() != 2) {
+  if (op.input_count() < 2) {
     op.unsupported("nothing in the model fills it", "Convert the SavedModel, which holds the table's initialiser.");
   }
   const Tensor& keys = op.constant_input(0, "the list of keys");
   const Tensor& values = op.constant_input(1, "the list of values");
-  if (keys.size() != values.size()) refuse_invalid("the table has more keys than values, or fewer");
-  return Lowered(std::make_shared<LookupTable>(keys, values));
+  Ints shape = op.has_attr("value_shape") ? op.attr<DeclaredShape>("value_shape").sizes.value_or(Ints{}) : Ints{};
+  if (op.input_count() > 2 && op.constant_input(2, "the empty key").rank() > 0) op.unsupported("its keys are vectors");
+  shape.insert(shape.begin(), keys.size());
+  if (element_count(shape) != values.size()) refuse_invalid("the table has more keys than values, or fewer");
+  Value* key_list = op.constant(keys.reshaped({keys.size()}));
+  Value* value_list = op.constant(values.reshaped(shape));
+  if (op.input_count() > 2) {
+    const Ints used =
+        used_buckets(keys, op.constant_input(2, "the empty key"), op.constant_input(3, "the deleted key"));
+    key_list = op.gather(key_list, used);
+    value_list = op.gather(value_list, used);
+  }
+  if (!key_list->constant() || !value_list->constant()) op.unsupported("it is too large");
+  return Lowered(std::make_shared<LookupTable>(*key_list->constant(), *value_list->constant()));
 }
 
 const LookupTable& table_of(OpContext& op) {
@@ -62,20 +85,22 @@ Term encode(const Term& queries, const Tensor& keys, const Tensor& values, const
   return (is_integer(queries->dtype()) ? queries.to_int64() : queries).apply("LabelEncoder", std::move(attributes));
 }
 
+// The default is one value for all; or, for a mutable table, one for each key that is asked for.
 Outputs lookup_table_find(OpContext& op) {
   const LookupTable& table = table_of(op);
   const Term queries = term(op, 1);
-  const Term fallback = term(op, 2).flatten().slice(0, 1);
+  const Term fallback = term(op, 2);
   const int64_t size = table.keys.size();
-  if (size == 0) return op.fill(queries.shape(), fallback.as_scalar());
+  const Term values{op, op.constant(table.values)};
+  if (size == 0) return fallback.expand(op.vector_of({queries.shape(), values.shape(1)}));
   if (!fits_encoder(queries->dtype())) op.unsupported(cat("its keys are of type ", queries->dtype()));
-  if (fallback->constant() && fits_encoder(table.values.dtype())) {
+  const bool is_one_number = values->rank() == 1 && fallback->constant() && fallback->constant()->size() == 1;
+  if (is_one_number && fits_encoder(values->dtype()))
     return encode(queries, table.keys, table.values, *fallback->constant());
-  }
-  // The fallback becomes one more value, after the last.
   const Term places = encode(queries, table.keys, Tensor::from_ints(DType::i64, {size}, identity_permutation(size)),
-                             Tensor::from_ints(DType::i64, {}, Ints{size}));
-  return op.gather(op.concat({op.constant(table.values.reshaped({size})), fallback}, 0), places);
+                             Tensor::from_ints(DType::i64, {}, Ints{-1}));
+  const Term is_missing = (places < 0).unsqueeze(values->rank() == 1 ? Ints{} : Ints{-1});
+  return is_missing.choose(fallback, values.gather(places));
 }
 
 // A key may be listed twice, with the same value.
@@ -94,8 +119,8 @@ Outputs lookup_table_size(OpContext& op) {
 
 void add_tables(Table& table) {
   table.add("HashTableV2", hash_table, "Filled once, from constants or a file.");
-  table.add("LookupTableFindV2", lookup_table_find, "Uses the ai.onnx.ml domain.");
-  table.add("LookupTableSizeV2", lookup_table_size);
+  table.add({"LookupTableFind", "LookupTableFindV2"}, lookup_table_find, "Uses the ai.onnx.ml domain.");
+  table.add({"LookupTableSize", "LookupTableSizeV2"}, lookup_table_size);
 }
 
 }  // namespace pb2onnx::lower

@@ -1,4 +1,5 @@
 // Scales and shifts in a row, as of a batch norm with no layer before it, need one Mul and one Add.
+#include "ir/op_traits.h"
 #include "passes/layers/affine.h"
 #include "passes/layers/rules.h"
 #include "passes/operands.h"
@@ -8,6 +9,14 @@ namespace {
 
 // The rule runs at each node, so a longer chain has been merged before it gets this long.
 constexpr size_t kLongestChain = 3;
+
+// A rounding makes a whole step of a difference in the last bit.
+bool is_rounded_afterwards(const Node& node) {
+  const Node* user = node.output()->sole_user();
+  for (size_t steps = 0; user && affine_input(*user) && steps < kLongestChain; ++steps)
+    user = user->output()->sole_user();
+  return user && is_one_of(user->op, {"Ceil", "Floor", "Round"});
+}
 
 Outcome merge_chain(Node& node, Rewriter& rewriter) {
   std::vector<const Node*> chain;
@@ -27,6 +36,7 @@ Outcome merge_chain(Node& node, Rewriter& rewriter) {
   // Arithmetic with plain numbers is often meant to the last bit, as in floor(x / 255 * 255).
   if (!varying_axes(*merged, node.output()->rank())) return no_match();
   if (chain.size() <= (merged->scale && merged->shift ? 2 : 1)) return no_match();
+  if (is_rounded_afterwards(node)) return decline("its result is rounded, so its last bit matters");
   if (!is_tame(*merged)) {
     return decline("merging constants of this size would lose digits");
   }

@@ -11,6 +11,7 @@
 #include "read/tf/instantiate.h"
 #include "read/tf/main_tensors.h"
 #include "read/tf/ops/constants.h"
+#include "read/tf/ops/implied.h"
 #include "read/tf/own_ends.h"
 #include "read/tf/pivots.h"
 #include "read/tf/source.h"
@@ -42,6 +43,7 @@ class Importer {
     // Rebuilding comes last where it can, so that it meets only what is needed.
     if (assigns_behind_switches(graph_)) rebuild_control_flow(graph_, log_);
     variables_ = resolve_variables(*source_.program, graph_, flaws_);
+    spell_out_implied(*source_.program, graph_);
     is_unsorted_ = connect_tables(graph_, flaws_);
     keep_only_pivots(graph_);
     const Liveness liveness = ports_.find_what_is_needed(variables_);
@@ -96,7 +98,8 @@ class Importer {
       if (variable.last_value) ports_.add_state(variable);
     }
     for (Node* node : graph_.all_nodes()) {
-      if (is_table_op(node->op) && node->inputs().empty()) saved.fill(*node);
+      const bool is_unfilled = group_of(node->op) == OpGroup::mutable_table || node->inputs().empty();
+      if (is_table_op(node->op) && is_unfilled) saved.fill(*node);
     }
   }
 

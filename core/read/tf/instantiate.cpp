@@ -284,7 +284,7 @@ class Scope {
     }
     Node& node = graph_.add_node(without_ref(definition.op), inputs_);
     node.name = cat(call_.prefix, definition.name);
-    if (body_.has_switches() || call_.site) link_control(node, edges);
+    link_control(node, edges);
 
     Built& built = built_[index];
     built.stage = Stage::done;
@@ -323,9 +323,7 @@ class Scope {
     if (node.op == "Const" || node.op == "HostConst") {
       if (!node.attributes.has("value")) refuse_invalid("has no value");
       node.op = "Const";
-      const DType dtype = node.attributes.get<Tensor>("value").dtype();
-      if (const Attribute* given = node.attributes.find("dtype"); !given || *given != dtype)
-        node.attributes.set("dtype", dtype);
+      if (!node.attributes.has("dtype")) node.attributes.set("dtype", node.attributes.get<Tensor>("value").dtype());
     }
     types_.clear();
     for (const Value* input : node.inputs()) types_.push_back(input ? input->dtype() : DType::unknown);

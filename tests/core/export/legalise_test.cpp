@@ -68,13 +68,13 @@ TEST_CASE("a refusal names the opsets that work") {
              ContainsSubstring("needs a constant") && ContainsSubstring("try --opset 18"));
 }
 
-TEST_CASE("a missing kernel gets Casts, and a warning only where they lose precision") {
+TEST_CASE("a missing kernel gets Casts or another spelling, and never a narrower type") {
   const Rewritten exact = at_opset(18, "uint16[N]", "y = CumSum(x, 0)");
   CHECK_THAT(exact.graph, ContainsSubstring("Cast"));
   CHECK_THAT(exact.log, !ContainsSubstring("warning"));
-  const Rewritten narrowed = at_opset(18, "float64[1,1,4]", "y = Conv(x, float64[1,1,2]{1,2})");
-  CHECK_THAT(narrowed.graph, ContainsSubstring("Cast"));
-  CHECK_THAT(narrowed.log, ContainsSubstring("warning narrower_type"));
+  const Rewritten spelled = at_opset(18, "float64[1,1,4]", "y = Conv(x, float64[1,1,2]{1,2})");
+  CHECK_THAT(spelled.graph, ContainsSubstring("MatMul") && !ContainsSubstring("float32"));
+  CHECK_THAT(refusal_at(18, "float64[2,2]", "y = Det(x)"), ContainsSubstring("cannot have the type float64"));
   CHECK_THAT(at_opset(18, "float64[N]", "y = Sqrt(x)").graph, !ContainsSubstring("Cast"));
 }
 

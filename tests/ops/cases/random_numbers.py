@@ -4,7 +4,6 @@ import numpy as np
 import tensorflow as tf
 from case import INF, case, f32, fixed, floats, i32, i64, op
 
-raw = tf.raw_ops
 COUNT = 20000
 
 
@@ -25,18 +24,11 @@ statistics("uniform_float16", lambda: tf.floor(tf.random.uniform([COUNT], dtype=
 statistics("normal", tf.random.normal, SHAPE)
 statistics("truncated", tf.random.truncated_normal, SHAPE, bounded=True)
 statistics("integers", lambda s, a, b: tf.random.uniform(s, a, b, tf.int32), SHAPE, i32(-1), i32(2), bounded=True)
-statistics("stateless_uniform", lambda seed: tf.random.stateless_uniform([COUNT], seed), i32([1, 2]), bounded=True)
-statistics("stateless_normal", lambda: tf.random.stateless_normal([COUNT], [1, 2]))
-statistics("stateless_truncated", lambda: tf.random.stateless_truncated_normal([COUNT], [1, 2]), bounded=True)
-statistics("stateless_integers", lambda: tf.random.stateless_uniform([COUNT], [1, 2], 3, 5, tf.int64), bounded=True)
-statistics("first_stateless_uniform", lambda: raw.StatelessRandomUniform(shape=[COUNT], seed=[1, 2]), bounded=True)
-statistics("first_stateless_normal", lambda: raw.StatelessRandomNormal(shape=[COUNT], seed=[1, 2]))
 statistics("two_draws_differ", lambda: tf.random.uniform([COUNT]) - tf.random.uniform([COUNT]))
 
 LOGITS = f32([[100, 102, -INF]])
 statistics("classes", lambda x: tf.random.categorical(x, COUNT), LOGITS, bounded=True)
 statistics("classes_of_fed_count", lambda x, n: tf.random.categorical(x, n, tf.int32), LOGITS, i32(COUNT), bounded=True)
-statistics("stateless_classes", lambda x: tf.random.stateless_categorical(x, COUNT, [1, 2]), LOGITS, bounded=True)
 
 
 def shuffled(x):
@@ -49,3 +41,14 @@ op("RandomShuffle", floats(0, 2))
 op("RandomShuffle", f32(3)).only("fixed")
 op("RandomUniform", lambda: tf.zeros([0], tf.int32), dtype=tf.float32).shapes_only()
 op("RandomUniformInt", [2], i64(2**60), i64(2**60 + 1))
+
+
+def poisson_moments(rates):
+    """The mean and the variance, both of which should be the rate."""
+    mean, variance = tf.nn.moments(tf.random.poisson([COUNT], rates), [0])
+    return (mean - rates) / tf.sqrt(rates + 1), variance / (rates + 1)
+
+
+case("poisson", poisson_moments, f32([0, 0.3, 4, 9.9, 10, 55, 1e4])).within(0, 0.1).ranked()
+op("RandomPoissonV2", [2, 3], floats(4, low=0), dtype=tf.int32).shapes_only()
+op("RandomPoisson", [2], f32(3)).shapes_only()

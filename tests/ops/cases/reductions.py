@@ -7,8 +7,8 @@ NO_AXES = const([], tf.int32)
 
 for kind in ["Sum", "Prod", "Max", "Min", "Mean", "EuclideanNorm"]:
     op(kind, floats(2, 3, 2), [-1, 0])
-    op(kind, floats(2, 0, 2), [-1, 0]).since(18)
-    op(kind, floats(2, 3), 1, keep_dims=True).at_most(3)
+    op(kind, floats(2, 0, 2), [-1, 0])
+    op(kind, floats(2, 3), 1, keep_dims=True).at_most(4)
     op(kind, floats(2, 3, low=0), NO_AXES)
     op(kind, floats(2, 3, 2, low=0), i32([-1, 1])).also(floats(2, low=0), i32([])).also(floats(2, 3), i32(0))
     op(kind, floats(2, 0), 1).only("fixed")
@@ -36,7 +36,7 @@ for kind in ["All", "Any"]:
     op(kind, truths, NO_AXES)
 
 for kind in ["ArgMax", "ArgMin"]:
-    op(kind, f32([[1, 3, 3, 1], [-INF, INF, INF, -INF]]), -1).at_most(1)
+    op(kind, f32([[1, 3, 3, 1], [-INF, INF, INF, -INF]]), -1).at_most(3)
     op(kind, ints(3, 4, 2), i32(1), output_type=tf.int32).also(ints(3, 4, 2), i32(-1))
     op(kind, i64([[BIG, BIG + 1, BIG - 1], [5, 2**31, 1]]), 1).only("fixed")
     op(kind, bools([[False, True, True], [True, False, False]]), 1).only("fixed")

@@ -69,3 +69,13 @@ def checked_and_padded(outer, inner, values):
 
 
 case("ragged_with_checks", checked_and_padded, i32(OUTER), i32(INNER), floats(6, 2))
+
+
+ELEMENTS = i64([[0, 0, 1], [0, 2, 1], [1, 0, 0], [1, 2, 3]]), f32([1, -2, 3, -4]), fixed(i64([2, 3, 4]))
+for name in ["SparseDenseCwiseMul", "SparseDenseCwiseDiv", "SparseDenseCwiseAdd"]:
+    op(name, *ELEMENTS, floats(3, 1, low=1))
+op("SparseDenseCwiseMul", *ELEMENTS, floats(2, 3, 4))
+op("SparseReduceSum", *ELEMENTS, 1)
+op("SparseReduceSum", *ELEMENTS, [0, -1], keep_dims=True)
+op("SparseReduceSum", *ELEMENTS, i32([0, 1, 2]))
+op("SparseReduceMax", *ELEMENTS, [1])

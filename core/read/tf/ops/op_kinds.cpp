@@ -42,7 +42,7 @@ constexpr std::pair<OpGroup, std::string_view> kOpsOfGroup[] = {
     {OpGroup::picture_decoder, "DecodeBmp DecodeGif DecodeImage DecodeJpeg DecodePng"},
     {OpGroup::other_decoder, "DecodeWav ParseExample ParseExampleV2 ParseSingleExample"},
     {OpGroup::constant_table, "AnonymousHashTable HashTable HashTableV2"},
-    {OpGroup::mutable_table, "MutableHashTable MutableHashTableV2"},
+    {OpGroup::mutable_table, "MutableDenseHashTableV2 MutableHashTable MutableHashTableOfTensorsV2 MutableHashTableV2"},
     {OpGroup::fills_table, "InitializeTable InitializeTableV2 LookupTableImport LookupTableImportV2"},
     {OpGroup::fills_table_from_text, "InitializeTableFromTextFile InitializeTableFromTextFileV2"},
     {OpGroup::changes_table, "LookupTableInsert LookupTableInsertV2 LookupTableRemoveV2"},

@@ -68,17 +68,19 @@ void check_fit(const Variable& variable, const Tensor& value) {
 void give_contents(Node& table, Value* keys, Value* values) {
   const Tensor* known_keys = constant_behind(keys);
   const Tensor* known_values = constant_behind(values);
-  if (const auto twice = known_keys && known_values ? find_conflict(*known_keys, *known_values) : std::nullopt) {
+  Values inputs{keys, values};
+  if (group_of(table.op) == OpGroup::mutable_table) {
+    // A dense table has two inputs of its own: the keys that mark its unused buckets.
+    inputs.insert(inputs.end(), table.inputs().begin(), table.inputs().end());
+  } else if (const auto twice = known_keys && known_values ? find_conflict(*known_keys, *known_values) : std::nullopt) {
     refuse_invalid(cat("The table ", table.name, " gives the key ", twice->key, " two different values."));
   }
+  const auto value_shape = table.attributes.get<DeclaredShape>("value_shape", {});
   table.op = "HashTableV2";
-  table.set_inputs({keys, values});
+  table.set_inputs(inputs);
   table.output()->type.dtype = DType::resource;
-  table.attributes = {{"key_dtype", keys->dtype()},
-                      {"value_dtype", values->dtype()},
-                      {"container", ""},
-                      {"shared_name", ""},
-                      {"use_node_name_sharing", false}};
+  table.attributes = {{"key_dtype", keys->dtype()}, {"value_dtype", values->dtype()}, {"container", ""},
+                      {"shared_name", ""},          {"use_node_name_sharing", false}, {"value_shape", value_shape}};
 }
 
 }  // namespace
