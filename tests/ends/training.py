@@ -66,6 +66,25 @@ def generator_and_critic():
 
 
 @graph_case()
+def denoiser_and_critic():
+    x = placeholder("x")
+    clean = tf.tanh(network(x * 0.5, "generator", 4))
+    train(tf.reduce_mean(network(clean, "critic", 1) - network(x, "critic", 1)))
+    return {x: floats(2, 4)}, [clean]
+
+
+@graph_case()
+def unrolled_cell():
+    x = placeholder("x")
+    state = x
+    for _ in range(3):
+        state = tf.identity(tf.tanh(dense(state + x, 4, "cell")), name="output")
+    prediction = dense(state, 3, "last")
+    train(squared_error(prediction, placeholder("labels", 3)))
+    return {x: floats(2, 4)}, [prediction]
+
+
+@graph_case()
 def online_and_target_networks():
     state = placeholder("state")
     values, later = network(state, "online"), network(placeholder("next_state"), "target")
@@ -187,6 +206,8 @@ CASES = [
     class_beside_its_probabilities,
     autoencoder,
     generator_and_critic,
+    denoiser_and_critic,
+    unrolled_cell,
     online_and_target_networks,
     cell_that_was_run_twice,
     two_heads_of_one_shape,

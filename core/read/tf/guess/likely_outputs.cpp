@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <set>
 
 #include "read/tf/guess/network.h"
 
@@ -163,7 +164,10 @@ class Guesser {
     for (const int copy : network.trains ? spare_copies(flow_, network, chosen_) : NodeList{}) {
       if (!is_labelled(copy)) erase(chosen_, copy);
     }
-    add_declared_steps(network);
+    if (network.trains) {
+      add_declared_steps(network);
+      add_fellow_results(network);
+    }
 
     runners_up_ = predictions;
     const auto is_worth_naming = [&](int i) {
@@ -174,12 +178,32 @@ class Guesser {
     std::ranges::copy_if(passed_over, std::back_inserter(runners_up_), [&](int i) { return network.follows_layer[i]; });
   }
 
-  // What the author marked as an output is one, even where the graph goes on from it.
+  // What the author called the output is one, even where a bias is still added to it.
   void add_declared_steps(const Network& network) {
-    if (!network.trains) return;
-    for (const int node : flow_.nodes_where(
-             [&](int i) { return is_called_output(i) && network.is_sound[i] && network.follows_layer[i]; })) {
+    NodeList operands;
+    for (int i = 0; i < flow_.size(); ++i) {
+      if (network.is_layer[i] && network.is_sound[i] && is_layer_op(flow_.op(i)) && flow_.op(i) != "BiasAdd")
+        std::ranges::copy(flow_.value_sources[i], std::back_inserter(operands));
+    }
+    const Marks is_hidden = reach(operands, flow_.value_sources);
+    for (const int node : flow_.nodes_where([&](int i) {
+           return network.is_sound[i] && network.follows_layer[i] && !is_hidden[i] && is_called_output(i);
+         })) {
       if (!has(chosen_, node) && may_be_output(node) && flow_.nesting(node) <= 0) chosen_.push_back(node);
+    }
+  }
+
+  // A branch gives its results together, as a Viterbi search does its tags and their score, of which a metric uses one.
+  void add_fellow_results(const Network& network) {
+    const auto branch_of = [&](int i) {
+      return flow_.op(i) == "Merge" ? flow_[i].name.substr(0, flow_[i].name.rfind('/')) : "";
+    };
+    std::set<std::string_view> branches;
+    for (const int node : chosen_) branches.insert(branch_of(node));
+    branches.erase("");
+    for (const int node :
+         flow_.nodes_where([&](int i) { return network.is_head[i] && branches.contains(branch_of(i)); })) {
+      if (!has(chosen_, node)) chosen_.push_back(node);
     }
   }
 

@@ -137,31 +137,29 @@ class Analysis {
     }
   }
 
-  // A critic's first layer is used twice: on real data, where it learns, and after the generator, which has other
-  // inputs.
+  // A critic's first layer learns both from real data and after other layers, the generator's. So do a recurrent cell
+  // and each of two generators that undo each other, but their first use leads to a later one.
   NodeList critics() const {
     std::vector<int> depth(flow_.size());
-    std::vector<uint64_t> inputs(flow_.size());
-    int count = 0;
     std::map<int, NodeList> sharers;
     for (const int i : order_) {
-      if (is_input_op(flow_.op(i))) inputs[i] = uint64_t{1} << (count++ % 64);
-      for (const int source : earlier_[i]) {
-        depth[i] = std::max(depth[i], depth[source]);
-        inputs[i] |= inputs[source];
-      }
+      for (const int source : earlier_[i]) depth[i] = std::max(depth[i], depth[source]);
       if (!net_.is_layer[i]) continue;
       ++depth[i];
       if (variable_of_[i] != kNoNode && !is_look_up(flow_.op(i))) sharers[variable_of_[i]].push_back(i);
     }
+    const auto is_on_real = [&](int i) { return depth[i] == 1 && feeds_backward_[i]; };
+    const auto is_on_fakes = [&](int i) { return depth[i] > 1 && feeds_backward_[i]; };
+    std::erase_if(sharers, [&](const auto& entry) {
+      return std::ranges::none_of(entry.second, is_on_real) || std::ranges::none_of(entry.second, is_on_fakes);
+    });
+    NodeList later;
+    for (const auto& [variable, layers] : sharers) std::ranges::copy_if(layers, std::back_inserter(later), is_on_fakes);
+    const Marks leads_to_later = reach(later, flow_.value_sources);
     NodeList found;
     for (const auto& [variable, layers] : sharers) {
-      const auto first = std::ranges::find_if(layers, [&](int i) { return depth[i] == 1 && feeds_backward_[i]; });
-      if (first == layers.end()) continue;
-      const auto is_on_fakes = [&](int i) {
-        return depth[i] > 1 && feeds_backward_[i] && (inputs[*first] & ~inputs[i]) != 0;
-      };
-      if (std::ranges::any_of(layers, is_on_fakes)) found.insert(found.end(), layers.begin(), layers.end());
+      if (std::ranges::none_of(layers, [&](int i) { return depth[i] == 1 && leads_to_later[i]; }))
+        found.insert(found.end(), layers.begin(), layers.end());
     }
     return found;
   }
