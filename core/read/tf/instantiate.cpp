@@ -5,23 +5,13 @@
 
 #include "read/limits.h"
 #include "read/tf/ops/constants.h"
+#include "read/tf/workshop.h"
 
 namespace pb2onnx::tf {
 namespace {
 
 constexpr Topic kInlining{"inline_call"};
 constexpr Topic kFixedBranch{"fixed_branch"};
-
-constexpr uint64_t kBytesOfEmptyString = 16;
-
-struct Workshop {
-  Program& program;
-  Flaws& flaws;
-  Log& log;
-  const InnerFeeds& inner_feeds;
-  InnerFeeds inner_roots{};  // null until they are built
-  uint64_t held_bytes = 0;   // roughly, by the nodes made so far
-};
 
 Problem lies_in_region(std::string_view name) {
   return {"unknown-name", cat(name, " lies inside a branch or a loop, so it cannot be an input or an output."),
@@ -227,7 +217,7 @@ class Scope {
     const Values& outputs = source.results ? *source.results : source.node->outputs();
     if (source.has_any_outputs && port >= 0 && port < kMaxOutputsOfNode) {
       while (std::ssize(outputs) <= port) source.node->add_output({});
-      check_size();
+      shop_.check_size(graph_.module());
     }
     if (port >= 0 && port < std::ssize(outputs)) return outputs[port];
     return flawed_value(name, {"invalid-graph", cat(user, " needs an output of ", name, " that it does not have.")});
@@ -255,27 +245,6 @@ class Scope {
     return edge.name.port;
   }
 
-  // Inlining copies names and small constants too.
-  void charge(const Node& node, const NodeDef& definition) {
-    shop_.held_bytes += node.name.size() + (node.inputs().size() * sizeof(Use));
-    for (const std::string_view attribute : definition.attributes) shop_.held_bytes += attribute.size();
-    const Tensor* value = node.op == "Const" && !node.outputs().empty() ? constant_behind(node.output()) : nullptr;
-    if (!value || value->dtype() != DType::string) return;
-    for (const std::string& text : value->strings()) shop_.held_bytes += text.size() + kBytesOfEmptyString;
-  }
-
-  void check_size() const {
-    if (shop_.held_bytes > kMaxHeldBytes) {
-      refuse("too-large", cat("With its calls inlined, and without its weights, the graph is larger than the limit of ",
-                              kMaxHeldBytes >> 20, " MiB."));
-    }
-    const Module& module = graph_.module();
-    if (module.node_count() > 2 * kMaxNodes || module.value_count() > kMaxTensors) {
-      refuse("too-large",
-             cat("The graph is larger than the limit of ", kMaxNodes, " nodes or ", kMaxTensors, " tensors."));
-    }
-  }
-
   void make(int index, std::span<const Edge> edges) {
     const NodeDef& definition = body_[index];
     inputs_.clear();
@@ -291,14 +260,14 @@ class Scope {
     built.node = &node;
     try {
       if (definition.has_namesake) refuse("duplicate-node", "has the same name as another: names must be unique");
-      describe(built, definition);
+      built.has_any_outputs = !shop_.describe(node, definition, call_.bindings);
       if (const Strings callees = shop_.program.callees(definition); !callees.empty()) expand(built, callees);
     } catch (const Refusal& refusal) {
       shop_.flaws.add_about(node, refusal);
       built.has_any_outputs = true;
     }
-    charge(node, definition);
-    check_size();
+    shop_.charge(node, definition);
+    shop_.check_size(graph_.module());
   }
 
   void link_control(Node& node, std::span<const Edge> edges) {
@@ -312,30 +281,6 @@ class Scope {
       }
     }
     if (call_.site && node.inputs().empty()) node.control_inputs.push_back(call_.site);
-  }
-
-  void describe(Built& built, const NodeDef& definition) {
-    Node& node = *built.node;
-    node.attributes = shop_.program.attributes(definition, call_.bindings);
-    const OpSpec* spec = shop_.program.spec(definition.op);
-    built.has_any_outputs = !spec;
-    if (!spec) return;
-    if (node.op == "Const" || node.op == "HostConst") {
-      if (!node.attributes.has("value")) refuse_invalid("has no value");
-      node.op = "Const";
-      const DType dtype = node.attributes.get<Tensor>("value").dtype();
-      if (const Attribute* given = node.attributes.find("dtype"); !given || *given != dtype)
-        node.attributes.set("dtype", dtype);
-    }
-    types_.clear();
-    for (const Value* input : node.inputs()) types_.push_back(input ? input->dtype() : DType::unknown);
-    spec->complete(node.attributes, types_);
-    size_t expected = 0;
-    for (const ArgSpec& input : spec->inputs) expected += input.count(node.attributes);
-    if (expected != types_.size()) refuse_invalid(cat("has ", types_.size(), " inputs, but its op takes ", expected));
-    types_.clear();
-    for (const ArgSpec& output : spec->outputs) output.append_types(node.attributes, types_);
-    for (const DType type : types_) node.add_output({type});
   }
 
   void expand(Built& built, const Strings& callees) {
@@ -420,7 +365,6 @@ class Scope {
   std::vector<BackEdge> closing_;
   std::unordered_map<int, std::string_view> output_names_;
   Values inputs_;  // scratch
-  DTypes types_;   // scratch
 };
 
 }  // namespace
