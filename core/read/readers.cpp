@@ -4,11 +4,13 @@
 #include "read/reader.h"
 #include "read/tf/reader.h"
 #include "read/tfjs/reader.h"
+#include "read/tflite/reader.h"
 
 namespace pb2onnx {
 
 std::span<const Reader* const> readers() {
   static const std::array all{
+      &tflite::reader(),
       &keras::reader(),
       &tf::reader(),
       &tfjs::reader(),

@@ -12,21 +12,20 @@ export const DEFAULT_OPSET = 18;
 ort.env.wasm.numThreads = 1;
 ort.env.logLevel = 'fatal';
 
-export const appliesAt = (testCase, opset) => opset >= (testCase.since ?? 0);
-
 function isClose(actual, expected, { rtol = 1e-4, atol = 1e-5 }) {
   if (!Number.isFinite(expected)) return Object.is(actual, expected);
   return Math.abs(actual - expected) <= atol + rtol * Math.abs(expected);
 }
 
-function compare(name, actual, expected, testCase) {
+export function compare(name, actual, expected, testCase) {
   assert.equal(actual.type, expected.type, `${name} is ${actual.type}, not ${expected.type}`);
   assert.deepEqual([...actual.dims], expected.shape, `${name} has shape [${actual.dims}], not [${expected.shape}]`);
   if (testCase.shapesOnly) return;
   const isFloat = expected.type.startsWith('float');
   elementsOf(expected).forEach((wanted, i) => {
     const got = actual.data[i];
-    const agrees = isFloat ? isClose(got, wanted, testCase) : got === wanted;
+    const isEqual = testCase.steps ? Math.abs(got - wanted) <= testCase.steps : got === wanted;
+    const agrees = isFloat ? isClose(got, wanted, testCase) : isEqual;
     if (!agrees) assert.fail(`${name}[${i}] is ${got}, not ${wanted}`);
   });
 }
@@ -88,7 +87,7 @@ export async function failuresOf(convert, testCase, opsets) {
     const seen = new Set();
     const isRefusedAtDefault = REFUSED_AT_DEFAULT_OPSET[testCase.name]?.includes(variant.name);
     const all = [...new Set([...opsets, ...Object.keys(testCase.becomes ?? {}).map(Number)])];
-    for (const opset of all.filter((opset) => appliesAt(testCase, opset))) {
+    for (const opset of all) {
       try {
         const refusal = await attempt(convert, testCase, variant, opset, seen);
         if (testCase.refusal) assert.match(refusal ?? 'It was converted.', new RegExp(testCase.refusal));
