@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { convert, inspect } from 'pb2onnx';
+import { convert } from 'pb2onnx';
 
 import { elementsOf } from '../ops/fixtures.mjs';
 import { caseNamed, filesOf, run, tensorOf } from './cases.mjs';
@@ -57,8 +57,7 @@ test('narrow weights stay narrow', async () => {
 });
 
 test('a cut keeps the type that the file gives its tensor', async () => {
-  const { tensors } = await inspect(filesOf(caseNamed('converted_int8')));
-  const name = tensors.find((tensor) => tensor.startsWith('AvgPool'));
+  const name = 'AvgPool2D';
   const { report } = await converted('converted_int8', { outputs: [name] });
   assert.deepEqual(
     report.outputs.map((output) => [output.name, output.type]),

@@ -54,8 +54,10 @@ class Overlaps {
   Term areas_;
 };
 
-// Soft suppression lowers the scores of overlapping boxes. A sigma of 0 means the hard kind.
-Selection select_soft(const Term& boxes, const Term& scores, const Criteria& criteria, const Term& sigma) {
+// Soft suppression lowers the scores of overlapping boxes. A sigma of 0 means the hard kind. TensorFlow Lite does
+// both at once.
+Selection select_soft(const Term& boxes, const Term& scores, const Criteria& criteria, const Term& sigma,
+                      bool is_also_hard) {
   Builder& builder = boxes.builder();
   const Overlaps overlaps(boxes);
   const Term places = count_to(scores.size(0));
@@ -69,7 +71,9 @@ Selection select_soft(const Term& boxes, const Term& scores, const Criteria& cri
     const Term best = current.at_most(first).apply("ArgMax", {{"axis", 0}, {"keepdims", 0}});
     const Term overlap = overlaps.with(best);
     const Term lowered = current * (rate * overlap * overlap).apply("Exp");
-    const Term stays = lowered > criteria.score && !places.equals(best) && (is_soft || overlap <= criteria.overlap);
+    const Term is_apart = overlap <= criteria.overlap;
+    const Term stays =
+        lowered > criteria.score && !places.equals(best) && (is_also_hard ? is_apart : is_soft || is_apart);
     return Turn{{stays.choose(lowered, kNoScore)}, {best, current.gather(best)}, any_of(stays)};
   });
   return {scores.lift(results[1]), scores.lift(results[2])};
@@ -84,8 +88,9 @@ Outputs non_max_suppression(OpContext& op) {
                           inputs > 3 ? float_input(op, 3) : scores.number(op.attr<float>("iou_threshold")),
                           inputs > 4 ? float_input(op, 4) : scores.number(lowest_value(DType::f32))};
   const bool is_hard = inputs < 6 || op.input(5)->uniform_value() == 0.0;
-  const Selection chosen =
-      is_hard ? select_hard(boxes, scores, criteria) : select_soft(boxes, scores, criteria, float_input(op, 5));
+  const bool is_also_hard = op.has_attr("always_suppresses") && op.flag("always_suppresses");
+  const Selection chosen = is_hard ? select_hard(boxes, scores, criteria)
+                                   : select_soft(boxes, scores, criteria, float_input(op, 5), is_also_hard);
   if (op.output_count() == 1) return chosen.indices;
 
   const Term count = chosen.indices.size(0);

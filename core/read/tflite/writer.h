@@ -61,7 +61,8 @@ class Writer {
   void update(Frame& frame, int64_t tensor, Value* value);
   // With `dequantizes`, a quantised tensor is held as real numbers.
   DType held_type(const TensorDef& tensor) const;
-  bool dequantizes() const { return dequantizes_; }
+  // Whether float16 weights become plain float32.
+  bool widens_halves() const { return widens_halves_; }
   Value* to_real(Value* held, const TensorDef& tensor);
   Value* to_held(Value* real, const TensorDef& tensor);
   Value* dequantise(Value* levels, const Grid& grid);
@@ -87,6 +88,7 @@ class Writer {
   File& file_;
   Sketch& sketch_;
   bool dequantizes_;
+  bool widens_halves_ = false;
   bool is_initialising_ = false;
   int depth_ = 0;
   int64_t work_ = 0;  // tensors and ops, with every call inlined
