@@ -11,6 +11,10 @@ namespace {
 
 // One failure can hide another behind it, which only shows once the first is cut off.
 constexpr int kMostCuts = 4;
+// Problems that other ends would not mend.
+constexpr std::string_view kWhateverTheEnds[] = {
+    "invalid-option", "invalid-shape",     "invalid-value",   "unknown-name",
+    "not-frozen",     "missing-variables", "damaged-weights", "unsupported-checkpoint"};
 
 std::optional<Cut> proved(std::optional<Cut> cut, Options options, const Rehearsal& rehearse) {
   options.rename_inputs.clear();
@@ -41,7 +45,7 @@ std::string_view usual_hint(std::string_view code) {
 
 void blame_guess(std::vector<Problem>& problems, const Report& report) {
   Problem& first = problems.front();
-  if (first.code == "invalid-option" || first.code == "unknown-name") return;
+  if (std::ranges::count(kWhateverTheEnds, first.code) > 0) return;
   first.suggestions.insert(first.suggestions.end(), report.suggestions.begin(), report.suggestions.end());
   if (!report.are_outputs_guessed || report.outputs.empty()) return;
   Strings names;

@@ -126,7 +126,31 @@ def one_example():
     return {record: example(size=[1.0, 2.0])}, [-size], {"size": np.float32([1, 2])}
 
 
+@graph_case()
+def two_parsers():
+    feature = tf.io.FixedLenFeature([2], tf.float32)
+    queries, items = (v1.placeholder(tf.string, [None], name) for name in ("queries", "items"))
+    query, item = tf.io.parse_example(queries, {"query": feature}), tf.io.parse_example(items, {"item": feature})
+    scores = tf.matmul(query["query"], item["item"], transpose_b=True)
+    feeds = {queries: [example(query=[1.0, 2.0])], items: [example(item=[3.0, 4.0]), example(item=[5.0, 6.0])]}
+    inputs = {"query": np.float32([[1, 2]]), "item": np.float32([[3, 4], [5, 6]])}
+    return feeds, [scores / tf.cast(tf.shape(scores)[1], tf.float32)], inputs
+
+
+@graph_case()
+def clips_of_pictures():
+    files, pictures = v1.placeholder(tf.string, [None, None], "files"), pixels(2, 3)
+
+    def each(decode):
+        return lambda items: tf.map_fn(decode, items, fn_output_signature=tf.float32)
+
+    small = tf.identity(each(each(lambda file: shrunk(tf.io.decode_png(file, 3))))(files), name="small")
+    return {files: [list(map(png, clip)) for clip in pictures]}, [small], {"files:0": pictures}
+
+
 CASES = [
+    two_parsers,
+    clips_of_pictures,
     one_picture,
     retrained_on_a_stored_picture,
     decoder_chosen_by_branches,

@@ -32,18 +32,34 @@ bool extend(Route& route, Node& node, size_t index) {
     carry(node.output(index));
     return true;
   }
-  if (&node == &node.graph()->exit()) return node.graph()->owner() && node.graph()->owner()->op == "While";
+  if (const Graph& graph = *node.graph(); &node == &graph.exit())
+    return graph.owner() && graph.owner()->op == "While" &&
+           std::ranges::count(route.values, graph.inputs().at(index)) > 0;
   const bool reads_item = (op == "TensorListGetItem" && index == 0) || (op == "TensorArrayReadV3" && index == 2);
   const bool makes_list = (op == "TensorListFromTensor" && index == 0) || (op == "TensorArrayScatterV3" && index == 2);
   if (reads_item || makes_list || (hands_on(op) && index == 0)) {
     if (op == "TensorArrayScatterV3" && !node.input(0)->producer_if("TensorArrayV3")) return false;
-    route.is_batch = route.is_batch || reads_item;
+    route.batch_axes += reads_item ? 1 : 0;
     route.carriers.push_back(&node);
     carry(node.output());
     return true;
   }
   // A Substr tells the formats apart, and goes with the branches.
   return op == "Substr" || (op == "Shape" && reads_only_length(node));
+}
+
+// A length that is read before the batch is reshaped is not the number of pictures.
+bool measures_before_reshaping(const Route& route) {
+  const Graph* main = route.values.front()->graph();
+  bool is_measured = false;
+  for (const Value* value : route.values) {
+    const auto is_used_by = [&](std::initializer_list<std::string_view> ops) {
+      return std::ranges::any_of(value->uses(), [&](const Use& use) { return is_one_of(use.node->op, ops); });
+    };
+    is_measured = is_measured || is_used_by({"Shape"});
+    if (is_measured && value->graph() == main && is_used_by({"Reshape", "Squeeze", "ExpandDims"})) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -76,7 +92,7 @@ std::optional<Route> route_of(Value& input) {
       if (use.node != route.decoder && !extend(route, *use.node, use.index)) return std::nullopt;
     }
   }
-  return route.decoder ? std::optional(route) : std::nullopt;
+  return route.decoder && !measures_before_reshaping(route) ? std::optional(route) : std::nullopt;
 }
 
 void bypass_decoders(Graph& graph, Value& input) {

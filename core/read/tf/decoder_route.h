@@ -14,7 +14,7 @@ struct Route {
   Nodes carriers;  // lists, and what only hands the strings on
   Values values;
   Node* decoder = nullptr;
-  bool is_batch = false;
+  int batch_axes = 0;  // one for each loop
 };
 
 // Nothing where there is no such decoder, or the strings have another use.

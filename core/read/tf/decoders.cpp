@@ -159,9 +159,7 @@ std::vector<Decoding> find_decodings(const Model& model) {
   });
   for (const Node* node = model.graph->first(); node; node = node->next()) {
     const Value* origin = is_decoder_op(node->op) ? origin_of(node->input(0)) : nullptr;
-    if (!origin || (origin->producer() && !lacks_inputs) || node->outputs().empty() ||
-        node->output()->dtype() == DType::unknown)
-      continue;
+    if (!origin || (origin->producer() && !lacks_inputs)) continue;
     Decoding decoding{origin->producer() ? End{} : old_input(model, origin->output_index()), results_of(*node),
                       node->op, node->name};
     for (End& end : decoding.decoded) {
@@ -177,7 +175,8 @@ std::vector<Decoding> find_decodings(const Model& model) {
     End pictures = picture_of(decoder);
     pictures.name = encoded.name;
     pictures.tensor = encoded.tensor;
-    if (pictures.shape.sizes && route->is_batch) pictures.shape.sizes->insert(pictures.shape.sizes->begin(), -1);
+    for (int axis = 0; pictures.shape.sizes && axis < route->batch_axes; ++axis)
+      pictures.shape.sizes->insert(pictures.shape.sizes->begin(), -1);
     found.push_back({encoded, {pictures}, decoder.op, decoder.name});
   }
   return found;

@@ -139,7 +139,7 @@ std::optional<Model> trial_graph(Module& module, const ModelSource& source, cons
   Report unheard{.log = Log(false)};
   try {
     Importer trial(module, source, choose_ends(source, own, options, unheard), options, unheard.log);
-    trial.build();
+    if (!trial.build().empty()) return std::nullopt;
     return trial.with_regions();
   } catch (const Refusal&) {
     return std::nullopt;
@@ -173,6 +173,10 @@ std::vector<Decoding> take_decoded(const ModelSource& source, Ends& own, const O
     const std::optional<Model> trial = trial_graph(module, source, own, {.outputs = options.outputs});
     for (Decoding& decoding : trial ? find_decodings(*trial) : std::vector<Decoding>()) {
       if (is_wanted_encoded(decoding, options)) continue;
+      // Two parsers may be given batches of different lengths.
+      for (End& end : decoding.decoded) {
+        if (!taken.empty() && !end.size_names.empty()) end.size_names = {cat("batch_", taken.size())};
+      }
       const auto is_old = [&](const End& end) { return end.name == decoding.encoded.name; };
       auto place = std::ranges::find_if(own.inputs, is_old);
       if (place != own.inputs.end() && (place->decoded.empty() || place->dtype == DType::string))

@@ -30,7 +30,8 @@ class Chooser {
     if (ends_.outputs.empty()) take_likely_outputs();
     chooser_.choose_inputs();
     for (int i = 0; i < body_.size(); ++i) {
-      if (is_input_op(body_[i].op)) add_outputs_as_inputs(i);
+      // No edge can name a node with a colon in its name.
+      if (is_input_op(body_[i].op) && body_.find(parse_edge(body_[i].name).node) == i) add_outputs_as_inputs(i);
     }
     for (const std::string& name : options_.ignore_default) chooser_.add_input(with_default(name), true);
     for (const std::string& name : options_.use_default)

@@ -61,10 +61,15 @@ class Guesser {
            !flow_.plain_ports(node).empty();
   }
 
-  // A graph that was never pruned has unused nodes in its branches, and an Exit for each loop's counter.
+  // A graph that was never pruned has unused nodes in its branches, an Exit for each loop's counter, and an Identity
+  // for each variable of a While, whose result is then one that the graph goes on from.
   bool is_loose_end(int node) const {
-    return flow_.nesting(node) > 0 ||
-           (flow_.op(node) == "Exit" && flow_.program().output_types(flow_[node]) == DTypes{DType::i32});
+    if (flow_.nesting(node) > 0) return true;
+    const int loop = flow_.op(node) == "Identity" && !flow_.is_named(node) ? flow_.input(node, 0) : kNoNode;
+    const bool leaves_while = region_op(flow_.op(loop)) == "While";
+    if (!leaves_while && flow_.op(node) != "Exit") return false;
+    if (flow_.program().output_types(flow_[node]) == DTypes{DType::i32}) return true;
+    return leaves_while && std::ranges::any_of(flow_.users[loop], [&](int user) { return !flow_.users[user].empty(); });
   }
 
   // The mean of a comparison with an ArgMax, which frozen graphs often keep.
@@ -133,20 +138,20 @@ class Guesser {
   // Of the arithmetic of a loss or a metric, where that is left unused.
   bool is_scrap(int node) const {
     return !is_labelled(node) &&
-           (is_size_op(flow_.op(node)) ||
-            is_one_of(flow_.op(node), {"Log", "Neg", "Square", "Sum", "Mean", "Max", "Min", "Sqrt", "Unpack"}));
+           is_one_of(flow_.op(node), {"Log", "Neg", "Square", "Sum", "Mean", "Max", "Min", "Sqrt", "Unpack"});
+  }
+
+  bool is_sound(const Network& network, int node) const {
+    return network.is_sound[node] && network.follows_input[node] && flow_.nesting(node) <= 0;
   }
 
   void choose_in(const Network& network) {
     const NodeList sinks = chosen_;
     const NodeList predictions = find_predictions(flow_, network);
-    const auto is_sound = [&](int i) {
-      return network.is_sound[i] && network.follows_input[i] && flow_.nesting(i) <= 0;
-    };
     erase_if(chosen_, [&](int i) {
-      if (!is_sound(i)) return true;
+      if (!is_sound(network, i)) return true;
       if (is_declared(i)) return false;
-      return !network.follows_layer[i] || is_size_op(flow_.op(i)) || (network.trains && is_scrap(i));
+      return !network.is_data[i] || (network.trains && (!network.follows_layer[i] || is_scrap(i)));
     });
     NodeList passed_over;
     if (std::ranges::any_of(chosen_, [&](int i) { return is_declared(i) && network.follows_layer[i]; })) {
@@ -159,19 +164,23 @@ class Guesser {
     const bool has_head = std::ranges::any_of(chosen_, [&](int i) { return network.is_head[i]; });
     if (!has_head && (network.trains || chosen_.empty()))
       chosen_.insert(chosen_.end(), predictions.begin(), predictions.end());
-    if (chosen_.empty()) chosen_ = last_of(network, is_sound);
+    if (chosen_.empty()) chosen_ = last_of(network);
     if (chosen_.empty()) chosen_ = sinks;
-    for (const int copy : network.trains ? spare_copies(flow_, network, chosen_) : NodeList{}) {
-      if (!is_labelled(copy)) erase(chosen_, copy);
-    }
     if (network.trains) {
+      for (const int copy : spare_copies(flow_, network, chosen_)) {
+        if (!is_labelled(copy)) erase(chosen_, copy);
+        passed_over.push_back(copy);
+      }
       add_declared_steps(network);
       add_fellow_results(network);
     }
+    find_runners_up(network, predictions, passed_over);
+  }
 
+  void find_runners_up(const Network& network, const NodeList& predictions, const NodeList& passed_over) {
     runners_up_ = predictions;
     const auto is_worth_naming = [&](int i) {
-      return is_sound(i) && network.follows_layer[i] && may_be_output(i) &&
+      return is_sound(network, i) && network.follows_layer[i] && may_be_output(i) &&
              (is_hidden_prediction(i) || (network.is_head[i] && is_labelled(i)));
     };
     std::ranges::copy(flow_.nodes_where(is_worth_naming), std::back_inserter(runners_up_));
@@ -208,9 +217,8 @@ class Guesser {
   }
 
   // The sound nodes that only unsound ones and chores use.
-  template <typename Test>
-  NodeList last_of(const Network& network, Test is_sound) const {
-    const auto is_candidate = [&](int i) { return is_sound(i) && network.is_head[i] && may_be_output(i); };
+  NodeList last_of(const Network& network) const {
+    const auto is_candidate = [&](int i) { return is_sound(network, i) && network.is_head[i] && may_be_output(i); };
     return flow_.nodes_where(
         [&](int i) { return is_candidate(i) && std::ranges::none_of(flow_.value_users[i], is_candidate); });
   }

@@ -66,7 +66,7 @@ class Analysis {
         has_weights = true;
       }
       // A Switch only lets a weight into a branch.
-      if (is_switching_op(op) && variable_of_[i] != kNoNode && !net_.is_data[flow_.input(i, 0)])
+      if (is_switching_op(op) && variable_of_[i] != kNoNode && !net_.is_data[earlier_[i].front()])
         net_.is_data[i] = false;
       if (net_.is_data[i] && variable_of_[i] != kNoNode && !any_of(earlier_[i], net_.is_data)) net_.is_data[i] = false;
       net_.is_layer[i] = has_weights && net_.is_data[i] && !is_switching_op(op) && (has_variables || is_layer_op(op));
