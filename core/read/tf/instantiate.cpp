@@ -253,7 +253,7 @@ class Scope {
     }
     Node& node = graph_.add_node(without_ref(definition.op), inputs_);
     node.name = cat(call_.prefix, definition.name);
-    if (body_.has_switches() || call_.site) link_control(node, edges);
+    link_control(node, edges);
 
     Built& built = built_[index];
     built.stage = Stage::done;

@@ -17,9 +17,7 @@ bool Workshop::describe(Node& node, const NodeDef& definition, const Attributes*
   if (node.op == "Const" || node.op == "HostConst") {
     if (!node.attributes.has("value")) refuse_invalid("has no value");
     node.op = "Const";
-    const DType dtype = node.attributes.get<Tensor>("value").dtype();
-    if (const Attribute* given = node.attributes.find("dtype"); !given || *given != dtype)
-      node.attributes.set("dtype", dtype);
+    if (!node.attributes.has("dtype")) node.attributes.set("dtype", node.attributes.get<Tensor>("value").dtype());
   }
   types.clear();
   for (const Value* input : node.inputs()) types.push_back(input ? input->dtype() : DType::unknown);
