@@ -81,6 +81,7 @@ void rewrite(Model& model, const Options& options, Report& report) {
   report.other_targets = judge_other_runtimes(model, options, rewriter);
   run(store_once);
   if (options.weights != WeightType::float32) report.weights = narrow_weights(rewriter, options.weights);
+  judge_stored_types(rewriter, report.other_targets);
   run(legalise_forms);
 }
 

@@ -180,6 +180,7 @@ class Narrower {
 
   // Each gives null where the weights cannot bear it.
   Value* as_levels(Builder& builder, double most_noise) {
+    if (!builder.target().runs("Cast", DType::i8)) return nullptr;
     if (!is_finite_ || tensor_->size() / static_cast<int64_t>(grid_.count) < kFewestInChannel) return nullptr;
     Floats scales = largest_;
     for (float& scale : scales) scale /= kHighestLevel;
@@ -206,7 +207,7 @@ class Narrower {
   }
 
   Value* as_halves(Builder& builder) {
-    if (largest_value() > highest_value(DType::f16)) return nullptr;
+    if (!builder.target().runs("Cast", DType::f16) || largest_value() > highest_value(DType::f16)) return nullptr;
     double signal = 0;
     double noise = 0;
     double worst = 0;

@@ -13,6 +13,7 @@
 #include "ir/fold/views.h"
 #include "ir/op_traits.h"
 #include "support/hash_index.h"
+#include "target/runtime.h"
 
 namespace pb2onnx {
 namespace {
@@ -55,9 +56,31 @@ std::optional<Cutout> cutout_of(const Strided& view) {
   return cutout;
 }
 
+// Not every runtime reads a constant of uint8 or bool, so those are stored as int8. Their Cast adds this back to a
+// uint8.
+constexpr int kUnsignedShift = 128;
+
+class Signed final : public Recipe {
+ public:
+  explicit Signed(Tensor levels) : levels_(std::move(levels)) {}
+  void read(uint64_t offset, std::span<std::byte> out) const override {
+    levels_.recipe().read(offset, out);
+    for (std::byte& level : out) level ^= std::byte{kUnsignedShift};
+  }
+
+ private:
+  Tensor levels_;
+};
+
+Tensor stored_form(const Tensor& tensor) {
+  if (tensor.dtype() == DType::boolean) return tensor.reinterpreted(DType::i8, tensor.shape());
+  return tensor.dtype() == DType::u8 ? Tensor(DType::i8, tensor.shape(), std::make_shared<Signed>(tensor)) : tensor;
+}
+
 // A tensor that a weight is, or is made from. Equal recipes are one, whatever their shapes.
 struct Ingredient {
   Tensor tensor;
+  Tensor to_store = stored_form(tensor);
   // Of its last step, each with the shape in which the step takes it. None where that step can be no node.
   std::vector<std::pair<Ingredient*, Ints>> sources{};
   double demand = 0;  // how many of its elements all its users take together
@@ -90,9 +113,9 @@ class Pantry {
   }
 
   Value* emit(Ingredient& ingredient, const Ints& shape) {
-    if (stays(ingredient, shape)) return rewriter_->constant(ingredient.tensor.reshaped(shape));
+    if (stays(ingredient, shape)) return rewriter_->constant(ingredient.to_store.reshaped(shape));
     if (!ingredient.value) {
-      ingredient.value = ingredient.is_stored ? rewriter_->constant(ingredient.tensor) : emit_step(ingredient);
+      ingredient.value = ingredient.is_stored ? rewriter_->constant(ingredient.to_store) : emit_step(ingredient);
     }
     return reshaped(ingredient.value, shape);
   }
@@ -104,7 +127,7 @@ class Pantry {
     if (const auto* joined = recipe_if<Concatenated>(tensor)) return joined->sources();
     const auto* mapped = recipe_if<Mapped>(tensor);
     if (!mapped || !is_floating(tensor.dtype()) || !is_one_of(mapped->op(), {"Add", "Cast", "Div", "Mul", "Sub"}) ||
-        !rewriter_->target().runs(mapped->op(), mapped->sources()[0].dtype()) ||
+        !rewriter_->target().runs(mapped->op(), stored_form(mapped->sources()[0]).dtype()) ||
         !rewriter_->target().runs(mapped->op(), tensor.dtype())) {
       return {};
     }
@@ -161,11 +184,12 @@ class Pantry {
       Ints shape = joined->sources()[0].shape();
       shape[joined->axis()] = 1;
       shape[joined->axis()] = tensor.size() / element_count(shape);
-      return emit_unfolded(*rewriter_, "Concat", inputs, {{"axis", joined->axis()}}, tensor.dtype(), shape);
+      return emit_unfolded(*rewriter_, "Concat", inputs, {{"axis", joined->axis()}}, inputs[0]->dtype(), shape);
     }
     const std::string& op = recipe_if<Mapped>(tensor)->op();
     const Attributes attributes = op == "Cast" ? Attributes{{"to", tensor.dtype()}} : Attributes();
-    return emit_unfolded(*rewriter_, op, inputs, attributes, tensor.dtype(), tensor.shape());
+    Value* result = emit_unfolded(*rewriter_, op, inputs, attributes, tensor.dtype(), tensor.shape());
+    return ingredient.sources[0].first->tensor.dtype() == DType::u8 ? rewriter_->add(result, kUnsignedShift) : result;
   }
 
   Rewriter* rewriter_;
@@ -192,6 +216,19 @@ std::vector<std::pair<Value*, Node*>> large_floats(Rewriter& rewriter, int64_t m
     }
   }
   return constants;
+}
+
+void judge_stored_types(Rewriter& rewriter, std::vector<RuntimeVerdict>& verdicts) {
+  for (const Node* node : rewriter.census().nodes) {
+    if (node->op != "Cast" || !node->input(0)->constant()) continue;
+    const DType stored = node->input(0)->dtype();
+    for (RuntimeVerdict& verdict : verdicts) {
+      const Runtime* runtime = *std::ranges::find(all_runtimes(), verdict.target, &Runtime::name);
+      if (!verdict.runs || Target(rewriter.target().opset, *runtime).runs("Cast", stored)) continue;
+      verdict.runs = false;
+      verdict.reasons.push_back(cat(verdict.title, " cannot read weights that are stored as ", stored, "."));
+    }
+  }
 }
 
 void store_once(Rewriter& rewriter) {

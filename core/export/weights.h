@@ -14,6 +14,8 @@ namespace pb2onnx {
 void store_once(Rewriter& rewriter);
 // Stores the layers' float32 weights in fewer bits. Tells what became of each.
 std::vector<StoredWeight> narrow_weights(Rewriter& rewriter, WeightType type);
+// Corrects the verdicts that were given on the graph before these two.
+void judge_stored_types(Rewriter& rewriter, std::vector<RuntimeVerdict>& verdicts);
 
 // The floating constants of more than so many elements, each with its first user.
 std::vector<std::pair<Value*, Node*>> large_floats(Rewriter& rewriter, int64_t most_left_out);
