@@ -34,6 +34,9 @@ FAMILY(lists, "Lists")
 FAMILY(cells, "Recurrent cells")
 FAMILY(cudnn, "cuDNN layers")
 
+// No ops of TensorFlow: docs/ops.md lists Lite's own in their place.
+FAMILY(lite, "TensorFlow Lite")
+
 // Images, sound, quantisation, random numbers, sparse tensors, strings
 FAMILY(einsum, "Matrices")
 FAMILY(diagonals, "Matrices")
@@ -46,11 +49,16 @@ FAMILY(complex_numbers, "Sound and complex numbers")
 FAMILY(fourier, "Sound and complex numbers")
 FAMILY(audio, "Sound and complex numbers")
 FAMILY(quantisation, "Quantisation")
+FAMILY(eight_bit, "Quantisation")
 FAMILY(random, "Random numbers")
+FAMILY(stateless_random, "Random numbers")
 FAMILY(sparse, "Sparse and ragged tensors")
 FAMILY(ragged, "Sparse and ragged tensors")
 FAMILY(strings, "Strings and tables")
+FAMILY(editing, "Strings and tables")
+FAMILY(as_string, "Strings and tables")
 FAMILY(tables, "Strings and tables")
+FAMILY(xla, "What jax2tf writes")
 FAMILY(gradients, "Gradients")
 FAMILY(impossible_ops, "What ONNX cannot express")
 

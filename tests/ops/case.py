@@ -73,11 +73,6 @@ class Case:
         self.checks.setdefault("becomes", {})[opset] = counts
         return self
 
-    def since(self, opset: int) -> Case:
-        """For an edge that older opsets get wrong. The op's limits must say so."""
-        self.checks["since"] = opset
-        return self
-
     def refused(self, pattern: str) -> Case:
         self.checks["refusal"] = pattern
         return self
