@@ -45,13 +45,13 @@ void map_singles(float* a, const float* b, const float* /*c*/, size_t count) {
 }
 
 template <auto Function>
-constexpr Kernels kReal{map<double, Function>};
+constexpr ElementKernels kReal{map<double, Function>};
 template <auto Function>
-constexpr Kernels kInteger{nullptr, map<int64_t, Function>};
+constexpr ElementKernels kInteger{nullptr, map<int64_t, Function>};
 template <auto Function, auto OnIntegers = Function>
-constexpr Kernels kAny{map<double, Function>, map<int64_t, OnIntegers>};
+constexpr ElementKernels kAny{map<double, Function>, map<int64_t, OnIntegers>};
 template <auto Function, auto OnIntegers>
-constexpr Kernels kArithmetic{map<double, Function>, map<int64_t, OnIntegers>, map_singles<Function>};
+constexpr ElementKernels kArithmetic{map<double, Function>, map<int64_t, OnIntegers>, map_singles<Function>};
 
 using Bits = uint64_t;  // integers wrap
 
@@ -65,8 +65,8 @@ int64_t floored_remainder(int64_t a, int64_t b) {
   return remainder != 0 && (remainder < 0) != (b < 0) ? remainder + b : remainder;
 }
 
-const Kernels* find_kernels(std::string_view op) {
-  static const std::unordered_map<std::string_view, Kernels> table = {
+const ElementKernels* find_kernels(std::string_view op) {
+  static const std::unordered_map<std::string_view, ElementKernels> table = {
       {"Add", kArithmetic<std::plus{}, std::plus<Bits>{}>},
       {"Sub", kArithmetic<std::minus{}, std::minus<Bits>{}>},
       {"Mul", kArithmetic<std::multiplies{}, std::multiplies<Bits>{}>},
@@ -117,7 +117,7 @@ const Kernels* find_kernels(std::string_view op) {
   return found == table.end() ? nullptr : &found->second;
 }
 
-Tensors mapped(std::string_view op, const Kernels& kernels, Tensors operands, DType dtype, const Ints& shape) {
+Tensors mapped(std::string_view op, const ElementKernels& kernels, Tensors operands, DType dtype, const Ints& shape) {
   if (!kernels.real && !kernels.integer && !kernels.single) return {};
   const auto is_one_value = [](const Tensor& tensor) { return tensor.size() == 1 || tensor.recipe().is_filled(); };
   const int64_t count = element_count(shape);
@@ -149,14 +149,14 @@ bool is_left_to_runtime(const FoldCall& call, const Tensors& operands) {
 Tensors fold_elementwise(const FoldCall& call) {
   const bool is_fmod = call.op == "Mod" && call.attributes.get<int64_t>("fmod", 0) != 0;
   const std::string_view op = is_fmod ? "fmod" : call.op;
-  const Kernels* kernels = find_kernels(op);
+  const ElementKernels* kernels = find_kernels(op);
   if (!kernels) return {};
   Tensors operands;
   for (const Tensor* input : call.inputs) {
     if (input) operands.push_back(*input);
   }
   if (operands.size() > 3 || is_left_to_runtime(call, operands)) return {};
-  Kernels chosen;
+  ElementKernels chosen;
   if (kernels->single && call.dtype() == DType::f32) {
     chosen.single = kernels->single;
   } else if (std::ranges::any_of(operands, is_floating, &Tensor::dtype)) {

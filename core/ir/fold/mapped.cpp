@@ -49,7 +49,7 @@ class OperandReader {
 
 using Readers = std::vector<OperandReader>;
 
-void compute_singles(Kernel<float> kernel, const Readers& readers, std::span<std::byte> out) {
+void compute_singles(ElementKernel<float> kernel, const Readers& readers, std::span<std::byte> out) {
   const size_t count = out.size() / sizeof(float);
   for (size_t start = 0; start < count; start += kChunk) {
     const size_t size = std::min(kChunk, count - start);
@@ -60,7 +60,7 @@ void compute_singles(Kernel<float> kernel, const Readers& readers, std::span<std
 }
 
 template <typename Number>
-void compute(Kernel<Number> kernel, const Readers& readers, DType dtype, std::span<std::byte> out) {
+void compute(ElementKernel<Number> kernel, const Readers& readers, DType dtype, std::span<std::byte> out) {
   const size_t width = byte_width(dtype);
   const size_t count = out.size() / width;
   std::vector<Number> numbers(3 * std::min(kChunk, count));
@@ -76,7 +76,7 @@ void compute(Kernel<Number> kernel, const Readers& readers, DType dtype, std::sp
 
 }  // namespace
 
-Mapped::Mapped(std::string_view op, const Kernels& kernels, DType dtype, Tensors operands)
+Mapped::Mapped(std::string_view op, const ElementKernels& kernels, DType dtype, Tensors operands)
     : Derived(dtype, std::move(operands), std::string(op)), op_(op), kernels_(kernels) {
   for (const Tensor& operand : sources()) cost_ += is_cheap(operand) ? 0 : operand.recipe().cost();
   is_widened_ |= op == "Cast" && is_floating(dtype) && byte_width(sources()[0].dtype()) < byte_width(dtype);

@@ -104,29 +104,29 @@ class Concatenated final : public Derived {
 
 // Each leaves its result in the first operand.
 template <typename Number>
-using Kernel = void (*)(Number* a, const Number* b, const Number* c, size_t count);
+using ElementKernel = void (*)(Number* a, const Number* b, const Number* c, size_t count);
 
-struct Kernels {
-  Kernel<double> real = nullptr;
-  Kernel<int64_t> integer = nullptr;
-  Kernel<float> single = nullptr;  // for what is done to weights
+struct ElementKernels {
+  ElementKernel<double> real = nullptr;
+  ElementKernel<int64_t> integer = nullptr;
+  ElementKernel<float> single = nullptr;  // for what is done to weights
 };
 
 // An elementwise op. Its sources are broadcast already.
 class Mapped final : public Derived {
  public:
   // `kernels` has just one.
-  Mapped(std::string_view op, const Kernels& kernels, DType dtype, Tensors operands);
+  Mapped(std::string_view op, const ElementKernels& kernels, DType dtype, Tensors operands);
 
   const std::string& op() const { return op_; }
-  const Kernels& kernels() const { return kernels_; }
+  const ElementKernels& kernels() const { return kernels_; }
   void read(uint64_t offset, std::span<std::byte> out) const override;
 
  private:
   void read_piece(uint64_t first, std::span<std::byte> out) const;
 
   std::string op_;
-  Kernels kernels_;
+  ElementKernels kernels_;
 };
 
 }  // namespace pb2onnx
