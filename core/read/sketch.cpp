@@ -124,6 +124,12 @@ void Sketch::rename(Node& node, const std::string& wanted) {
   give_name(node, wanted);
 }
 
+std::string Sketch::tensor_of(Value* value) {
+  for (int attempt = 0; !tensor_of_.contains(value); ++attempt)
+    name(value, cat(value->producer()->name, attempt > 0 ? cat("_", attempt) : "", ":", value->output_index()));
+  return tensor_of_.at(value);
+}
+
 void Sketch::add_state(Value* first, Value* last, bool changes_shape) {
   Node* node = first->producer();
   const Ints& shape = node->attributes.get<Tensor>("value").shape();

@@ -55,8 +55,8 @@ class Sketch final : public TensorIndex {
   // What is wrong with a node counts only if the outputs need it.
   Flaws& flaws() { return flaws_; }
 
-  // The first name that `name` gave it.
-  const std::string& tensor_of(const Value* value) const { return tensor_of_.at(value); }
+  // The first name that `name` gave it, or else one after its node.
+  std::string tensor_of(Value* value);
 
   // Does the rest of `Source::import`. The tensors of `own` are names that were given to `name`.
   Model finish(const Ends& own, uint64_t file_bytes, const Options& options, Report& report);

@@ -14,21 +14,33 @@ using Json = nlohmann::ordered_json;
 using Kind = Config::Kind;
 
 // A model inside a model takes three levels.
-constexpr int kDeepest = 200;
+constexpr size_t kDeepest = 200;
+constexpr int kMostMembers = 10'000;
+// Of a list, which each item repeats for messages.
+constexpr size_t kLongestKey = 22;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // Python writes these words, which JSON lacks. They pass the parser as strings that start with a zero byte.
 constexpr std::pair<std::string_view, double> kSpecialNumbers[] = {
     {"NaN", std::numeric_limits<double>::quiet_NaN()}, {"Infinity", kInfinity}, {"-Infinity", -kInfinity}};
 
+// Also keeps the limits, before the parser meets them: it takes quadratic time over an object's members.
 std::string quote_special_numbers(std::string_view text) {
+  std::vector<int> members{0};
   std::string quoted;
   size_t copied = 0;
   bool is_in_string = false;
   for (size_t i = 0; i < text.size(); ++i) {
     if (text[i] == '"') is_in_string = !is_in_string;
     if (text[i] == '\\') ++i;
-    if (is_in_string || i >= text.size() || (text[i] != 'N' && text[i] != 'I' && text[i] != '-')) continue;
+    if (is_in_string || i >= text.size()) continue;
+    if (text[i] == '{' || text[i] == '[') members.push_back(0);
+    if ((text[i] == '}' || text[i] == ']') && members.size() > 1) members.pop_back();
+    if (members.size() > kDeepest || (text[i] == ':' && ++members.back() > kMostMembers)) {
+      refuse("too-large", cat("The configuration is past the limit of ", kDeepest, " levels, or of ", kMostMembers,
+                              " keys in one dict."));
+    }
+    if (text[i] != 'N' && text[i] != 'I' && text[i] != '-') continue;
     for (const auto& [word, number] : kSpecialNumbers) {
       if (!text.substr(i).starts_with(word)) continue;
       quoted.append(text.substr(copied, i - copied)).append(R"("\u0000)").append(word).push_back('"');
@@ -68,8 +80,7 @@ const Json& unwrapped(const Json& json) {
   return items ? *items : json;
 }
 
-void read(const Json& wrapped, Config& config, int depth) {
-  if (depth > kDeepest) refuse("too-large", cat("The configuration nests deeper than the limit of ", kDeepest, "."));
+void read(const Json& wrapped, Config& config) {
   const Json& json = unwrapped(wrapped);
   if (json.is_string()) {
     read_text(json.get_ref<const std::string&>(), config);
@@ -85,8 +96,8 @@ void read(const Json& wrapped, Config& config, int depth) {
     config.items.reserve(json.size());
     for (auto item = json.begin(); item != json.end(); ++item) {
       Config& inner = config.items.emplace_back();
-      inner.key = json.is_array() ? config.key.substr(0, 22) : item.key();
-      read(*item, inner, depth + 1);
+      inner.key = json.is_array() ? config.key.substr(0, kLongestKey) : item.key();
+      read(*item, inner);
     }
   }
 }
@@ -97,7 +108,7 @@ Config parse_config(std::string_view text, std::string_view what) {
   const std::string quoted = quote_special_numbers(text);
   Config config;
   try {
-    read(Json::parse(std::string_view(quoted)), config, 0);
+    read(Json::parse(std::string_view(quoted)), config);
   } catch (const Json::exception&) {
     refuse("damaged-file", cat(what, " is damaged or cut short: it is not valid JSON."), "Download or save it again.");
   }

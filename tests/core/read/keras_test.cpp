@@ -1,9 +1,11 @@
 // What needs no HDF5 library. tests/keras has the layers.
+#include <cmath>
 #include <cstdlib>
 #include <fstream>
 #include <iterator>
 
 #include "lower/lowering.h"
+#include "read/keras/config.h"
 #include "read/keras/table.h"
 #include "read/reading.h"
 
@@ -72,9 +74,11 @@ TEST_CASE("one refusal names every Keras layer that is in the way") {
 }
 
 TEST_CASE("a Keras configuration may have Python's words for numbers") {
-  const Files files =
-      layers_model(R"({"class_name": "ReLU", "config": {"name": "NaN -Infinity", "max_value": Infinity}})");
-  CHECK(Imported(files).outputs() == Strings{"NaN -Infinity"});
+  const keras::Config config = keras::parse_config(R"(["a\" NaN", NaN, -Infinity, -1])", "model.json");
+  CHECK(config.at(0).text() == "a\" NaN");
+  CHECK(std::isnan(config.at(1).real()));
+  CHECK(config.at(2).real() == -INFINITY);
+  CHECK(config.at(3).integer() == -1);
 }
 
 TEST_CASE("Keras's files that cannot be read here say why") {

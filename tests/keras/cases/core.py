@@ -81,19 +81,15 @@ def doubles(x):
     return L.Dense(3, dtype="float64")(x)
 
 
-@case(tokens(), only=3, formats=["keras"], prepare=lambda model: model.quantize("int8"))
+@case(tokens(), only=3, prepare=lambda model: model.quantize("int8"))
 def int8(ids):
     return L.Dense(3)(L.Embedding(6, 4)(ids))
 
 
-def add_lora(model):
-    model.layers[1].enable_lora(2)
-    model.layers[1].lora_kernel_b.assign(floats(2, 3))
-
-
-@case(floats(2, 4), only=3, formats=["keras"], prepare=add_lora)
-def lora(x):
-    return L.Dense(3)(x)
+@case(tokens(), only=3)
+def lora(ids):
+    x = L.Conv1D(3, 2, lora_rank=1)(L.Embedding(6, 4, lora_rank=2)(ids))
+    return L.Dense(3, lora_rank=2, lora_alpha=3)(L.EinsumDense("abc,cd->abd", (None, 2), lora_rank=1)(x))
 
 
 @case(floats(2, 4), refused=r"doubler \(Lambda\).*model\.export")

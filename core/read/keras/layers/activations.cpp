@@ -136,13 +136,17 @@ Signal activation_named(const Call& call, std::string_view name, Signal x, const
 Signal activate(const Call& call, Signal x, std::string_view key) {
   const Config& given = call[key];
   for (const auto& part : call.layer.parts) {
-    if (part->attribute == key) return call.run(*part, Arguments::of({x}))[0];
+    if (part->attribute != key) continue;
+    if (!has_word("Activation ReLU LeakyReLU ELU ThresholdedReLU PReLU Softmax", part->kind))
+      Call::unsupported(cat("its activation is a layer of the class ", part->kind));
+    return call.run(*part, Arguments::of({x}))[0];
   }
   if (!given.is_object()) return activation_named(call, given.text("linear"), x, {});
   // Keras writes a function in full only if it is not one of its own activations.
   const std::string_view module = given["module"].text("");
   const std::string& name = given["config"].text();
-  if (!module.starts_with("keras.") && !module.starts_with("tensorflow.") && !module.starts_with("tf_keras."))
+  const bool is_known = has_word("keras tf_keras tensorflow", module.substr(0, module.find('.')));
+  if (!is_known && !has_word("softmax_v2 log_softmax_v2", name))
     Call::unsupported(cat("its activation ", name, " is a function of the model's own"));
   return activation_named(call, name, x, {});
 }

@@ -25,13 +25,13 @@ Prepared prepare(const Call& call) {
 Signal kernel_of(const Call& call, std::string_view name, Ints sizes, int64_t inputs, int64_t outputs) {
   sizes.push_back(inputs);
   sizes.push_back(outputs);
-  return call.weight(name, sizes);
+  return kernel_weight(call, name, sizes);
 }
 
 Signals finish(const Call& call, Signal y) { return {activate(call, from_channels_last(call, add_bias(call, y)))}; }
 
 Signals conv(Call& call) {
-  call.ignore("lora_rank lora_alpha rank");
+  call.ignore("rank");
   auto [x, window] = prepare(call);
   const int64_t groups = call["groups"].is_none() ? 1 : call["groups"].positive();
   const int64_t channels = x.size(-1) == kUnknown ? kUnknown : x.size(-1) / groups;

@@ -5,10 +5,8 @@
 namespace pb2onnx::keras {
 namespace {
 
-// A .keras file has LoRA's weights added to the kernel. An .h5 has them apart, and is refused for those.
-constexpr std::string_view kLora = "lora_rank lora_alpha";
-
 Signal int8_weight(const Call& call, const char* name, const Ints& shape) {
+  call.ignore("lora_rank lora_alpha");
   return call.weight({name, "", shape, DType::i8, false});
 }
 
@@ -37,16 +35,14 @@ Signal int8_product(const Call& call, Signal x, int64_t units) {
 }
 
 Signals dense(Call& call) {
-  call.ignore(kLora);
   call.ignore("input_dim quantization_config");
   const Signal x = call.input().to(call.dtype());
   const int64_t units = call["units"].positive();
   if (!call.quantisation().empty()) return {activate(call, int8_product(call, x, units))};
-  return {activate(call, add_bias(call, x.matmul(call.weight("kernel", {x.size(-1), units}))))};
+  return {activate(call, add_bias(call, x.matmul(kernel_weight(call, "kernel", {x.size(-1), units}))))};
 }
 
 Signals einsum_dense(Call& call) {
-  call.ignore(kLora);
   call.ignore("quantization_config");
   const Signal x = call.input().to(call.dtype());
   const std::string& equation = call["equation"].text();
@@ -70,7 +66,7 @@ Signals einsum_dense(Call& call) {
   };
   Ints kernel_shape;
   for (const char letter : equation.substr(comma + 1, arrow - comma - 1)) kernel_shape.push_back(size_of(letter));
-  Signal y = einsum(equation, x, call.weight("kernel", kernel_shape));
+  Signal y = einsum(equation, x, kernel_weight(call, "kernel", kernel_shape));
   if (const std::string_view axes = call["bias_axes"].text(""); !axes.empty()) {
     Ints bias_shape;
     for (size_t i = to.find_first_of(axes); i < to.size(); ++i)
@@ -82,13 +78,12 @@ Signals einsum_dense(Call& call) {
 }
 
 Signals embedding(Call& call) {
-  call.ignore(kLora);
   call.ignore("quantization_config");
   const Signal x = call.input();
   const Ints shape{call["input_dim"].positive(), call["output_dim"].positive()};
   Signal y;
   if (call.quantisation().empty()) {
-    y = call.weight("embeddings", shape).gather(x);
+    y = kernel_weight(call, "embeddings", shape).gather(x);
   } else {
     y = int8_weight(call, "embeddings", shape).gather(x).to(call.dtype());
     y = y / scale_weight(call, "embeddings_scale", shape[0]).gather(x).expand(-1);
@@ -138,6 +133,19 @@ constexpr Entry kLayers[] = {
 }  // namespace
 
 Entries core_layers() { return kLayers; }
+
+// A .keras file has the sum already, and an .h5 the three parts.
+Signal kernel_weight(const Call& call, std::string_view name, const Ints& shape) {
+  const int64_t rank = call["lora_rank"].integer(0);
+  const double alpha = call["lora_alpha"].real(static_cast<double>(rank));
+  if (rank < 1 || shape.empty() || call.network.dialect.is_by_attribute) return call.weight(name, shape);
+  const Signal frozen = call.weight({std::string(name), "", shape, call.dtype(), false});
+  Ints narrow = shape;
+  narrow.back() = rank;
+  const Signal first = call.weight(cat("lora_", name, "_a"), narrow);
+  return frozen + first.matmul(call.weight(cat("lora_", name, "_b"), {rank, shape.back()})) *
+                      (alpha / static_cast<double>(rank));
+}
 
 Signal add_bias(const Call& call, Signal x, std::string_view holder) {
   if (!call["use_bias"].flag(true)) return x;

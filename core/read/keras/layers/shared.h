@@ -18,6 +18,8 @@ void refuse_if_theano(const Call& call);
 // The layers work on channels last, and the layout pass removes the transposes.
 Signal to_channels_last(const Call& call, Signal x);
 Signal from_channels_last(const Call& call, Signal x);
+// The layer's main weight, with what LoRA adds to it.
+Signal kernel_weight(const Call& call, std::string_view name, const Ints& shape);
 // Adds the layer's bias, if it has one, along the last axis.
 Signal add_bias(const Call& call, Signal x, std::string_view holder = "");
 

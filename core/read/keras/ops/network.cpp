@@ -31,9 +31,9 @@ Signals l2_normalise_op(Call& call) {
 }
 
 Signals moments_op(Call& call) {
-  call.ignore("synchronized shift");
+  call.ignore("synchronized");
   const Ints axes = call.argument(1, "axes").ints();
-  const bool keeps_axes = call.keyword("keepdims keep_dims").flag();
+  const bool keeps_axes = call.keyword("keepdims").flag();
   Signals both = moments(first_operand(call), axes);
   for (Signal& one : both) one = keeps_axes ? one : one.reduce("Sum", axes);
   return both;
@@ -116,7 +116,7 @@ constexpr Entry kOps[] = {
     {"Glu", activation, kOp, 0, "glu"},
     {"nn.bias_add", bias_add, kOp},
     {"Normalize math.l2_normalize", l2_normalise_op, kOp, 0, "", "Of order 2."},
-    {"Moments nn.moments", moments_op, kOp},
+    {"Moments", moments_op, kOp},
     {"OneHot one_hot", one_hot, kOp},
     {"DepthToSpace nn.depth_to_space", blocks, kOp, 0, "DepthToSpace"},
     {"SpaceToDepth nn.space_to_depth", blocks, kOp, 0, "SpaceToDepth"},
