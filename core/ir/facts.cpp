@@ -1,8 +1,8 @@
 #include "ir/facts.h"
 
 #include <algorithm>
+#include <cmath>
 
-#include "ir/infer/inference.h"
 #include "ir/op_traits.h"
 #include "ir/sizes/contents.h"
 
@@ -15,6 +15,20 @@ bool reads_only_sizes(const Node& node) { return node.op == "Shape" || node.op =
 bool tests_for_nan(const Node& node) {
   return node.op == "IsNaN" ||
          std::ranges::any_of(node.origins, [](const Node* origin) { return origin->op == "IsFinite"; });
+}
+
+// Of a float. An infinity counts, since the next op may make a NaN of it.
+bool may_start_nan(const Value& value) {
+  constexpr int64_t kMostRead = 4096;
+  if (const Tensor* tensor = value.constant()) {
+    return tensor->size() > kMostRead ||
+           !std::ranges::all_of(tensor->to_doubles(), [](double x) { return std::isfinite(x); });
+  }
+  const Node* node = value.producer();
+  if (node && node->op == "Div") return node->input(1)->uniform_value().value_or(0) == 0;
+  return !node || node->is_custom() ||
+         is_one_of(node->op, {"Acos", "Acosh", "Asin", "Atanh", "Cosh", "Exp", "Log", "Mod", "Pow", "Reciprocal",
+                              "Sinh", "Sqrt"});
 }
 
 bool divides_by_or_takes_log(const Use& use) {
@@ -93,6 +107,8 @@ Facts::Step Facts::step_to_user(Goal goal, const Use& use) {
 }
 
 bool Facts::look_upstream(Goal goal, const Value* value, std::vector<const Value*>& next) {
+  if (goal == Goal::nan_source && (!is_floating(value->dtype()) || may_start_nan(*value)))
+    return is_floating(value->dtype());
   if (value->constant()) return false;
   const Node* node = value->producer();
   if (!node && goal == Goal::input) return true;

@@ -16,8 +16,12 @@ class Facts {
  public:
   // No layer lies between the model's inputs and the value, so it may hold whatever the caller has.
   bool is_raw(const Value* value) { return !finds(Goal::layer, value); }
-  // It is raw, or the graph tests it for NaN before any layer.
-  bool may_hold_nan(const Value* value) { return is_raw(value) || finds(Goal::nan_test, value); }
+  // The graph tests it for NaN before any layer.
+  bool is_tested_for_nan(const Value* value) { return finds(Goal::nan_test, value); }
+  // That; or it is raw, and follows from floats that the caller gives or from an op that can make a NaN.
+  bool may_hold_nan(const Value* value) {
+    return (is_raw(value) && finds(Goal::nan_source, value)) || is_tested_for_nan(value);
+  }
   // A Log, a root or a division follows, and would make a large error of a tiny one.
   bool is_magnified(const Value* value) { return finds(Goal::magnifier, value); }
   // It reaches an output of the model without passing a layer.
@@ -31,8 +35,8 @@ class Facts {
   bool may_be_empty(const Value* value);
 
  private:
-  // The first three lie upstream, and the others downstream.
-  enum class Goal : uint8_t { layer, input, selection, nan_test, magnifier, quotient_or_log, output };
+  // The first four lie upstream, and the others downstream.
+  enum class Goal : uint8_t { layer, input, selection, nan_source, nan_test, magnifier, quotient_or_log, output };
   enum class Step : uint8_t { stop, go_on, found };
 
   bool finds(Goal goal, const Value* start);
@@ -44,7 +48,7 @@ class Facts {
   bool is_layer(const Node& node);
   bool selects_by_data(const Node& node);
 
-  std::array<std::unordered_map<const Value*, bool>, 7> known_;
+  std::array<std::unordered_map<const Value*, bool>, 8> known_;
 };
 
 }  // namespace pb2onnx

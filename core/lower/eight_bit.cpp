@@ -4,6 +4,7 @@
 
 #include "lower/idioms.h"
 #include "lower/spatial/convolution.h"
+#include "lower/spatial/resize.h"
 #include "lower/table.h"
 
 namespace pb2onnx::lower {
@@ -114,6 +115,52 @@ Outputs quantized_concat(OpContext& op) {
   return with_range({op, op.concat(levels, op.constant_int(0, "the axis"))}, range);
 }
 
+// In TensorFlow's fixed point, which has 7 bits after the point.
+Outputs quantized_resize(OpContext& op) {
+  constexpr int kOne = 128;
+  const Quantised x = only_operand(op);
+  if (x.levels->dtype() != DType::u8) op.unsupported("its image is not quint8");
+  const Grid grid = read_grid(op);
+  Value* sizes = read_new_sizes(op, op.input(1));
+  Term image = x.levels.with_rank(4).to(DType::i32);
+  for (const int64_t axis : {2, 1}) {
+    const ResizedAxis along = resized_axis(op, image, sizes, axis);
+    const Term places{op, source_coordinates(op, along, grid)};
+    const Term before = places.apply("Floor");
+    const Term shares = ((places - before) * kOne).to(DType::i32).unsqueeze(axis == 2 ? Ints{1} : Ints{1, 2});
+    const Term first = image.gather(pixel_indices(op, along, before), axis);
+    const Term rise = image.gather(pixel_indices(op, along, places.apply("Ceil")), axis) - first;
+    image = axis == 2 ? first * kOne + rise * shares : first + rise / kOne * shares;
+  }
+  return with_range((image + kOne / 2) / kOne, x.range);
+}
+
+Outputs quantized_instance_norm(OpContext& op) {
+  const Quantised x = only_operand(op);
+  const Term levels = x.levels.with_rank(4).to(DType::f32);
+  const Term centred = (levels - levels.reduce("ReduceMean", {1, 2}, true)) * x.range.step(DType::u8);
+  const Term variance = (centred * centred).reduce("ReduceMean", {1, 2}, true);
+  const Term normalised = centred / (variance + op.attr<float>("variance_epsilon")).apply("Sqrt");
+  Range range{levels.number(op.attr<float>("given_y_min")), levels.number(op.attr<float>("given_y_max"))};
+  if (!op.flag("output_range_given")) range = {normalised.reduce_all("ReduceMin"), normalised.reduce_all("ReduceMax")};
+  range.most = range.most.at_least(range.least + op.attr<float>("min_separation"));
+  return with_range(range.levels_of(normalised, DType::u8), range);
+}
+
+// Each of the five tensors is followed by its range. The result's is fixed, with 2048 levels to a unit.
+Outputs quantized_batch_norm(OpContext& op) {
+  constexpr int kOne = 2048;
+  constexpr double kMost = 0x1p20;
+  const auto reals = [&](size_t index) {
+    return Quantised{term(op, 3 * index), range_at(op, (3 * index) + 1)}.reals();
+  };
+  const auto levels_of = [&](const Term& x) { return (x * kOne).rounded_half_away().to(DType::i32); };
+  Term scale = 1 / (reals(2) + op.attr<float>("variance_epsilon")).apply("Sqrt");
+  if (op.flag("scale_after_normalization")) scale = scale * reals(4);
+  return with_range(levels_of(reals(0)) * levels_of(scale) / kOne + levels_of(reals(3) - reals(1) * scale),
+                    {scale.number(-kMost), scale.number(kMost)});
+}
+
 // In float64, since a float32 cannot tell the levels of an int32 apart.
 Term real_of(const Term& level, const Range& range) {
   const Term step = (range.most - range.least).to(DType::f64) / step_count(DType::i32);
@@ -183,6 +230,9 @@ Term Quantised::reals() const {
 void add_eight_bit(Table& table) {
   table.add({"QuantizedAdd", "QuantizedBiasAdd"}, quantized_add);
   table.add({"QuantizedAvgPool", "QuantizedMaxPool"}, quantized_pool);
+  table.add("QuantizedBatchNormWithGlobalNormalization", quantized_batch_norm);
+  table.add("QuantizedInstanceNorm", quantized_instance_norm);
+  table.add("QuantizedResizeBilinear", quantized_resize, "Only quint8.");
   table.add("QuantizedConcat", quantized_concat, "The axis must be a constant.");
   table.add("QuantizedConv2D", quantized_conv);
   table.add("QuantizedMatMul", quantized_mat_mul);

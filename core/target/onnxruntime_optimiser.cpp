@@ -49,7 +49,7 @@ bool is_plain_deviation(const Node& mean, const Node& power, const Value* epsilo
   const Node* difference = producer_past_casts(power.input(0), "Sub");
   const Node* first_mean = difference ? producer_past_casts(difference->input(1), "ReduceMean") : nullptr;
   // The fused layer norm cancels where the mean is far from 0.
-  return !first_mean || (averages_each_row(*first_mean) && !Facts().may_hold_nan(first_mean->input(0)));
+  return !first_mean || (averages_each_row(*first_mean) && !Facts().is_raw(first_mean->input(0)));
 }
 
 // Any Pow, ReduceMean, Add, Sqrt and Div are taken for a norm, whatever their numbers and axes.

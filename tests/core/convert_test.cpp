@@ -100,9 +100,8 @@ TEST_CASE("a rewrite to skip must be one that can be") {
 }
 
 TEST_CASE("a caveat that holds for several nodes is one warning") {
-  const Report report = report_of(with_input("node { name: 'a' op: 'FakeQuantWithMinMaxArgs' input: 'x' } "
-                                             "node { name: 'y' op: 'FakeQuantWithMinMaxArgs' input: 'a' } "),
-                                  {});
+  const Report report =
+      report_of(with_input(step("a", "RandomShuffle", {"x"}) + step("y", "RandomShuffle", {"a"})), {});
   REQUIRE(warning_count(report) == 1);
   CHECK(std::ranges::find(report.log.entries(), LogEntry::Kind::warning, &LogEntry::kind)->origins ==
         Strings{"a", "y"});
@@ -125,6 +124,55 @@ TEST_CASE("weights go in the model or beside it, in files of the promised sizes"
       CHECK(has_weights == (is_large == (kind == OutputKind::external_data)));
     }
   }
+}
+
+std::string constant(std::string_view name, std::string_view dtype, std::string_view tensor) {
+  return cat("node { name: '", name, "' op: 'Const' attr { key: 'dtype' value { type: ", dtype,
+             " } } attr { key: 'value' value { tensor { ", tensor, " } } } }\n");
+}
+
+TEST_CASE("the sizes of a Split stay in the model when the weights lie beside it") {
+  const Files files = with_input(
+      cat(constant("sizes", "DT_INT32", "dtype: DT_INT32 tensor_shape { dim { size: 256 } } int_val: [769, 1]"),
+          constant("axis", "DT_INT32", "dtype: DT_INT32 int_val: 0"),
+          step("y", "SplitV", {"x", "sizes", "axis"}, "attr { key: 'num_split' value { i: 256 } }")));
+  MemoryHost host;
+  const Report report = convert(files, {.outputs = {"y:0", "y:1"}, .large_model = true}, host);
+  CHECK(report.after.ops.contains("Split"));
+  CHECK(!host.files.contains(OutputKind::external_data));
+}
+
+Files with_image(std::string_view nodes) {
+  return file(cat("node { name: 'x' op: 'Placeholder' attr { key: 'dtype' value { type: DT_FLOAT } } }\n", nodes));
+}
+
+TEST_CASE("a Const whose dtype is not its value's is refused") {
+  const auto resized = [](std::string_view dtype) {
+    return with_image(cat(constant("size", dtype, "dtype: DT_FLOAT tensor_shape { dim { size: 2 } } float_val: 0.5"),
+                          step("y", "ResizeArea", {"x", "size"})));
+  };
+  const Options options{.inputs = {{.name = "x:0", .shape = {{1, 4, 4, 1}}}}};
+  const auto problems = problems_of(resized("DT_INT32"), options);
+  REQUIRE(problems.size() == 1);
+  CHECK_THAT(problems[0].message, ContainsSubstring("its dtype is int32, but its value is float32"));
+  CHECK(problems_of(resized("DT_FLOAT"), options).size() == 1);
+}
+
+TEST_CASE("a convolution's groups must divide its outputs, and an assumed group fixes the input's channels") {
+  const Files files = with_image(cat(
+      constant("w", "DT_FLOAT",
+               "dtype: DT_FLOAT tensor_shape { dim { size: 1 } dim { size: 1 } dim { size: 1 } dim { size: 4 } }"),
+      step("y", "Conv2D", {"x", "w"},
+           "attr { key: 'strides' value { list { i: [1, 1, 1, 1] } } } attr { key: 'padding' value { s: 'SAME' } }")));
+  const auto with_channels = [](int64_t channels) {
+    return Options{.inputs = {{.name = "x:0", .shape = {{1, 8, 8, channels}}}}};
+  };
+  CHECK(problems_of(files, with_channels(2)).empty());
+  const auto problems = problems_of(files, with_channels(3));
+  REQUIRE(problems.size() == 1);
+  CHECK_THAT(problems[0].message, ContainsSubstring("4 outputs fall into 3 groups"));
+  const Report report = report_of(files, {});
+  CHECK(report.inputs.at(0).shape.value().back() == ReportedSize(int64_t{1}));
 }
 
 }  // namespace

@@ -73,6 +73,11 @@ class Case:
         self.checks.setdefault("becomes", {})[opset] = counts
         return self
 
+    def stops(self) -> Case:
+        """The model must fail as it runs, where it could not give TensorFlow's result."""
+        self.checks["stops"] = True
+        return self
+
     def refused(self, pattern: str) -> Case:
         self.checks["refusal"] = pattern
         return self

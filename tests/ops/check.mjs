@@ -37,7 +37,10 @@ export async function runModel(model, testCase, variant, graphOptimizationLevel)
   try {
     for (const { inputs, outputs } of variant.runs.map((number) => testCase.runs[number])) {
       const tensors = inputs.map((input) => new ort.Tensor(input.type, elementsOf(input), input.shape));
-      const results = await session.run(Object.fromEntries(variant.inputs.map((name, i) => [name, tensors[i]])));
+      const feeds = Object.fromEntries(variant.inputs.map((name, i) => [name, tensors[i]]));
+      const running = session.run(feeds, { logSeverityLevel: 4 });
+      if (testCase.stops) return await assert.rejects(running, /out of data bounds/);
+      const results = await running;
       variant.outputs.forEach((name, i) => compare(name, results[name], outputs[i], testCase));
     }
   } finally {

@@ -24,4 +24,9 @@ export const REFUSED_AT_DEFAULT_OPSET = {
   StaticRegexReplace_3: ['sizes'],
   StaticRegexReplace_4: ['sizes'],
   StaticRegexReplace_5: ['sizes'],
+  AsString_8: ['fixed'],
+  StringLower_3: ['fixed'],
+  StringLower_4: ['fixed'],
+  StringUpper_2: ['fixed'],
+  StringUpper_3: ['fixed'],
 };

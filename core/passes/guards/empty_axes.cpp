@@ -62,6 +62,16 @@ Outcome extreme_of_nothing(Node& node, Rewriter& rewriter, Facts& facts) {
   return applied("Made {ops} ({name}) give its type's limit over an empty axis");
 }
 
+// Padding of a stride less one, at the back, gives the windows that rounding their number up gives without it.
+std::optional<Attributes> in_ceil_mode(const Node& pool, const Window& window, const Target& target) {
+  constexpr int kFirstCeilMode = 10;
+  if (pool.op != "MaxPool" || target.opset < kFirstCeilMode || window.is_dilated()) return std::nullopt;
+  Ints pads = window.pads;
+  for (size_t i = 0; i < window.rank(); ++i) pads[window.rank() + i] -= window.strides[i] - 1;
+  if (std::ranges::min(pads) < 0) return std::nullopt;
+  return Attributes(pool.attributes).set("pads", pads).set("ceil_mode", 1);
+}
+
 // A runtime may round the number of windows towards 0, and so give one where less than a stride is missing.
 Outcome pool_of_short_input(Node& node, Rewriter& rewriter, Facts& facts) {
   const Window window = window_of(node.attributes, nullptr);
@@ -79,6 +89,10 @@ Outcome pool_of_short_input(Node& node, Rewriter& rewriter, Facts& facts) {
     strides.push_back(window.strides[i]);
   }
   if (axes.empty()) return no_match();
+  if (const auto attributes = in_ceil_mode(node, window, rewriter.target())) {
+    rewriter.set_op(node, node.op, *attributes);
+    return applied("Wrote {ops} ({name}) in ceil mode, which gives no window where its input is too short for one");
+  }
   rewriter.emit_after(node);
   Value* counts = rewriter.div(rewriter.add(rewriter.gather(rewriter.shape(x), axes), spare), strides);
   for (Value* output : node.outputs()) {
@@ -124,7 +138,11 @@ Outcome top_k_of_no_rows(Node& node, Rewriter& rewriter, Facts& facts) {
   if (x->has_rank()) {
     axes = identity_permutation(x->rank());
     erase(axes, normalise_axis(node.attributes.get<int64_t>("axis", -1), x->rank()));
-    erase_if(axes, [&](int64_t axis) { return !facts.may_be_below(x, x->dim(axis), 1); });
+    // A recurrent layer sorts its mask, and fails on an empty batch in any case.
+    const bool is_of_layer = comes_from(node, "While");
+    erase_if(axes, [&](int64_t axis) {
+      return is_of_layer ? !facts.data_may_empty(x, x->dim(axis)) : !facts.may_be_below(x, x->dim(axis), 1);
+    });
   } else if (facts.may_be_empty(x) && node.attributes.get<int64_t>("axis", -1) == -1) {
     leading = rewriter.shape(x, 0, -1);
     x = rewriter.emit("Flatten", {x}, {{"axis", -1}});

@@ -10,9 +10,7 @@ namespace {
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
 bool may_be_given_nan(const Node& node, Facts& facts) {
-  const Value* x = node.input(0);
-  const Node* cast = x->producer_if("Cast");
-  return is_floating(x->dtype()) && (!cast || is_floating(cast->input(0)->dtype())) && facts.may_hold_nan(x);
+  return is_floating(node.input(0)->dtype()) && facts.may_hold_nan(node.input(0));
 }
 
 // A sum of magnitudes is NaN only where one of them is.
@@ -68,7 +66,7 @@ Outcome keep_tanh_in_range(Node& node, Rewriter& rewriter, Facts& facts) {
 // A runtime may take the variance as mean(x^2) - mean(x)^2, which cancels where the mean is far from 0.
 Outcome centre_layer_norm(Node& node, Rewriter& rewriter, Facts& facts) {
   Value* x = node.input(0);
-  if (!facts.may_hold_nan(x) && !facts.may_hold_nan(node.output())) return no_match();
+  if (!facts.is_raw(x) && !facts.is_tested_for_nan(node.output())) return no_match();
   Ints axes = identity_permutation(x->rank());
   axes.erase(axes.begin(), axes.begin() + normalise_axis(node.attributes.get<int64_t>("axis", -1), x->rank()));
   rewriter.set_input(node, 0, rewriter.sub(x, rewriter.reduce("ReduceMean", x, axes, true)));

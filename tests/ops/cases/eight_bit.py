@@ -111,3 +111,25 @@ levels(
     numbers(2, 3),
     numbers(2, 2) * 2,
 ).ranked()
+
+
+def resized(**grid):
+    return lambda x: call("QuantizedResizeBilinear", quantised(x)[0], [7, 4], *quantised(x)[1:], **grid)
+
+
+def batch_norm(*tensors):
+    parts = [part for x in tensors for part in quantised(x)]
+    return call(
+        "QuantizedBatchNormWithGlobalNormalization",
+        *parts,
+        out_type=tf.qint32,
+        variance_epsilon=0.01,
+        scale_after_normalization=True,
+    )
+
+
+levels("resized", resized(), IMAGE).ranked()
+levels("resized_by_corners", resized(align_corners=True), IMAGE).only("fixed")
+levels("resized_by_centres", resized(half_pixel_centers=True), IMAGE).only("fixed")
+levels("instance_norm", lambda x: call("QuantizedInstanceNorm", *quantised(x)), IMAGE).only("fixed")
+levels("batch_norm", batch_norm, IMAGE, numbers(2), numbers(2) + 2, numbers(2), numbers(2)).only("fixed")

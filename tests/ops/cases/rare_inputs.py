@@ -15,6 +15,7 @@ op("Erf", f32([NAN, 1]))
 op("Erfc", f32([NAN, 1]))
 WEIGHTS = floats(3, 3)
 case("nan_tested_after_a_layer", lambda x: tf.math.is_nan(tf.reduce_max(log(x @ WEIGHTS), 1)), floats(9, 3)).ranked()
+case("no_guard_for_pixels", lambda x: tf.reduce_max(tf.cast(x, tf.float32) / 255), ints(4)).at_most(3)
 case("no_guard_after_a_layer", lambda x: tf.argmax(tf.sigmoid(x @ WEIGHTS), 1), floats(4, 3)).at_most(3)
 
 case("log_of_erfc", lambda x: log(tf.math.erfc(x)), f32([-INF, -3, -0.1, 0, 0.5, 2, 4, 6, 7, 9, INF, NAN]))
@@ -86,6 +87,11 @@ op("Min", ints(3, 2), [0]).also(ints(0, 2))
 case("mean_of_images", lambda x: tf.reduce_mean(x, [2, 3], True), floats(1, 2, 3, 2)).also(floats(1, 2, 3, 0))
 for name in ["MaxPool", "AvgPool"]:
     op(name, floats(1, 9, 4, 2), ksize=[1, 4, 2, 1], strides=[1, 4, 2, 1], padding="VALID").also(floats(1, 3, 4, 2))
+for back in [0, 1]:
+    PADDING = {"padding": "EXPLICIT", "explicit_paddings": [0, 0, 1 - back, back, 0, 0, 0, 0]}
+    op("MaxPool", floats(1, 6, 1, 2), ksize=[1, 3, 1, 1], strides=[1, 2, 1, 1], **PADDING).also(
+        floats(1, 1, 1, 2)
+    ).also(floats(1, 5, 1, 2))
 case("flatten", lambda x: tf.reshape(x, [tf.shape(x)[0], -1]), floats(2, 3, 4)).also(floats(0, 3, 4))
 case("rows", lambda x: tf.reshape(x, [tf.shape(x)[0], -1, 2]), floats(2, 3, 4)).also(floats(0, 3, 4))
 op("Reshape", floats(2, 3), fixed(i32([3, 2]))).also(floats(2, 0), i32([0, 5])).also(floats(0, 6), i32([-1, 0]))

@@ -64,3 +64,9 @@ case("integers_to_integers", lambda x: table(i32([7, -1]), i32([1, 2]), 0).looku
 case("fed_default", lambda x, d: find_or(table(KEYS, i64([4, 5, 6]), -1), x, d), WORDS, fixed(i64(42)))
 case("table_size", lambda x: table(["a", "b", "a"], i64([1, 2, 1]), 0).size() + x, i64(0)).only("fixed")
 case("rows_of_words", lambda x, rows: tf.gather(x, rows), WORDS, i32([1, 1, 0]))
+
+op("AsString", f32([1, 1e20])).only("fixed").stops()
+op("StringLower", strings(["ÉTÉ İ", "ΣΟΦΙΑ"]), encoding="utf-8").only("fixed")
+op("StringUpper", strings(["été", "Straße"]), encoding="utf-8").only("fixed")
+op("StringLower", strings(["ΟΔΟΣ"]), encoding="utf-8").only("fixed").stops()
+op("StringUpper", strings(["\ufb01n"]), encoding="utf-8").only("fixed").stops()
