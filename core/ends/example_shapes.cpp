@@ -222,7 +222,7 @@ ExampleShapes example_shapes(const Model& model, std::span<const SizeDemand> dem
       if (!variable) continue;
       constexpr double kSecondOfSound = 16000;
       double usual = usual_size(axis + skipped, dims.size() + skipped);
-      if (port.decoded == "wav") usual = axis == 0 ? kSecondOfSound : 1;
+      if (port.decoded == "wav") usual = axis + 2 == dims.size() ? kSecondOfSound : 1;
       if (port.saved_value) usual = static_cast<double>(port.saved_value->shape()[axis]);
       solver.add_variable(variable, usual);
     }

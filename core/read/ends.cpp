@@ -22,12 +22,14 @@ bool has_both_ends(const Signature& signature) {
   return !signature.ends.inputs.empty() && !signature.ends.outputs.empty();
 }
 
+bool calls_member(const Signature& signature) { return signature.name.ends_with(".__call__"); }
+
 const Signature* usual_signature(const std::vector<Signature>& signatures) {
   for (const std::string_view name : {"serving_default", "default", "__call__"}) {
     if (const auto found = std::ranges::find(signatures, name, &Signature::name); found != signatures.end())
       return &*found;
   }
-  for (const auto test : {has_both_ends, computes_from_inputs}) {
+  for (const auto test : {has_both_ends, computes_from_inputs, calls_member}) {
     if (std::ranges::count_if(signatures, test) == 1) return &*std::ranges::find_if(signatures, test);
   }
   // Several traces of one function: `f`, `f[1]` and so on.

@@ -148,7 +148,19 @@ def clips_of_pictures():
     return {files: [list(map(png, clip)) for clip in pictures]}, [small], {"files:0": pictures}
 
 
+@graph_case(frames=True)
+def sounds_by_their_index():
+    samples = floats(2, 8, 1) / 2
+    with tf.Graph().as_default(), v1.Session() as session:
+        wavs = session.run([tf.audio.encode_wav(one, 8000) for one in samples])
+    files = v1.placeholder(tf.string, [None], "files")
+    places = tf.range(tf.shape(files)[0])
+    sounds = tf.map_fn(lambda i: tf.audio.decode_wav(files[i], 1, 8)[0], places, fn_output_signature=tf.float32)
+    return {files: wavs}, [tf.negative(sounds)], {"files:0": samples}
+
+
 CASES = [
+    sounds_by_their_index,
     two_parsers,
     clips_of_pictures,
     one_picture,

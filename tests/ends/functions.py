@@ -29,6 +29,13 @@ def without_signatures():
     save_module("without_signatures", module, {"rows": rows}, traces[1](tf.constant(rows)), signatures={})
 
 
+def wrapped_module():
+    module, rows = tf.Module(), floats(2, 4)
+    module.scorer = Scorer()
+    trace = module.scorer.__call__.get_concrete_function(ROWS)
+    save_module("wrapped_module", module, {"rows": rows}, trace(tf.constant(rows)), signatures={})
+
+
 def one_function_with_a_table():
     module = tf.Module()
     module.table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["a", "b"], [1.5, 2.5]), -1.0)
@@ -58,4 +65,4 @@ def hashed_words():
     save_module("hashed_words", module, {"ids": tf.strings.to_hash_bucket_fast(words, 8)}, serve(words), serve)
 
 
-CASES = [without_signatures, one_function_with_a_table, policy, hashed_words]
+CASES = [without_signatures, wrapped_module, one_function_with_a_table, policy, hashed_words]

@@ -20,13 +20,19 @@ bool reads_only_length(const Node& shape) {
   });
 }
 
+// As `files[i]` does.
+bool takes_one_row(const Node& node) {
+  const Tensor* strides = node.op == "StridedSlice" ? constant_behind(node.input(3)) : nullptr;
+  return strides && strides->size() == 1 && node.attributes.get<int64_t>("shrink_axis_mask") == 1;
+}
+
 // False for a use that needs the strings themselves.
 bool extend(Route& route, Node& node, size_t index) {
   const std::string_view op = node.op;
   const auto carry = [&](Value* value) {
     if (std::ranges::count(route.values, value) == 0) route.values.push_back(value);
   };
-  if (picture_decoder_in(node)) return std::exchange(route.decoder, &node) == nullptr;
+  if (decoder_in(node)) return std::exchange(route.decoder, &node) == nullptr;
   if (op == "While") {
     for (const Graph* region : node.regions()) carry(region->inputs()[index]);
     carry(node.output(index));
@@ -35,7 +41,8 @@ bool extend(Route& route, Node& node, size_t index) {
   if (const Graph& graph = *node.graph(); &node == &graph.exit())
     return graph.owner() && graph.owner()->op == "While" &&
            std::ranges::count(route.values, graph.inputs().at(index)) > 0;
-  const bool reads_item = (op == "TensorListGetItem" && index == 0) || (op == "TensorArrayReadV3" && index == 2);
+  const bool reads_item = (op == "TensorListGetItem" && index == 0) || (op == "TensorArrayReadV3" && index == 2) ||
+                          (index == 0 && node.graph()->owner() && takes_one_row(node));
   const bool makes_list = (op == "TensorListFromTensor" && index == 0) || (op == "TensorArrayScatterV3" && index == 2);
   if (reads_item || makes_list || (hands_on(op) && index == 0)) {
     if (op == "TensorArrayScatterV3" && !node.input(0)->producer_if("TensorArrayV3")) return false;
@@ -69,8 +76,8 @@ bool hands_on(std::string_view op) {
 }
 
 // Before TensorFlow 2.4, decode_image is branches on a file's first bytes, with a decoder in each.
-const Node* picture_decoder_in(const Node& node) {
-  if (decodes_picture(node.op)) return &node;
+const Node* decoder_in(const Node& node) {
+  if (decodes_picture(node.op) || (node.op == "DecodeWav" && !node.output(1)->is_used())) return &node;
   if (node.op != "If" || node.outputs().size() != 1) return nullptr;
   const Node* found = nullptr;
   for (const Graph* branch : node.regions()) {

@@ -23,8 +23,8 @@ std::optional<Route> route_of(Value& input);
 // Takes the decoder out from behind an input that holds pictures, where the graph expects their files.
 void bypass_decoders(Graph& graph, Value& input);
 
-// The node itself, or one of the decoders that it chooses between. Null for any other node.
-const Node* picture_decoder_in(const Node& node);
+// The node itself if it decodes to one tensor, or one of the decoders that it chooses between. Null for any other node.
+const Node* decoder_in(const Node& node);
 // Hands each string on as it is, or as the bytes that it stands for.
 bool hands_on(std::string_view op);
 

@@ -136,9 +136,9 @@ std::string describe_decoding(const Decoding& decoding, const Strings& names) {
                ". Where an example lacks one, feed its default.");
   }
   if (first.decoded == "wav") {
-    const bool has_rate = std::ranges::count(names, decoding.decoded.back().name) > 0;
-    return cat(start, "Decode the WAV file yourself, and feed ", first.name,
-               " its samples as floats from -1 to 1, by time and channel",
+    const bool has_rate = decoding.decoded.size() > 1 && std::ranges::count(names, decoding.decoded.back().name) > 0;
+    return cat(start, "Decode the WAV file yourself, and feed ", first.name, " its samples as floats from -1 to 1, by ",
+               decoding.decoded.size() > 1 ? "" : "file, ", "time and channel",
                has_rate ? ", and sample_rate its samples a second." : ".");
   }
   const bool is_batch = first.tensor == decoding.encoded.tensor && first.shape.sizes.value_or(Ints{}).size() > 3;
@@ -170,14 +170,14 @@ std::vector<Decoding> find_decodings(const Model& model) {
   for (size_t i = 0; i < inputs.size(); ++i) {
     const std::optional<Route> route = inputs[i]->dtype() == DType::string ? route_of(*inputs[i]) : std::nullopt;
     if (!route || (route->decoder->graph() == model.graph && route->decoder->regions().empty())) continue;
-    const Node& decoder = *picture_decoder_in(*route->decoder);
+    const Node& decoder = *decoder_in(*route->decoder);
     const End encoded = old_input(model, i);
-    End pictures = picture_of(decoder);
-    pictures.name = encoded.name;
-    pictures.tensor = encoded.tensor;
-    for (int axis = 0; pictures.shape.sizes && axis < route->batch_axes; ++axis)
-      pictures.shape.sizes->insert(pictures.shape.sizes->begin(), -1);
-    found.push_back({encoded, {pictures}, decoder.op, decoder.name});
+    End batch = results_of(decoder).front();
+    batch.name = encoded.name;
+    batch.tensor = encoded.tensor;
+    for (int axis = 0; batch.shape.sizes && axis < route->batch_axes; ++axis)
+      batch.shape.sizes->insert(batch.shape.sizes->begin(), -1);
+    found.push_back({encoded, {batch}, decoder.op, decoder.name});
   }
   return found;
 }
