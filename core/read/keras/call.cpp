@@ -130,11 +130,8 @@ Signal Call::mask() const {
 
 Signal Call::operand(const Config& given, DType numbers) const {
   if (given.tensor) return given.tensor;
-  if (given.is_object()) {
-    const Config& array = given["config"];
-    if (!has_word("__tensor__ __numpy__", given["class_name"].text(""))) given.refuse_value();
-    return operand(array["value"], dtype_of(array["dtype"]));
-  }
+  if (given.is_array()) return operand(given.elements(), dtype_of(given["config"]["dtype"]));
+  if (given.is_object()) given.refuse_value();
   if (has_tensor(given)) {
     const DType dtype = given.tensors()[0].dtype();
     Signals parts;

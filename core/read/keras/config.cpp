@@ -70,10 +70,14 @@ void Config::refuse_value() const {
   refuse("unsupported-layer", cat("its ", key.empty() ? "argument" : key, " cannot be ", value.substr(0, 100)));
 }
 
+bool Config::is_array() const { return has_word("__numpy__ __tensor__", (*this)["class_name"].words); }
+
+const Config& Config::elements() const { return is_array() ? (*this)["config"]["value"] : *this; }
+
 bool Config::flag(bool usual) const { return is_none() ? usual : real() != 0; }
 
 double Config::real() const {
-  if (has_word("__numpy__ __tensor__", (*this)["class_name"].words)) return (*this)["config"]["value"].real();
+  if (is_array()) return elements().real();
   if (!is_number()) refuse_value();
   return number;
 }
@@ -95,6 +99,7 @@ const std::string& Config::text() const {
 }
 
 Ints Config::ints() const {
+  if (is_array()) return elements().ints();
   if (!is_list()) return {integer()};
   Ints numbers;
   for (const Config& item : items) numbers.push_back(item.integer());

@@ -35,6 +35,9 @@ class Config {
   bool is_list() const { return kind == Kind::list; }
   bool is_object() const { return kind == Kind::object; }
   bool is(std::string_view expected) const { return kind == Kind::text && words == expected; }
+  // One of NumPy's or TensorFlow's, as a .keras file has it; and its lists, or else this itself.
+  bool is_array() const;
+  const Config& elements() const;
 
   bool flag(bool usual = false) const;
   double real() const;

@@ -41,8 +41,7 @@ Signals category_encoding(Call& call) {
 
 Signals discretisation(Call& call) {
   call.ignore("num_bins epsilon");
-  const Config& given = call["bin_boundaries"];
-  const Config& list = given.is_object() ? given["config"]["value"] : given;
+  const Config& list = call["bin_boundaries"].elements();
   if (!list.is_list()) Call::unsupported("it has not been adapted");
   Floats boundaries;
   for (const Config& boundary : list.items) boundaries.push_back(static_cast<float>(boundary.real()));
@@ -86,8 +85,7 @@ Tensor tensor_of(const Strings& tokens, DType dtype, Ints shape) {
 
 void read_tokens(const Call& call, Vocabulary& vocabulary) {
   call.ignore("has_input_vocabulary encoding vocabulary_dtype");
-  const Config& given = call["vocabulary"];
-  const Config& list = given.is_object() ? given["config"]["value"] : given;
+  const Config& list = call["vocabulary"].elements();
   Strings& tokens = vocabulary.tokens;
   if (list.is_list()) {
     for (const Config& token : list.items) tokens.push_back(token_of(token));
