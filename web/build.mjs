@@ -4,6 +4,7 @@ import { cp, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { bundle, root, web } from './tools/bundle.mjs';
 import { licences } from './tools/licences.mjs';
+import { tarball } from './tools/tarball.mjs';
 
 const site = path.join(root, 'dist', 'site');
 // Other sites load it, so it is the one script whose name does not follow its contents.
@@ -37,8 +38,8 @@ async function page(parts) {
   return template.replace(/(?:<!-- )?\{\{(\w+)\}\}(?: -->)?/g, (_, /** @type {keyof parts} */ name) => parts[name]);
 }
 
-/** @returns {Promise<import('esbuild').Metafile>} */
-async function buildHosted() {
+/** @param {string} packageDigest */
+async function buildHosted(packageDigest) {
   /** @type {import('esbuild').BuildOptions} */
   const common = {
     outdir: site,
@@ -57,7 +58,7 @@ async function buildHosted() {
   });
   const built = { [CHECK_WORKER]: `./${path.basename(outputOf(worker.metafile, source))}` };
   const entryPoints = { 'assets/page': 'src/page/main.ts', 'assets/style': 'page.css', element: 'src/element.ts' };
-  const { metafile } = await bundle({ ...common, entryPoints }, 'beside', built);
+  const { metafile } = await bundle({ ...common, entryPoints, define: { PACKAGE_DIGEST: JSON.stringify(packageDigest) } }, 'beside', built);
   Object.assign(metafile.outputs, worker.metafile.outputs);
   await rename(path.join(site, outputOf(metafile, 'src/element.ts')), path.join(site, ELEMENT));
   const html = await page({
@@ -150,7 +151,9 @@ async function buildServiceWorker(metafile) {
 
 await rm(site, { recursive: true, force: true });
 await cp(path.join(web, 'public'), site, { recursive: true });
-const metafile = await buildHosted();
+const packed = await tarball();
+await writeFile(path.join(site, 'pb2onnx.tgz'), packed);
+const metafile = await buildHosted(createHash('sha256').update(packed).digest('hex').slice(0, 8));
 const notices = await licences(metafile);
 await writeFile(path.join(site, 'licences.txt'), notices);
 await buildSingleFile(notices);

@@ -20,3 +20,6 @@ declare module 'asset:*' {
 
 /** Whether this is the build for `file://`, which has no other file to load. */
 declare const SINGLE_FILE: boolean;
+
+/** Tells this build's pb2onnx.tgz from any other. */
+declare const PACKAGE_DIGEST: string;

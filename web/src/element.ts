@@ -1,12 +1,12 @@
 // <pb2onnx-converter>: takes models, converts them in turn, and shows each one's outcome.
-import { html, LitElement, nothing, unsafeCSS, type PropertyValues, type TemplateResult } from 'lit';
-import { keyed } from 'lit/directives/keyed.js';
+import { html, LitElement, nothing, render, unsafeCSS, type PropertyValues, type TemplateResult } from 'lit';
 import { preload } from 'pb2onnx';
-import type { Conversion, ConvertOptions, NamedFile, Source } from 'pb2onnx';
+import type { Conversion, ConvertOptions, NamedFile, Source, Target } from 'pb2onnx';
 import { carriesFiles, droppedFiles, pickedFiles } from './intake.js';
-import { Job } from './job.js';
-import { modelOf, modelsAmong, withWeights, type Model } from './models.js';
+import { ignore, type Job } from './job.js';
+import { modelOf, type Model } from './models.js';
 import { parseSettings, settingsFrom, type Settings } from './settings.js';
+import { Shelf } from './shelf.js';
 import base from './styles/base.css';
 import check from './styles/check.css';
 import log from './styles/log.css';
@@ -15,12 +15,10 @@ import result from './styles/result.css';
 import start from './styles/start.css';
 import { compactView } from './views/compact.js';
 import { saveAs } from './views/controls.js';
-import { announcement, jobView, queueView } from './views/job.js';
+import { announcement, jobView } from './views/job.js';
+import './views/queue.js';
 import { startView } from './views/start.js';
 import type { Actions } from './views/view.js';
-
-/** The outcome is shown in the element, so its own calls have no use for the rejection. */
-const ignore = (): void => {};
 
 export class ConverterElement extends LitElement {
   static override styles = [base, start, result, panels, check, log].map(unsafeCSS);
@@ -28,6 +26,7 @@ export class ConverterElement extends LitElement {
     src: { reflect: true },
     name: { reflect: true },
     options: { reflect: true },
+    target: { reflect: true },
     compact: { type: Boolean, reflect: true },
   };
 
@@ -37,24 +36,34 @@ export class ConverterElement extends LitElement {
   declare name: string | null | undefined;
   /** The options that each model starts with, as JSON. */
   declare options: string | null | undefined;
+  /** The runtime that each model is written for, unless `options` names one. */
+  declare target: Target | null | undefined;
   declare compact: boolean | undefined;
 
-  #jobs: Job[] = [];
-  #shown?: Job;
-  #lastTurn: Promise<unknown> = Promise.resolve();
-  #isDraggedOver = false;
+  readonly #shelf = new Shelf(
+    () => ({ ...(this.target && { target: this.target }), ...parseSettings(this.options ?? null) }),
+    (job) => this.#onChange(job),
+  );
+  /** The job of `src`, and the attributes that it stands for. */
+  #own: { job?: Job; key?: string } = {};
+  /** The jobs of `convert`. They replace each other, or a program's results would fill the memory. */
+  readonly #called = new WeakSet<Job>();
+  /** A job's view outlives a look at another, and so keeps what was typed and opened in it. */
+  readonly #views = new WeakMap<Job, HTMLElement>();
   /** Cancelling brings back an earlier outcome, which is no news. */
   readonly #announced = new WeakSet<object>();
+  #isDraggedOver = false;
 
   readonly #actions: Actions = {
     pick: (kind) => this.renderRoot.querySelector<HTMLInputElement>(`#${kind}`)?.click(),
-    show: (job) => this.#show(job),
+    show: (job) => this.#shelf.show(job),
+    remove: (job) => this.#shelf.remove(job),
+    add: (model) => void this.#shelf.start(this.#shelf.add(model)).catch(ignore),
     rerun: (job, settings) => {
-      this.#run(job, settings).catch(ignore);
+      this.#shelf.run(job, settings).catch(ignore);
       this.#revealHead();
     },
-    reset: () => this.#reset(),
-    start: () => (this.src ? this.#begin(this.#named(modelOf(this.src))) : this.#actions.pick('files')),
+    start: () => (this.src ? this.#startOwn(this.src) : this.#actions.pick('files')),
   };
 
   constructor() {
@@ -69,9 +78,25 @@ export class ConverterElement extends LitElement {
     source: Source,
     options?: Omit<ConvertOptions, 'onProgress' | 'signal' | 'output'>,
   ): Promise<Conversion> {
-    const model = this.#named(modelOf(source));
-    this.#makeRoom();
-    return this.#start(model, options);
+    return this.convertWatched(source, options);
+  }
+
+  /** @internal For the page in a frame. `watcher` also hears of what the user then does with the model. */
+  convertWatched(source: Source, options: Settings | undefined, watcher?: Job['watcher']): Promise<Conversion> {
+    this.#followAttributes();
+    const mayBeMended = (job: Job): boolean => Boolean(job.watcher) && job.outcome?.kind === 'refused';
+    const isSpent = (job: Job): boolean => (this.#called.has(job) || job === this.#own.job) && !mayBeMended(job);
+    for (const job of this.#shelf.jobs.filter((old) => !old.progress && isSpent(old))) this.#shelf.remove(job);
+    const job = this.#shelf.add(this.#named(modelOf(source)));
+    job.watcher = watcher;
+    this.#called.add(job);
+    return this.#shelf.start(job, () => settingsFrom(options ?? {}));
+  }
+
+  /** Takes files as a drop does: their models join the list. */
+  async add(files: NamedFile[] | Promise<NamedFile[]>): Promise<void> {
+    if (this.compact) for (const job of [...this.#shelf.jobs]) this.#shelf.remove(job);
+    await this.#shelf.take(files);
   }
 
   override connectedCallback(): void {
@@ -83,32 +108,49 @@ export class ConverterElement extends LitElement {
   override disconnectedCallback(): void {
     super.disconnectedCallback();
     // An element that is only being moved keeps its work.
-    queueMicrotask(() => this.isConnected || this.#jobs.forEach((job) => job.cancel()));
+    queueMicrotask(() => this.isConnected || this.#shelf.jobs.forEach((job) => job.cancel()));
   }
 
-  protected override willUpdate(changed: PropertyValues<this>): void {
-    const isOtherModel = this.src ? changed.has('src') || changed.has('options') : changed.get('src');
-    if (!isOtherModel) return;
-    this.#reset();
-    if (this.src && !this.compact) this.#actions.start();
+  protected override willUpdate(): void {
+    this.#followAttributes();
+  }
+
+  #followAttributes(): void {
+    const key = this.src ? JSON.stringify([this.src, this.options, this.target]) : undefined;
+    if (key === this.#own.key) return;
+    if (this.#own.job) this.#shelf.remove(this.#own.job);
+    this.#own = { key };
+    if (this.src && !this.compact) this.#startOwn(this.src);
+  }
+
+  #startOwn(src: string): void {
+    if (this.#own.job) this.#shelf.remove(this.#own.job);
+    this.#own.job = this.#shelf.add(this.#named(modelOf(src)));
+    this.#shelf.start(this.#own.job).catch(ignore);
   }
 
   protected override render(): TemplateResult {
-    const take = (event: Event): void => this.#take(pickedFiles(event.target as HTMLInputElement));
+    const take = (event: Event): void => void this.add(pickedFiles(event.target as HTMLInputElement));
     return html`
       <input id="files" type="file" multiple hidden @change=${take} />
       <input id="folder" type="file" webkitdirectory hidden @change=${take} />
-      <p class="unseen" role="status">${announcement(this.#shown)}</p>
+      <p class="unseen" role="status">${announcement(this.#shelf.shown)}</p>
       <div class="frame ${this.#isDraggedOver ? 'dragged-over' : ''}" tabindex="-1">${this.#view()}</div>
     `;
   }
 
   #view(): unknown {
-    const job = this.#shown;
-    if (this.compact) return compactView(job, Boolean(this.src), this.#actions);
-    if (!job) return startView(this.#actions);
-    const queue = this.#jobs.length > 1 ? queueView(this.#jobs, job, this.#actions) : nothing;
-    return html`<div class="stack">${queue}${keyed(job, jobView(job, this.#actions))}</div>`;
+    const { jobs, shown } = this.#shelf;
+    if (this.compact) return compactView(shown, Boolean(this.src), this.#actions);
+    const queue = html`<pb2onnx-queue .jobs=${[...jobs]} .shown=${shown} .actions=${this.#actions}></pb2onnx-queue>`;
+    return html`${jobs.length > (shown ? 1 : 0) ? queue : nothing}${shown ? this.#viewOf(shown) : startView(this.#actions)}`;
+  }
+
+  #viewOf(job: Job): HTMLElement {
+    const view = this.#views.get(job) ?? Object.assign(document.createElement('div'), { className: 'stack' });
+    this.#views.set(job, view);
+    render(jobView(job, this.#actions), view);
+    return view;
   }
 
   /** The control that had the focus may have gone with its view: don't leave a keyboard user at the page's top. */
@@ -127,7 +169,7 @@ export class ConverterElement extends LitElement {
   }
 
   #named(model: Model): Model {
-    return this.name ? { ...model, stem: this.name.replace(/\.onnx$/, '') } : model;
+    return this.name ? { ...model, stem: this.name.replace(/\.onnx$/, ''), isNamed: true } : model;
   }
 
   #onDrag(event: DragEvent, isOver: boolean): void {
@@ -140,73 +182,13 @@ export class ConverterElement extends LitElement {
   #onDrop(event: DragEvent): void {
     if (this.compact || !event.dataTransfer || !carriesFiles(event)) return;
     this.#onDrag(event, false);
-    droppedFiles(event.dataTransfer).then(
-      (files) => this.#take(files),
-      (error) => this.#add({ path: 'The dropped folder', stem: 'model', source: [] }).refuse(error),
-    );
+    void this.add(droppedFiles(event.dataTransfer));
   }
 
-  #take(files: NamedFile[]): void {
-    const waiting = this.#shown;
-    const lacksWeights =
-      waiting?.outcome?.kind === 'refused' && waiting.outcome.problems.some(({ code }) => code === 'missing-variables');
-    const completed = lacksWeights && withWeights(waiting.model, files);
-    if (completed) {
-      this.#jobs = this.#jobs.filter((job) => job !== waiting);
-      this.#shown = undefined;
-      this.#start(completed, waiting.settings).catch(ignore);
-    } else if (files.length) {
-      this.#begin(...modelsAmong(files));
-    }
-  }
-
-  #begin(...models: Model[]): void {
-    this.#makeRoom();
-    for (const model of models) this.#start(model).catch(ignore);
-  }
-
-  /** New models replace finished ones, and wait behind those still at work. */
-  #makeRoom(): void {
-    if (!this.#jobs.some((job) => job.progress)) this.#reset();
-  }
-
-  #add(model: Model): Job {
-    const job = new Job(model, (changed) => this.#onChange(changed));
-    this.#jobs.push(job);
-    this.#show(this.#shown ?? job);
-    return job;
-  }
-
-  async #start(model: Model, options?: unknown): Promise<Conversion> {
-    const job = this.#add(model);
-    let settings: Settings;
-    try {
-      settings = { ...parseSettings(this.options ?? null), ...settingsFrom(options ?? {}) };
-    } catch (error) {
-      job.refuse(error);
-      throw error;
-    }
-    return this.#run(job, settings);
-  }
-
-  #run(job: Job, settings: Settings): Promise<Conversion> {
-    const conversion = job.run(settings, this.#lastTurn);
-    this.#lastTurn = conversion.catch(ignore);
-    return conversion;
-  }
-
-  #show(job: Job | undefined): void {
-    this.#shown = job;
+  #onChange(job?: Job): void {
     this.requestUpdate();
-  }
-
-  #reset(): void {
-    for (const job of this.#jobs.splice(0)) job.dispose();
-    this.#show(undefined);
-  }
-
-  #onChange({ progress, outcome, fileName: name }: Job): void {
-    this.requestUpdate();
+    if (!job || job.isStalled) return;
+    const { progress, outcome, fileName: name } = job;
     if (typeof progress === 'object') this.#emit('progress', { name, ...progress });
     if (progress || !outcome || this.#announced.has(outcome)) return;
     this.#announced.add(outcome);

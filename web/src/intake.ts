@@ -1,5 +1,5 @@
 // Gets files from the user: by a drop, or by a picker.
-import type { NamedFile } from 'pb2onnx';
+import { ConversionError, type NamedFile } from 'pb2onnx';
 import { namedFile } from './models.js';
 
 async function filesUnder(entry: FileSystemEntry): Promise<NamedFile[]> {
@@ -24,7 +24,12 @@ export async function droppedFiles(transfer: DataTransfer): Promise<NamedFile[]>
     if (entry?.isDirectory) return filesUnder(entry);
     return file ? [namedFile(file)] : [];
   });
-  return (await Promise.all(lists)).flat();
+  const found = await Promise.all(lists).catch((error: unknown) => {
+    if (!(error instanceof DOMException)) throw error;
+    const message = `The folder cannot be read: ${error.message}`;
+    throw new ConversionError([{ code: 'cannot-read', message, hint: 'Choose it with the button, or zip it.' }]);
+  });
+  return found.flat();
 }
 
 export const carriesFiles = (event: DragEvent): boolean => event.dataTransfer?.types.includes('Files') ?? false;

@@ -1,12 +1,12 @@
 // One model's life in the page: waiting, converting, its outcome, and converting again with other settings.
 import { ConversionError, convert, download, inspect } from 'pb2onnx';
 import type { Conversion, Inspection, Problem, Progress, Source } from 'pb2onnx';
-import type { Model } from './models.js';
+import { isAddress, stemOf, type Model } from './models.js';
 import type { Settings } from './settings.js';
 
 export interface Download {
   name: string;
-  bytes: number;
+  data: Blob;
   address: string;
 }
 
@@ -26,16 +26,28 @@ export function problemsOf(error: unknown): readonly Problem[] {
   if (error instanceof DOMException && error.name === 'AbortError') {
     return [{ code: 'cancelled', message: 'The conversion was cancelled.' }];
   }
-  const code = error instanceof TypeError || error instanceof RangeError ? 'invalid-option' : 'internal-error';
-  return [{ code, message: error instanceof Error ? error.message : String(error) }];
+  const hint = 'This is a fault of pb2onnx and not of the model. Please report it.';
+  return [{ code: 'internal-error', message: error instanceof Error ? error.message : String(error), hint }];
 }
+
+/** For a conversion whose outcome is shown, so that its rejection is of no further use. */
+export const ignore = (): void => {};
+
+/** A download that brings nothing for this long is said to have stalled. */
+export const STALL_SECONDS = 10;
 
 const offer = (name: string, data: Blob): Download => ({
   name,
-  bytes: data.size,
+  data,
   // Without a type some browsers add an extension of their own.
   address: URL.createObjectURL(data.slice(0, data.size, 'application/octet-stream')),
 });
+
+function converted(fileName: string, conversion: Conversion, milliseconds: number): Converted {
+  const { model, externalData, state = [] } = conversion;
+  const companions = [...(externalData ? [externalData] : []), ...state].map(({ name, data }) => offer(name, data));
+  return { kind: 'converted', conversion, milliseconds, onnx: offer(fileName, model!), companions };
+}
 
 export class Job {
   /** Those that led to `outcome`. */
@@ -43,20 +55,48 @@ export class Job {
   outcome?: Outcome;
   /** Set while there is work to do. */
   progress?: Progress | 'waiting';
-  /** The model's source, or its files once an address has been downloaded. */
-  source: Source;
+  isStalled = false;
+  /** What the form holds, where it has been opened since the last conversion. */
+  draft?: Settings;
+  /** Hears of each change, the user's own conversions included. */
+  watcher?: (job: Job) => void;
+  #model: Model;
+  #downloaded?: Source;
+  #stallTimer?: ReturnType<typeof setTimeout>;
   #controller?: AbortController;
   #inspection?: { key: string; result: Promise<Inspection> };
 
   constructor(
-    readonly model: Model,
+    model: Model,
     private readonly onChange: (job: Job) => void,
   ) {
-    this.source = model.source;
+    this.#model = model;
+  }
+
+  get model(): Model {
+    return this.#model;
+  }
+
+  set model(model: Model) {
+    [this.#model, this.#downloaded, this.#inspection] = [model, undefined, undefined];
+  }
+
+  /** The model's source, or its files once an address has been downloaded. */
+  get source(): Source {
+    return this.#downloaded ?? this.#model.source;
+  }
+
+  /** What a click builds on, so that nothing typed is lost. */
+  get wanted(): Settings {
+    return this.draft ?? this.settings;
+  }
+
+  get stem(): string {
+    return this.#stemWith(this.settings);
   }
 
   get fileName(): string {
-    return `${this.model.stem}.onnx`;
+    return `${this.stem}.onnx`;
   }
 
   /** Converts once `turn` has come. Rejects as `convert` does. */
@@ -65,23 +105,21 @@ export class Job {
     const { signal } = (this.#controller = new AbortController());
     const onProgress = (progress: Progress | 'waiting'): void => {
       if (signal.aborted) return;
-      this.progress = progress;
-      this.onChange(this);
+      this.#tell(progress);
     };
     if (!this.outcome) this.settings = settings;
     try {
       onProgress('waiting');
       await turn;
       signal.throwIfAborted();
-      if (typeof this.source === 'string' || this.source instanceof URL) {
-        this.source = await download(this.source, { onProgress, signal });
-      }
+      if (isAddress(this.source)) this.#downloaded = await download(this.source, { onProgress, signal });
       onProgress({ stage: 'read', done: 0, total: 0 });
       const start = performance.now();
-      const options = { externalDataName: `${this.fileName}.data`, ...settings, onProgress, signal };
+      const fileName = `${this.#stemWith(settings)}.onnx`;
+      const options = { externalDataName: `${fileName}.data`, ...settings, onProgress, signal };
       const conversion = await convert(this.source, options);
       signal.throwIfAborted();
-      this.#finish(settings, this.#converted(conversion, performance.now() - start));
+      this.#finish(settings, converted(fileName, conversion, performance.now() - start));
       return conversion;
     } catch (error) {
       if (!signal.aborted) this.refuse(error, settings);
@@ -97,12 +135,12 @@ export class Job {
   cancel(): void {
     if (!this.progress) return;
     this.#controller?.abort();
-    this.progress = undefined;
     this.outcome ??= { kind: 'cancelled' };
-    this.onChange(this);
+    this.#tell(undefined);
   }
 
   dispose(): void {
+    clearTimeout(this.#stallTimer);
     this.#controller?.abort();
     this.#release();
   }
@@ -116,19 +154,28 @@ export class Job {
     return this.#inspection.result;
   }
 
-  #converted(conversion: Conversion, milliseconds: number): Converted {
-    const { model, externalData, state = [] } = conversion;
-    if (!model) throw new Error('The converter returned no model.');
-    const companions = [...(externalData ? [externalData] : []), ...state].map(({ name, data }) => offer(name, data));
-    return { kind: 'converted', conversion, milliseconds, onnx: offer(this.fileName, model), companions };
+  /** One of several in an archive is named after itself. */
+  #stemWith({ model }: Settings): string {
+    const { stem, isNamed } = this.#model;
+    return typeof model === 'string' && !isNamed ? stemOf(model, stem) : stem;
   }
 
   #finish(settings: Settings, outcome: Outcome): void {
     this.#release();
     this.settings = settings;
     this.outcome = outcome;
-    this.progress = undefined;
+    this.draft = undefined;
+    this.#tell(undefined);
+  }
+
+  #tell(progress: Job['progress'], isStalled = false): void {
+    clearTimeout(this.#stallTimer);
+    [this.progress, this.isStalled] = [progress, isStalled];
+    if (typeof progress === 'object' && progress.stage === 'download' && !isStalled) {
+      this.#stallTimer = setTimeout(() => this.#tell(progress, true), 1000 * STALL_SECONDS);
+    }
     this.onChange(this);
+    this.watcher?.(this);
   }
 
   #release(): void {

@@ -1,87 +1,113 @@
-// Sorts what the user hands over into models. Names only say which files belong together: the package judges content.
-import type { NamedFile, Source } from 'pb2onnx';
+// What the user hands over, as models. The package says which files belong together.
+import { findModels } from 'pb2onnx';
+import type { FoundModel, NamedFile, Source } from 'pb2onnx';
 
 export interface Model {
   /** The file, folder or address, as the command line would take it. */
   path: string;
   /** The name of the download, without its extension. */
   stem: string;
+  /** Whether the host page chose that name. */
+  isNamed?: boolean;
   source: Source;
   /** Where the source is a list of files. */
   files?: NamedFile[];
+  /** A graph that waits for its weights, or weights that wait for their graph. */
+  isPart?: boolean;
+  /** Its weights came apart from its graph, and so may be another model's. */
+  wasJoined?: boolean;
+  /** Files of the same folder that belong to none of the models that were found in it. */
+  rest?: NamedFile[];
 }
 
-const WEIGHTS = /\.(index|data-\d+-of-\d+)$/;
-const SAVED_GRAPH = /^saved_model\.pb(txt)?$/;
-const SAVED_MODEL_PART =
-  /^(saved_model\.pb(txt)?|fingerprint\.pb|keras_metadata\.pb|variables\.[^/]+|(variables|assets(\.extra)?)\/.+)$/;
-const CHECKPOINT_PART = /^([^/]+)\.(meta|index|data-\d+-of-\d+)$/;
-const COMPANION = /^(\..*|checkpoint|licen[cs]e|readme|[^/]*\.(txt|md|csv|config|ya?ml|png|jpe?g))$/i;
-const EXTENSIONS = /(\.(pb|pbtxt|meta|ckpt|zip|tar|gz|tgz))+$/i;
+const SAVED_GRAPH = /^saved_model\.pb(txt)?$|^model\.json$/;
+const EXTENSIONS = /(\.(pb|pbtxt|meta|ckpt|tflite|task|h5|hdf5|keras|json|zip|tar|gz|tgz))+$/i;
 
-function stemOf(path: string): string {
+/** For a model whose files are not at hand: one at an address, or in an archive. */
+export function stemOf(path: string, otherwise = 'model'): string {
   const telling = path.split(/[/\\]/).filter((part) => part && !SAVED_GRAPH.test(part) && !/^\d+$/.test(part));
   const stem = (telling.at(-1) ?? '').replace(EXTENSIONS, '');
-  return stem.replace(/[\p{C}<>:"|?*]/gu, '_').replace(/^\.+/, '') || 'model';
+  return stem.replace(/[\p{C}<>:"|?*]/gu, '_').replace(/^\.+/, '') || otherwise;
 }
 
 function nameInAddress(address: string): string {
+  if (!URL.canParse(address, document.baseURI)) return ''; // the package explains a bad address
+  const { pathname } = new URL(address, document.baseURI);
   try {
-    return decodeURIComponent(new URL(address, document.baseURI).pathname);
-  } catch {
-    return ''; // the package explains a bad address
+    return decodeURIComponent(pathname);
+  } catch (error) {
+    if (error instanceof URIError) return pathname;
+    throw error;
   }
 }
 
 export const namedFile = (file: File): NamedFile => ({ path: file.webkitRelativePath || file.name, data: file });
 
-/** A SavedModel's weights, picked from inside their folder, have lost its name. */
-const restoreFolder = (file: NamedFile): NamedFile =>
-  /^variables\.[^/]+$/.test(file.path) ? { ...file, path: `variables/${file.path}` } : file;
+export const isAddress = (source: Source): source is string | URL => typeof source === 'string' || source instanceof URL;
 
 function modelOfFiles(files: NamedFile[]): Model {
-  const graph = files.find(({ path }) => SAVED_GRAPH.test(path) || /^[^/]+\.meta$/.test(path)) ?? files[0];
-  const path = graph?.path.split('/')[0] ?? '';
-  return { path, stem: stemOf(path), source: files, files };
+  const path = files[0]?.path.split('/')[0] ?? '';
+  const graph = files.find((file) => SAVED_GRAPH.test(file.path));
+  return { path: graph?.path ?? path, stem: stemOf(graph?.path ?? path), source: files, files };
 }
 
 /** The one model that a program names. */
 export function modelOf(source: Source): Model {
-  if (typeof source === 'string' || source instanceof URL) {
-    const path = String(source);
+  if (isAddress(source)) {
+    const path = URL.canParse(source, document.baseURI) ? new URL(source, document.baseURI).href : String(source);
     return { path, stem: stemOf(nameInAddress(path)), source };
   }
   if (source instanceof File) return modelOfFiles([namedFile(source)]);
-  if (source instanceof Blob || source instanceof ArrayBuffer || source instanceof Uint8Array) {
-    return { path: 'model.pb', stem: 'model', source };
+  if (source instanceof Blob || source instanceof ArrayBuffer || ArrayBuffer.isView(source)) {
+    return { path: 'model.pb', stem: 'model', source, files: [{ path: 'model.pb', data: source }] };
   }
   return modelOfFiles([...source].map((file) => (file instanceof File ? namedFile(file) : file)));
 }
 
-/** The independent models among files that a user dropped together. */
-export function modelsAmong(files: NamedFile[]): Model[] {
-  const wanted = files.filter(({ path }) => !COMPANION.test(path));
-  const groups = new Map<string, NamedFile[]>();
-  for (const file of (wanted.length ? wanted : files).map(restoreFolder)) {
-    const key = SAVED_MODEL_PART.test(file.path)
-      ? 'saved'
-      : (CHECKPOINT_PART.exec(file.path)?.[1]?.concat('/checkpoint') ?? file.path.replace(/\/.*/s, '/'));
-    const group = groups.get(key) ?? [];
-    group.push(file);
-    groups.set(key, group);
+const foundModel = ({ path, name, files, lacks }: FoundModel): Model => ({
+  path,
+  stem: name,
+  source: files,
+  files,
+  isPart: lacks.length > 0,
+});
+
+const outside = (files: NamedFile[], claimed: NamedFile[]): NamedFile[] => {
+  const taken = new Set(claimed.map(({ data }) => data));
+  return files.filter(({ data }) => !taken.has(data));
+};
+
+const folderOf = (path: string): string => path.slice(0, path.indexOf('/') + 1);
+
+/** The models among files that a user dropped together. Weights that came alone count as one. */
+export async function modelsAmong(files: NamedFile[]): Promise<Model[]> {
+  const { models, weights } = await findModels(files);
+  if (weights.length && !models.some(({ format }) => format)) {
+    const archives = outside(files, weights).length ? models.map(foundModel) : [];
+    return [...archives, { ...modelOfFiles(weights), isPart: true }];
   }
-  return [...groups.values()].map(modelOfFiles);
+  const rest = outside(files, models.flatMap((model) => model.files));
+  return models.map((model) => ({
+    ...foundModel(model),
+    rest: rest.filter(({ path }) => folderOf(path) === folderOf(model.path)),
+  }));
 }
 
-/** The model with its missing weights, if `added` is nothing but weights. */
-export function withWeights(model: Model, added: NamedFile[]): Model | undefined {
-  const parts = added.filter(({ path }) => !COMPANION.test(path.replace(/.*\//s, '')));
-  const graph = model.files?.find(({ path }) => /(^|\/)saved_model\.pb(txt)?$|\.meta$/.test(path)) ?? model.files?.[0];
-  if (!graph || !parts.length || !parts.every(({ path }) => WEIGHTS.test(path))) return undefined;
-  const folder = graph.path.replace(/[^/]*$/, '');
-  const weights = parts
-    .map((file) => restoreFolder({ ...file, path: file.path.replace(/.*\//s, '') }))
-    .map((file) => ({ ...file, path: folder + file.path }));
-  const files = [...new Map([...(model.files ?? []), ...weights].map((file) => [file.path, file])).values()];
-  return { ...model, source: files, files };
+/** The next models of a model's folder, such as the checkpoint beside a frozen graph. Each leads on to the others. */
+export async function modelsBeside({ rest = [] }: Model): Promise<Model[]> {
+  if (!rest.length) return [];
+  const { models } = await findModels(rest);
+  const others = outside(rest, models.flatMap((model) => model.files));
+  return models.filter(({ format }) => format).map((model) => ({ ...foundModel(model), rest: others }));
+}
+
+/** The one model that two drops make, if they make one. */
+export async function joined(earlier: Model, later: Model): Promise<Model | undefined> {
+  if (!earlier.files || !later.files) return undefined;
+  const { models } = await findModels([...earlier.files, ...later.files]);
+  const [model] = models;
+  if (models.length !== 1 || !model?.format) return undefined;
+  const takesFrom = (files: NamedFile[]): boolean => outside(files, model.files).length < files.length;
+  if (!takesFrom(earlier.files) || !takesFrom(later.files)) return undefined;
+  return { ...foundModel(model), wasJoined: true, ...(earlier.isNamed && { stem: earlier.stem, isNamed: true }) };
 }

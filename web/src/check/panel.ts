@@ -12,15 +12,17 @@ import { resultView } from './result.js';
 const STAGES: Record<CheckStage, string> = {
   load: 'Loading the two runtimes…',
   onnx: 'Running the ONNX model…',
-  reference: 'Running the original graph…',
+  reference: 'Running the original…',
   locate: 'Looking for the first tensor that differs…',
 };
 
 class CheckPanel extends Part {
-  static override properties = { outcome: { attribute: false }, stage: { state: true }, result: { state: true } };
+  static override properties = { outcome: { attribute: false }, stage: { state: true }, share: { state: true }, result: { state: true } };
   declare job: Job;
   declare outcome: Converted;
   declare private stage?: CheckStage;
+  /** Of the original's run. */
+  declare private share?: number;
   /** Or why there is none. */
   declare private result?: CheckResult | string;
   #controller?: AbortController;
@@ -69,15 +71,18 @@ class CheckPanel extends Part {
   async #start(): Promise<void> {
     this.#cancel();
     const { signal } = (this.#controller = new AbortController());
-    const onStage = (stage: CheckStage): void => void (signal.aborted || (this.stage = stage));
+    const onStage = (stage: CheckStage): void => {
+      if (!signal.aborted) [this.stage, this.share] = [stage, undefined];
+    };
+    const onNodes = (done: number, total: number): void => void (signal.aborted || (this.share = done / total));
     this.result = undefined;
     onStage('load');
-    const options = { ...this.job.settings, runtimeWasm: new URL(runtimeWasm, import.meta.url), onStage, signal };
+    const options = { ...this.job.settings, runtimeWasm: new URL(runtimeWasm, import.meta.url), onStage, onNodes, signal };
     const result = await this.#choices()
       .then((choices) => check(this.job.source, this.outcome.conversion, { ...options, ...choices }))
       .catch((error: unknown) =>
         problemsOf(error)
-          .map(({ message }) => message)
+          .flatMap(({ message, hint }) => [message, hint ?? []].flat())
           .join(' '),
       );
     if (!signal.aborted) [this.result, this.stage] = [result, undefined];
@@ -92,9 +97,9 @@ class CheckPanel extends Part {
     };
     return html`<div class="check">
       <p class="muted">
-        TensorFlow.js runs the original graph and ONNX Runtime Web the converted one, with the same inputs, on this
-        machine.
+        The original and the converted model each run on their own runtime, with the same inputs, on this machine.
       </p>
+      ${stage ? html`<progress aria-label=${STAGES[stage]} value=${this.share ?? nothing}></progress>` : nothing}
       <div role="status">
         ${stage ? html`<p class="verdict">${icon('spinner')}${STAGES[stage]}</p>` : nothing}
         ${typeof result === 'string' ? html`<p class="verdict unchecked">${icon('warning')}${result}</p>` : result && resultView(result)}

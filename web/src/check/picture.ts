@@ -1,6 +1,7 @@
 // A picture as the values of an image input.
-import type { TensorInfo } from 'pb2onnx';
+import type { Size, TensorInfo } from 'pb2onnx';
 import type { Values } from 'pb2onnx/check';
+import { invalidOption } from '../settings.js';
 
 export const PIXEL_RANGES = [
   [0, 1],
@@ -8,20 +9,27 @@ export const PIXEL_RANGES = [
   [0, 255],
 ] as const;
 
-/** The reference runs in plain JavaScript, and would take minutes on a photograph. */
-const LONGEST_SIDE = 256;
+/** The reference would take minutes on a photograph. */
+const LONGEST_SIDE = 512;
 
 const isColour = (size: unknown): boolean => size === 1 || size === 3 || size === 4;
 
-export const isImage = ({ shape, type }: TensorInfo): boolean =>
-  type !== 'string' &&
-  (shape?.length === 3 || shape?.length === 4) &&
-  (isColour(shape.at(-1)) || (isColour(shape.at(-3)) && shape.length === 4));
+/** Its shape, with the channels that the graph needs where the shape leaves them open; none if it is no image. */
+function imageShape({ shape, type, exampleShape }: TensorInfo): Size[] | undefined {
+  if (type === 'string' || (shape?.length !== 3 && shape?.length !== 4)) return undefined;
+  if (isColour(shape.at(-1)) || (isColour(shape.at(-3)) && shape.length === 4)) return shape;
+  const needed = exampleShape?.at(-1);
+  return typeof shape.at(-1) === 'string' ? shape.with(-1, isColour(needed) ? needed! : 3) : undefined;
+}
+
+export const isImage = (input: TensorInfo): boolean => Boolean(imageShape(input));
 
 export async function pictureValues(file: Blob, input: TensorInfo, range: number): Promise<Values> {
-  if (!isImage(input)) throw new Error(`${input.name} does not have the shape of an image.`);
-  const picture = await createImageBitmap(file);
-  const declared = input.shape!;
+  const declared = imageShape(input);
+  if (!declared) throw invalidOption(`${input.name} does not have the shape of an image.`);
+  const picture = await createImageBitmap(file).catch(() => {
+    throw invalidOption(`The browser cannot read the picture for ${input.name}.`);
+  });
   const isPlanar = !isColour(declared.at(-1));
   const shrink = Math.min(1, LONGEST_SIDE / Math.max(picture.width, picture.height));
   const [rows, columns] = [picture.height, picture.width].map((side) => Math.ceil(side * shrink));

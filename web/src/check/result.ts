@@ -16,7 +16,7 @@ function plot({ name, points }: OutputCheck): TemplateResult | typeof nothing {
   const [low, high] = [Math.min(...points.flat()), Math.max(...points.flat())];
   const place = (value: number): number => 6 + (high > low ? (88 * (value - low)) / (high - low) : 44);
   return html`<figure class="plot">
-    <svg viewBox="0 0 100 100" role="img" aria-label="${name}: ONNX Runtime's values against TensorFlow.js's">
+    <svg viewBox="0 0 100 100" role="img" aria-label="${name}: ONNX Runtime's values against the original's">
       <path d="M0 100L100 0" />
       ${points.map(([expected, actual]) => svg`<circle cx=${place(expected)} cy=${100 - place(actual)} r="1.6" />`)}
     </svg>
@@ -25,12 +25,14 @@ function plot({ name, points }: OutputCheck): TemplateResult | typeof nothing {
 }
 
 function outputView(output: OutputCheck): TemplateResult {
-  const { name, verdict, reason, absolute, relative = 0 } = output;
+  const { name, verdict, reason, detail, moved, absolute, relative = 0 } = output;
   return html`<li class=${verdict}>
     ${plot(output)}
     <div>
       <p class="mono">${name}</p>
       <p><strong>${VERDICTS[verdict][0]}</strong>${reason ? `: ${reason}.` : ''}</p>
+      ${moved === undefined ? nothing : html`<p>The smaller weights move it by up to ${Number((100 * moved).toPrecision(2))}%.</p>`}
+      ${detail ? html`<details class="muted"><summary>The runtime's own words</summary>${detail}</details>` : nothing}
       ${absolute === undefined ? nothing : html`<p class="muted">Largest difference ${figure(absolute)}, relative ${figure(relative)}</p>`}
     </div>
   </li>`;

@@ -1,8 +1,8 @@
 // In an iframe: takes a model from the parent by postMessage, and answers the origin that asked and no other.
-import type { NamedFile, Progress, Source } from 'pb2onnx';
+import type { NamedFile, Source } from 'pb2onnx';
 import type { ConverterElement } from '../element.js';
-import { problemsOf } from '../job.js';
-import { settingsFrom } from '../settings.js';
+import { problemsOf, type Job, type Outcome } from '../job.js';
+import { invalidOption, settingsFrom } from '../settings.js';
 
 interface Request {
   type?: unknown;
@@ -21,7 +21,7 @@ const isFile = (value: Partial<NamedFile> | null): boolean =>
 function sourceFrom(value: unknown): Source {
   if (isBytes(value)) return value;
   if (Array.isArray(value) && value.every(isFile)) return value as NamedFile[];
-  throw new TypeError('The source must be a File, a Blob, bytes, or a list of files.');
+  throw invalidOption('The source must be a File, a Blob, bytes, or a list of files.');
 }
 
 export function serveParent(converter: ConverterElement): void {
@@ -30,17 +30,19 @@ export function serveParent(converter: ConverterElement): void {
   async function answer({ id, source, options = {} }: Request, origin: string): Promise<void> {
     const reply = (kind: string, content: object): void =>
       window.parent.postMessage({ type: `pb2onnx-${kind}`, id, ...content }, origin);
-    const onProgress = (event: Event): void => {
-      const { stage, done, total } = (event as CustomEvent<Progress>).detail;
-      reply('progress', { stage, done, total });
+    let told: Outcome | undefined;
+    // The user may mend a refused model, or choose other options, long after the first answer.
+    const watcher = ({ progress, outcome, isStalled }: Job): void => {
+      if (typeof progress === 'object' && !isStalled) reply('progress', progress);
+      if (progress || outcome === told || outcome?.kind === 'cancelled') return;
+      told = outcome;
+      if (outcome?.kind === 'converted') reply('converted', outcome.conversion);
+      else reply('refused', { problems: outcome?.problems });
     };
-    converter.addEventListener('pb2onnx-progress', onProgress);
     try {
-      reply('converted', await converter.convert(sourceFrom(source), settingsFrom(options)));
+      await converter.convertWatched(sourceFrom(source), settingsFrom(options), watcher);
     } catch (error) {
-      reply('refused', { problems: problemsOf(error) });
-    } finally {
-      converter.removeEventListener('pb2onnx-progress', onProgress);
+      if (!told) reply('refused', { problems: problemsOf(error) });
     }
   }
 

@@ -4,7 +4,7 @@ import '../element.js';
 import type { ConverterElement } from '../element.js';
 import { carriesFiles } from '../intake.js';
 import { serveParent } from './frame.js';
-import { workOffline } from './offline.js';
+import { offerSingleFile, workOffline } from './offline.js';
 import { offerSamples } from './samples.js';
 
 function part<T extends HTMLElement>(selector: string): T {
@@ -30,6 +30,13 @@ function takeDropsAnywhere(converter: ConverterElement): void {
   }
 }
 
+/** A link is converted by a page of its own, which may reach other sites. */
+function takeLinks(form: HTMLFormElement, options: string | null): void {
+  if (options) form.append(Object.assign(document.createElement('input'), { type: 'hidden', name: 'options', value: options }));
+  // Leaving this one would lose its results.
+  document.addEventListener('pb2onnx-converted', () => (form.target = '_blank'));
+}
+
 const converter = part<ConverterElement>('pb2onnx-converter');
 const parameters = new URLSearchParams(location.search);
 const address = SINGLE_FILE ? null : parameters.get('url');
@@ -40,6 +47,7 @@ converter.src = address;
 part('#version').textContent = version;
 offerSamples(part('#samples'), converter);
 takeDropsAnywhere(converter);
+takeLinks(part('#address'), converter.options);
 if (window.parent !== window) {
   document.documentElement.classList.add('framed');
   serveParent(converter);
@@ -48,6 +56,7 @@ if (SINGLE_FILE) {
   for (const element of document.querySelectorAll('[data-hosted]')) element.remove();
   part<HTMLAnchorElement>('#licences').download = 'licences.txt';
 } else {
+  offerSingleFile(part('#single-file'), part('#unsaved'));
   // Without a service worker, as on plain http, the page works all the same while it is online.
   workOffline(part('#offline'), part('#update')).catch(() => {});
 }

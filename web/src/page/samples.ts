@@ -55,8 +55,7 @@ export function offerSamples(container: HTMLElement, converter: ConverterElement
   async function open(sample: Sample): Promise<void> {
     const files = await Promise.all(Object.entries(sample.files).map(load)).catch(() => undefined);
     draw(files ? undefined : sample);
-    // The converter shows a refusal itself.
-    if (files) await converter.convert(files).catch(() => {});
+    if (files) await converter.add(files);
   }
   draw();
 }

@@ -39,10 +39,34 @@ async function newestWith(address: string): Promise<string | undefined> {
   return undefined;
 }
 
+/** An asset's address without the part that follows its contents. */
+const roleOf = (address: string): string => address.replace(/(-[A-Z\d]{8})+(?=\.[^/]*$)/, '');
+
+/** What worked offline before an update, such as the check, still does. The rest of the update does not depend on it. */
+async function keepWhatWasUsed(cache: Cache): Promise<void> {
+  const requests = await Promise.all((await versions()).map(async (name) => (await caches.open(name)).keys()));
+  const used = new Set(requests.flat().map(({ url }) => roleOf(url)));
+  const keep = async (address: string): Promise<void> => {
+    const response = (isAsset(address) && (await caches.match(address, { ignoreVary: true }))) || (await fetchOwn(address));
+    if (response.ok) await cache.put(address, response);
+  };
+  const wanted = SITE.later.map((file) => scope + file).filter((address) => used.has(roleOf(address)));
+  await Promise.allSettled(wanted.map(keep));
+}
+
+/** Some hosts send page.html on to page. A browser opens no response that has been redirected, so this passes it on. */
+async function fetchOwn(address: string): Promise<Response> {
+  const response = await fetch(fresh(address));
+  if (!response.redirected) return response;
+  const isSameFile = `${response.url.replace(/\/$/, '')}.html` === address;
+  return isSameFile ? new Response(response.body, response) : Response.redirect(response.url);
+}
+
 async function install(): Promise<void> {
   // The time makes a version that is published again the newest. `addAll` keeps all of the files or none.
   const cache = await caches.open(`${family}${SITE.version} ${Date.now()}`);
   await cache.addAll(SITE.first.map((file) => fresh(scope + file)));
+  await keepWhatWasUsed(cache);
   void self.skipWaiting();
 }
 
@@ -50,8 +74,8 @@ async function respond(address: string, event: WorkerEvent): Promise<Response> {
   const version = (isAsset(address) && (await newestWith(address))) || (await newestWith(scope));
   const copy = version && (await kept(address, version));
   if (copy) return copy;
-  const response = await fetch(fresh(address));
-  if (version && response.ok && !response.redirected) {
+  const response = await fetchOwn(address);
+  if (version && response.ok) {
     const toKeep = response.clone();
     event.waitUntil(caches.open(version).then((cache) => cache.put(address, toKeep)));
   }
@@ -67,9 +91,15 @@ async function forgetVersionsBefore(script: string): Promise<void> {
   await Promise.all(names.slice(0, Math.max(0, names.indexOf(inUse))).map((name) => caches.delete(name)));
 }
 
+/** An update may have been installed before the page began to listen for one. */
+async function greet({ data: script, source }: WorkerEvent): Promise<void> {
+  if ((await newestWith(script)) !== (await newestWith(scope))) source?.postMessage('newer');
+  await forgetVersionsBefore(script);
+}
+
 self.addEventListener('install', (event) => event.waitUntil(install()));
 self.addEventListener('activate', (event) => event.waitUntil(self.clients.claim()));
-self.addEventListener('message', (event) => event.waitUntil(forgetVersionsBefore(event.data)));
+self.addEventListener('message', (event) => event.waitUntil(greet(event)));
 self.addEventListener('fetch', (event) => {
   const address = event.request.url.replace(/[?#].*/, '').replace(/\/index\.html$/, '/');
   const isOwn = ownFiles.has(address) || isAsset(address);

@@ -2,7 +2,7 @@
 import { html, nothing, type TemplateResult } from 'lit';
 import type { Progress, Stage } from 'pb2onnx';
 import { formatBytes } from '../format.js';
-import type { Download } from '../job.js';
+import { STALL_SECONDS, type Download } from '../job.js';
 import { icon } from './icons.js';
 import { Part } from './view.js';
 
@@ -10,22 +10,29 @@ export function saveAs(name: string, address: string): void {
   Object.assign(document.createElement('a'), { download: name, href: address }).click();
 }
 
-export function saveText(name: string, text: string, type: string): void {
-  const address = URL.createObjectURL(new Blob([text], { type }));
+export function saveBlob(name: string, data: Blob): void {
+  const address = URL.createObjectURL(data);
   saveAs(name, address);
   setTimeout(() => URL.revokeObjectURL(address), 60_000);
 }
 
+export const saveText = (name: string, text: string, type: string): void => saveBlob(name, new Blob([text], { type }));
+
+/** The second click of a double click may meet what the first has brought about. */
+function onlyOnce(event: MouseEvent): void {
+  if (event.detail > 1) event.preventDefault();
+}
+
 export const downloadLink = ({ name, address }: Download): TemplateResult =>
-  html`<a class="button primary large" part="button" href=${address} download=${name}>
+  html`<a class="button primary large" part="button" href=${address} download=${name} @click=${onlyOnce}>
     ${icon('download')}Download ONNX
   </a>`;
 
 export function companionLinks(companions: Download[]): TemplateResult | typeof nothing {
   if (!companions.length) return nothing;
-  const link = ({ name, address, bytes }: Download): TemplateResult =>
+  const link = ({ name, address, data }: Download): TemplateResult =>
     html`<a class="button" href=${address} download=${name}>
-      ${icon('download')}<span class="mono">${name}</span><span class="muted">${formatBytes(bytes)}</span>
+      ${icon('download')}<span class="mono">${name}</span><span class="muted">${formatBytes(data.size)}</span>
     </a>`;
   return html`<div class="companions">
     <p>The model needs ${companions.length > 1 ? 'these files' : 'this file'} too, in the same folder.</p>
@@ -51,6 +58,8 @@ export function progressText(progress: Progress | 'waiting'): string {
   const total = progress.total ? ` of ${formatBytes(progress.total)}` : '';
   return `${stageText(progress)}: ${formatBytes(progress.done)}${total}`;
 }
+
+export const STALLED_TEXT = `Nothing has come for ${STALL_SECONDS} seconds.`;
 
 export const progressBar = (progress: Progress | 'waiting'): TemplateResult =>
   html`<progress
@@ -93,3 +102,7 @@ export const codeBlock = (title: string, text: string): TemplateResult =>
     <figcaption><span>${title}</span>${copyButton('Copy', () => text)}</figcaption>
     <pre tabindex="0" role="group" aria-label=${title}>${text}</pre>
   </figure>`;
+
+export const commandBlock = (title: string, command: string): TemplateResult =>
+  html`${codeBlock(title, command)}
+  ${SINGLE_FILE ? html`<p class="muted">It needs pb2onnx.tgz, from the site that this page was saved from.</p>` : nothing}`;

@@ -14,6 +14,7 @@ const OUTLINES = {
   file: 'M6 3h8l5 5v13H6zM14 3v5h5',
   folder: 'M3 5h6l2 3h10v11H3z',
   options: 'M4 7h9M17 7h3M4 17h3M11 17h9M17 7a2 2 0 1 0-4 0 2 2 0 0 0 4 0M11 17a2 2 0 1 0-4 0 2 2 0 0 0 4 0',
+  retry: 'M20 12a8 8 0 1 1-2.6-5.9M18 2.5V7h-4.5',
   search: 'M17 10.5a6.5 6.5 0 1 0-13 0 6.5 6.5 0 0 0 13 0M15.5 15.5L20 20',
   spinner: 'M12 4a8 8 0 1 1-8 8',
   stop: 'M12 6v8M12 18v.01',

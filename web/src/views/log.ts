@@ -4,18 +4,21 @@ import { guard } from 'lit/directives/guard.js';
 import { repeat } from 'lit/directives/repeat.js';
 import { until } from 'lit/directives/until.js';
 import { reportToText } from 'pb2onnx';
-import type { LogEntry, Report } from 'pb2onnx';
+import type { LogEntry, Report, TensorInfo } from 'pb2onnx';
 import { formatCount, plural } from '../format.js';
+import type { Job } from '../job.js';
+import { listOf } from '../settings.js';
+import { inPageTerms } from '../wording.js';
 import { saveText } from './controls.js';
 import { icon } from './icons.js';
-import { Part } from './view.js';
+import { Part, type Actions } from './view.js';
 
 const FIRST_PAGE = 12;
 const NEXT_PAGE = 200;
 const SHOWN_ORIGINS = 12;
 /** A search that leaves no more groups than this opens them. */
 const OPENED_MATCHES = 6;
-const KIND_ORDER = ['warning', 'declined', 'applied'];
+const KIND_ORDER = ['warning', 'declined', 'applied', 'kept'];
 /** Rules that tidy almost every graph. They come after those that tell of this model. */
 const ROUTINE_RULES = new Set([
   'find_ends',
@@ -28,21 +31,31 @@ const ROUTINE_RULES = new Set([
   'shape_arithmetic',
   'duplicates',
 ]);
-const KIND_LABELS = { warning: 'Warning', declined: 'Declined' };
+const KIND_LABELS = { warning: 'Warning', declined: 'Declined', kept: 'Kept' };
 
 interface Group {
   key: string;
   rule: string;
   title: string;
-  kind: LogEntry['kind'];
+  kind: LogEntry['kind'] | 'kept';
   entries: LogEntry[];
+}
+
+/** A Transpose stays in nearly every image model, at an end, and that asks for no attention. */
+const kindOf = ({ kind, rule }: LogEntry): Group['kind'] => (kind === 'declined' && rule === 'layout' ? 'kept' : kind);
+
+/** An image whose channels are not first already: they are its shortest axis but the batch. */
+function hasChannelsLast({ shape }: TensorInfo): boolean {
+  if (!shape || shape.length < 4) return false;
+  const [second, last] = [shape[1], shape.at(-1)];
+  return typeof second !== 'number' || (typeof last === 'number' && (second > 4 || last <= second));
 }
 
 function groupsOf({ warnings, rewrites }: Report): Group[] {
   const groups = new Map<string, Group>();
   for (const entry of warnings.concat(rewrites)) {
     const key = `${entry.kind} ${entry.rule}`;
-    const group = groups.get(key) ?? { key, rule: entry.rule, title: entry.title, kind: entry.kind, entries: [] };
+    const group = groups.get(key) ?? { key, rule: entry.rule, title: entry.title, kind: kindOf(entry), entries: [] };
     group.entries.push(entry);
     groups.set(key, group);
   }
@@ -50,8 +63,15 @@ function groupsOf({ warnings, rewrites }: Report): Group[] {
   return [...groups.values()].sort((a, b) => rank(a) - rank(b));
 }
 
-/** Matches the text itself, in any case; `split` keeps the matches. */
-const patternOf = (query: string): RegExp => new RegExp(`(${query.replace(/[^\w\s]/g, '\\$&')})`, 'i');
+/**
+ * Matches the text itself, in any case; `split` keeps the matches. The log names nodes, so a tensor or an end of the model
+ * stands for its node too.
+ */
+function patternOf(query: string, { inputs, outputs }: Report): RegExp {
+  const tensors = [...inputs, ...outputs].filter(({ name }) => name === query).map(({ tensor }) => tensor);
+  const texts = new Set([query, ...[query, ...tensors].map((name) => name.replace(/(?<=.):\d*$/, ''))]);
+  return new RegExp(`(${[...texts].map((text) => text.replace(/[^\w\s]/g, '\\$&')).join('|')})`, 'i');
+}
 
 function matching(groups: Group[], pattern: RegExp): Group[] {
   const matches = ({ message, origins, removed, added }: LogEntry): boolean =>
@@ -72,7 +92,8 @@ const drawing = (entry: LogEntry): Promise<TemplateResult> =>
 class LogView extends Part {
   static override properties = { report: { attribute: false }, query: { state: true } };
   declare report: Report;
-  declare stem: string;
+  declare job: Job;
+  declare actions: Actions;
   declare private query: string | undefined;
 
   #all: Group[] = [];
@@ -85,7 +106,7 @@ class LogView extends Part {
   protected override willUpdate(changed: PropertyValues): void {
     if (changed.has('report')) this.#all = groupsOf(this.report);
     if (!changed.has('report') && !changed.has('query')) return;
-    this.#pattern = this.query ? patternOf(this.query) : undefined;
+    this.#pattern = this.query ? patternOf(this.query, this.report) : undefined;
     this.#found = this.#pattern ? matching(this.#all, this.#pattern) : this.#all;
     const opened = this.#pattern ? this.#found.slice(0, OPENED_MATCHES) : [];
     if (changed.has('query')) this.#openGroups = new Map(opened.map(({ key }) => [key, FIRST_PAGE]));
@@ -93,8 +114,8 @@ class LogView extends Part {
 
   protected override render(): TemplateResult {
     const count = this.#found.reduce((sum, { entries }) => sum + entries.length, 0);
-    const saveJson = (): void => saveText(`${this.stem}.log.json`, JSON.stringify(this.report), 'application/json');
-    const savePlain = (): void => saveText(`${this.stem}.log.txt`, reportToText(this.report), 'text/plain');
+    const saveJson = (): void => saveText(`${this.job.stem}.log.json`, JSON.stringify(this.report), 'application/json');
+    const savePlain = (): void => saveText(`${this.job.stem}.log.txt`, reportToText(this.report), 'text/plain');
     return html`<section class="card log" part="card" aria-label="Log of rewrites">
       <header class="card-head">
         <h2>Log of rewrites</h2>
@@ -139,7 +160,7 @@ class LogView extends Part {
         <button class="disclosure" aria-expanded=${shown > 0} @click=${() => show(shown ? 0 : FIRST_PAGE)}>
           ${icon('chevron')}<span class="group-title">${title}</span>
           ${kind === 'applied' ? nothing : html`<span class="tag">${KIND_LABELS[kind]}</span>`}
-          <span class="preview" aria-hidden="true">${shown ? nothing : entries[0]?.message}</span>
+          <span class="preview" aria-hidden="true">${shown ? nothing : inPageTerms(entries[0]!.message)}</span>
           <span class="count">${formatCount(entries.length)}</span>
         </button>
       </h3>
@@ -151,11 +172,22 @@ class LogView extends Part {
           : nothing
       }
       ${shown && shown < entries.length ? more : nothing}
+      ${kind === 'kept' ? this.#channelsFirst() : nothing}
     </div>`;
   }
 
+  #channelsFirst(): TemplateResult {
+    const { job, actions, report } = this;
+    const offer = (label: string, key: 'inputsAsNchw' | 'outputsAsNchw', ends: TensorInfo[]): unknown => {
+      const names = ends.filter(hasChannelsLast).map(({ name }) => name);
+      if (!names.length || listOf(job.settings[key]).length) return nothing;
+      return html`<button class="button" @click=${() => actions.rerun(job, { ...job.wanted, [key]: names })}>${label}</button>`;
+    };
+    return html`<div class="row offers">${offer('Take inputs as NCHW', 'inputsAsNchw', report.inputs)}${offer('Give outputs as NCHW', 'outputsAsNchw', report.outputs)}</div>`;
+  }
+
   #entry(entry: LogEntry): TemplateResult {
-    const message = html`<span>${this.#marked(entry.message)}</span>`;
+    const message = html`<span>${this.#marked(inPageTerms(entry.message))}</span>`;
     const hasNodes = entry.removed.length + entry.added.length > 0;
     if (!hasNodes && !entry.origins.length)
       return html`<li class="entry"><p class="disclosure plain">${message}</p></li>`;

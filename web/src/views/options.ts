@@ -6,20 +6,15 @@ import type { Inspection } from 'pb2onnx';
 import { commandLine } from '../command-line.js';
 import { blankEnd, endsOf, settingsOf, SHAPE_PATTERN, type End, type Ends } from '../ends.js';
 import { problemsOf, type Job, type Outcome } from '../job.js';
-import { withSignature, type Settings } from '../settings.js';
-import { codeBlock } from './controls.js';
+import type { Settings } from '../settings.js';
+import { inPageTerms } from '../wording.js';
+import { commandBlock } from './controls.js';
+import { fieldOf, generalFields, metadataField, select, sizeFields } from './fields.js';
 import { icon } from './icons.js';
 import { Part, type Actions } from './view.js';
 
-const DEFAULT_OPSET = 18;
-const OPSETS = Array.from({ length: 16 }, (_, at) => 23 - at);
 const MOST_SUGGESTIONS = 50;
-
-const fieldOf = (event: Event): HTMLInputElement => event.target as HTMLInputElement;
-
-const CONV_AS_2D = 'conv_as_2d';
-// An address may have given something other than a list.
-const skipsOf = ({ skipRewrites }: Settings): string[] => [skipRewrites ?? []].flat();
+const TYPES = ['float32', 'float16', 'int64', 'int32', 'int8', 'uint8', 'bool'];
 
 class OptionsForm extends Part {
   static override properties = { outcome: { attribute: false } };
@@ -29,6 +24,7 @@ class OptionsForm extends Part {
 
   #about?: Inspection;
   #failure?: string;
+  #loadedFor?: Outcome;
   #ends: Ends = { inputs: [], outputs: [] };
   /** All but the ends. */
   #draft: Settings = {};
@@ -44,11 +40,12 @@ class OptionsForm extends Part {
       const about = await job.inspect();
       if (outcome !== this.outcome) return;
       this.#about = about;
+      this.#loadedFor = outcome;
       this.#draft = { ...job.settings };
       this.#ends = endsOf(job.settings, about);
     } catch (error) {
       this.#about = undefined;
-      this.#failure = problemsOf(error)[0]?.message;
+      this.#failure = inPageTerms(problemsOf(error)[0]?.message ?? '');
     }
     this.requestUpdate();
   }
@@ -68,87 +65,21 @@ class OptionsForm extends Part {
         ${this.#failure ? reset : nothing}`;
     }
     const settings = { ...this.#draft, ...settingsOf(this.#ends, about) };
+    if (this.#loadedFor === job.outcome) job.draft = settings;
+    const report = this.outcome.kind === 'converted' ? this.outcome.conversion.report : undefined;
+    const form = { draft: this.#draft, about, report, job, actions };
     const submit = (event: Event): void => {
       event.preventDefault();
       actions.rerun(job, settings);
     };
     const redraw = (): void => this.requestUpdate();
     return html`<form class="options" @submit=${submit} @input=${redraw} @change=${redraw}>
-      <div class="row general">${this.#opset()}${this.#signature(about)}${this.#switches()}</div>
+      <div class="row general">${generalFields(form)}</div>
       ${this.#endList('Input', this.#ends.inputs)}${this.#endList('Output', this.#ends.outputs)}
-      ${this.#suggestions(about)}
-      ${codeBlock('On the command line', commandLine(job.model.path, job.fileName, settings))}
+      ${this.#suggestions(about)}${sizeFields(form)}${metadataField(form)}
+      ${commandBlock('On the command line', commandLine(job.model.path, job.fileName, settings))}
       <div class="row"><button class="button primary large">Convert again</button>${reset}</div>
     </form>`;
-  }
-
-  #opset(): TemplateResult {
-    const chosen = this.#draft.opset ?? DEFAULT_OPSET;
-    const choose = (event: Event): void => {
-      const opset = Number(fieldOf(event).value);
-      this.#draft.opset = opset === DEFAULT_OPSET ? undefined : opset;
-    };
-    const option = (opset: number): TemplateResult =>
-      html`<option value=${opset} .selected=${live(opset === chosen)}>
-        ${opset}${opset === DEFAULT_OPSET ? ' (default)' : ''}
-      </option>`;
-    return html`<label class="field"
-      ><span>Opset</span
-      ><select @input=${choose}>
-        ${OPSETS.map(option)}
-      </select></label
-    >`;
-  }
-
-  /** Converts at once, because the rest of the form depends on it. */
-  #signature({ signatures }: Inspection): TemplateResult | typeof nothing {
-    if (signatures.length < 2) return nothing;
-    const chosen = this.outcome.kind === 'converted' ? this.outcome.conversion.report.signature : this.#draft.signature;
-    const choose = (event: Event): void =>
-      this.actions.rerun(this.job, withSignature(this.#draft, fieldOf(event).value));
-    const option = ({ name }: { name: string }): TemplateResult =>
-      html`<option value=${name} .selected=${live(name === (chosen ?? 'serving_default'))}>${name}</option>`;
-    return html`<label class="field">
-      <span>Signature</span
-      ><select @change=${choose}>
-        ${signatures.map(option)}
-      </select>
-    </label>`;
-  }
-
-  #switches(): unknown {
-    const draft = this.#draft;
-    const toggle = (label: string, isOn: boolean | undefined, set: (isOn: true | undefined) => void): TemplateResult =>
-      html`<label class="switch">
-        <input
-          type="checkbox"
-          .checked=${live(isOn ?? false)}
-          @input=${(event: Event) => set(fieldOf(event).checked || undefined)}
-        />
-        ${label}
-      </label>`;
-    const report = this.outcome.kind === 'converted' ? this.outcome.conversion.report : undefined;
-    const hasState = Boolean(report?.state.length);
-    const otherSkips = skipsOf(draft).filter((rule) => rule !== CONV_AS_2D);
-    const keeps1d = skipsOf(draft).includes(CONV_AS_2D);
-    const isLarge1d =
-      skipsOf(this.job.settings).includes(CONV_AS_2D) || report?.rewrites.some(({ rule }) => rule === CONV_AS_2D);
-    return [
-      toggle('Weights in a separate file', draft.largeModel, (isOn) => (draft.largeModel = isOn)),
-      toggle('Keep unsupported ops as custom ops', draft.continueOnError, (isOn) => (draft.continueOnError = isOn)),
-      hasState
-        ? toggle(
-            'State as required inputs',
-            draft.stateInputs === 'required',
-            (isOn) => (draft.stateInputs = isOn && 'required'),
-          )
-        : nothing,
-      isLarge1d
-        ? toggle('Keep convolutions 1-D', keeps1d, (isOn) => {
-            draft.skipRewrites = isOn ? [...otherSkips, CONV_AS_2D] : otherSkips;
-          })
-        : nothing,
-    ];
   }
 
   #endList(kind: 'Input' | 'Output', ends: End[]): TemplateResult {
@@ -173,10 +104,10 @@ class OptionsForm extends Part {
   #endRow(kind: 'Input' | 'Output', end: End, at: number, ends: End[]): TemplateResult {
     const declared = this.#about?.inputs.find(({ name }) => name === end.tensor)?.shape;
     const isFrozen = end.frozenValue !== '';
-    const text = (key: Exclude<keyof End, 'nchw'>, label: string, placeholder: string): TemplateResult => {
+    const text = (key: Exclude<keyof End, 'nchw' | 'type'>, label: string, placeholder: string): TemplateResult => {
       const note = (event: Event): void => {
         end[key] = fieldOf(event).value;
-        if (key === 'tensor') this.#typedTensor = end.tensor;
+        if (key === 'tensor') this.#typedTensor = end.tensor.trim();
         this.requestUpdate();
       };
       return html`<label class="field field-${key}">
@@ -188,7 +119,7 @@ class OptionsForm extends Part {
           placeholder=${placeholder}
           list=${key === 'tensor' ? 'tensors' : nothing}
           pattern=${key === 'shape' ? SHAPE_PATTERN : nothing}
-          title=${key === 'shape' ? 'Sizes such as 1, 224, 224, 3, with ? for one that may vary' : nothing}
+          title=${key === 'shape' ? 'Sizes such as 1, 224, 224, 3, in TensorFlow\'s order, with ? or a name for one that may vary' : nothing}
           ?disabled=${isFrozen && (key === 'shape' || key === 'newName')}
           .value=${live(end[key])}
           @input=${note}
@@ -200,10 +131,14 @@ class OptionsForm extends Part {
       ends.splice(at, 1);
       this.requestUpdate();
     };
+    const types = [['', 'as found'], ...[...new Set([...TYPES, end.type])].filter(Boolean).map((name) => [name, name])] as [string, string][];
+    const type = select('Type', types, end.type, (chosen) => (end.type = chosen));
+    // Only the first row's labels show on a wide screen.
+    const hasNchw = ends.some(({ nchw }) => nchw);
     const shapeHint = declared?.map((size) => (typeof size === 'number' ? size : '?')).join(', ');
     return html`<div class="end" role="group" aria-label="${kind} ${at + 1}">
       ${text('tensor', 'Tensor', 'Search by name')}
-      ${kind === 'Input' ? [text('shape', 'Shape', shapeHint ?? 'as found'), text('frozenValue', 'Freeze at', 'no value')] : nothing}
+      ${kind === 'Input' ? [text('shape', hasNchw ? 'Shape, channels last' : 'Shape', shapeHint ?? 'as found'), type, text('frozenValue', 'Freeze at', 'no value')] : nothing}
       ${text('newName', 'New name', 'unchanged')}
       <label class="switch">
         <input

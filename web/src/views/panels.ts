@@ -4,10 +4,12 @@ import { guard } from 'lit/directives/guard.js';
 import { until } from 'lit/directives/until.js';
 import { commandLine } from '../command-line.js';
 import type { Job, Outcome } from '../job.js';
-import { javaScriptSnippet, pythonSnippet } from '../snippets.js';
-import { codeBlock } from './controls.js';
+import { isAddress } from '../models.js';
+import { snippetsFor } from '../snippets/snippets.js';
+import { codeBlock, commandBlock } from './controls.js';
 import { icon, type IconName } from './icons.js';
 import './options.js';
+import { mayBeMended } from './refusal.js';
 import { Part, type Actions } from './view.js';
 
 interface Panel {
@@ -17,18 +19,18 @@ interface Panel {
   content: (job: Job, outcome: Outcome, actions: Actions) => (() => unknown) | undefined;
 }
 
-/** A problem at a node, or one with the user's own settings, is one that other settings may mend. */
-const mayBeMended = (job: Job, outcome: Outcome): boolean =>
-  outcome.kind === 'refused' &&
-  (Object.values(job.settings).some((value) => value !== undefined) ||
-    outcome.problems.some(({ node, op, code }) => node ?? op ?? /input|output|signature|opset/.test(code)));
+const hasOptions = (job: Job, outcome: Outcome): boolean =>
+  outcome.kind === 'converted' ||
+  (outcome.kind === 'refused' &&
+    !isAddress(job.source) &&
+    (Object.values(job.settings).some((value) => value !== undefined) || outcome.problems.some(mayBeMended)));
 
 const PANELS: Panel[] = [
   {
     label: 'Options',
     icon: 'options',
     content: (job, outcome, actions) =>
-      outcome.kind === 'converted' || mayBeMended(job, outcome)
+      hasOptions(job, outcome)
         ? () => html`<pb2onnx-options .job=${job} .outcome=${outcome} .actions=${actions}></pb2onnx-options>`
         : undefined,
   },
@@ -38,9 +40,8 @@ const PANELS: Panel[] = [
     content: ({ model, fileName, settings }, outcome) =>
       outcome.kind === 'converted'
         ? () => [
-            codeBlock('The same conversion on the command line', commandLine(model.path, fileName, settings)),
-            codeBlock('Run it in Python', pythonSnippet(fileName, outcome.conversion)),
-            codeBlock('Run it in JavaScript', javaScriptSnippet(fileName, outcome.conversion)),
+            commandBlock('The same conversion on the command line', commandLine(model.path, fileName, settings)),
+            ...snippetsFor(fileName, outcome.conversion).map(({ title, text }) => codeBlock(title, text)),
           ]
         : undefined,
   },
@@ -51,8 +52,12 @@ const PANELS: Panel[] = [
     content: (job, outcome) => {
       if (SINGLE_FILE) return undefined;
       if (outcome.kind !== 'converted') return undefined;
-      const load = () => import('../check/panel.js').then(({ checkPanel }) => checkPanel(job, outcome));
-      return () => guard([outcome], () => until(load().catch(() => 'The check needs a connection the first time.')));
+      const load = () =>
+        import('../check/panel.js').then(
+          ({ checkPanel }) => checkPanel(job, outcome),
+          () => 'The check needs a connection the first time. Reload the page to try again.',
+        );
+      return () => guard([outcome], () => until(load()));
     },
   },
 ];

@@ -5,9 +5,12 @@ import type { Cut, Problem } from 'pb2onnx';
 import { bugReport } from '../bug-report.js';
 import { plural } from '../format.js';
 import type { Job, Outcome } from '../job.js';
+import { isAddress, modelOf } from '../models.js';
 import { withCut, withSignature, type Settings } from '../settings.js';
+import { inPageTerms } from '../wording.js';
 import { copyButton } from './controls.js';
 import { icon } from './icons.js';
+import { suggestionButtons } from './summary.js';
 import { Part, type Actions } from './view.js';
 
 const names = (tensors: string[]): unknown =>
@@ -19,6 +22,12 @@ const CHOOSERS: Record<string, (settings: Settings, choice: string) => Settings>
   'unknown-tags': (settings, tags) => ({ ...settings, tags: tags.split(',') }),
   'unknown-signature': withSignature,
 };
+
+const PASSING = new Set(['start-failed', 'out-of-memory']);
+
+/** A problem at a node, or one with the ends or the opset, is one that other settings may mend. */
+export const mayBeMended = ({ node, op, code }: Problem): boolean =>
+  Boolean(node ?? op ?? /input|output|signature|opset|target|rank|size/.test(code));
 
 class RefusalView extends Part {
   static override properties = { outcome: { attribute: false }, report: { state: true } };
@@ -40,6 +49,7 @@ class RefusalView extends Part {
           ${problems.map((problem) => this.#problem(problem))}
         </ul>
       </div>
+      ${this.#retry()}
       <div class="bug-report">
         <div class="row">
           ${copyButton('Copy a bug report', report)}
@@ -51,38 +61,60 @@ class RefusalView extends Part {
   }
 
   #problem(problem: Problem): TemplateResult {
-    const { message, hint, op, node, count = 1, cut } = problem;
+    const { message, hint, op, node, count = 1, cut, suggestions = [] } = problem;
     const isNodeNew = node && !message.includes(node);
     return html`<li>
       ${op ? html`<p><span class="tag mono">${op}</span> <span class="muted">${plural(count, 'node')}</span></p>` : nothing}
-      <p class="message">${message}</p>
+      <p class="message">${inPageTerms(message)}</p>
       ${isNodeNew ? html`<p class="muted">${count > 1 ? 'For example' : 'At'} ${names([node])}</p>` : nothing}
-      ${hint && !cut ? html`<p class="muted">${hint}</p>` : nothing} ${cut ? this.#cut(cut, op) : this.#remedy(problem)}
+      ${hint && !cut ? html`<p class="muted">${inPageTerms(hint)}</p>` : nothing}
+      ${suggestions.length ? html`<div class="row remedy">${suggestionButtons(suggestions, this.job, this.actions)}</div>` : nothing}
+      ${cut ? this.#cut(cut, op) : this.#remedy(problem)}
     </li>`;
   }
 
+  /** For what may go otherwise the next time: a link that brought no model, or a converter that did not load. */
+  #retry(): TemplateResult | typeof nothing {
+    const { job, actions } = this;
+    const { problems } = this.outcome;
+    const again = html`<button class="button primary">${icon('retry')}Try again</button>`;
+    const isLink = isAddress(job.model.source) && (isAddress(job.source) || !problems.some(mayBeMended));
+    if (!isLink && !problems.some(({ code }) => PASSING.has(code))) return nothing;
+    const submit = (event: SubmitEvent): void => {
+      event.preventDefault();
+      const address = this.querySelector<HTMLInputElement>('[name=link]')?.value.trim();
+      if (address) job.model = { ...modelOf(address), ...(job.model.isNamed && { stem: job.model.stem, isNamed: true }) };
+      actions.rerun(job, job.wanted);
+    };
+    const link = html`<label class="field"><span>Link</span><input name="link" required spellcheck="false" .value=${job.model.path} /></label>`;
+    const own = html`<button type="button" class="button" @click=${() => actions.pick('files')}>${icon('file')}Choose a downloaded file</button>`;
+    return html`<form class="row retry" @submit=${submit}>${isLink ? [link, again, own] : again}</form>`;
+  }
+
   #cut(cut: Cut, op = 'it'): TemplateResult {
-    const convert = (): void => this.actions.rerun(this.job, withCut(this.job.settings, cut));
+    const others = this.outcome.problems.length > 1 ? ' and the others' : '';
+    const convert = (): void => this.actions.rerun(this.job, withCut(this.job.wanted, cut));
     return html`<div class="row remedy">
-      <button class="button primary" @click=${convert}>${icon('cut')}Cut off ${op} and convert the rest</button>
+      <button class="button primary" @click=${convert}>${icon('cut')}Cut off ${op}${others && `${others},`} and convert the rest</button>
       <span class="muted">The model will take ${names(cut.inputs)} and give ${names(cut.outputs)}.</span>
     </div>`;
   }
 
-  #remedy({ code, choices }: Problem): TemplateResult | typeof nothing {
+  #remedy(problem: Problem): TemplateResult | typeof nothing {
+    const { code, choices } = problem;
     const { job, actions } = this;
-    if (code === 'missing-variables' && job.model.files) {
+    if (job.model.files && problem === this.outcome.problems[0] && (code === 'missing-variables' || job.model.isPart || (job.model.wasJoined && !problem.op))) {
       return html`<div class="row remedy">
         <button class="button primary" @click=${() => actions.pick('folder')}>
-          ${icon('folder')}Add the variables folder
+          ${icon('folder')}${code === 'missing-variables' ? 'Add the variables folder' : 'Add a folder'}
         </button>
-        <button class="button" @click=${() => actions.pick('files')}>${icon('file')}Add its files</button>
+        <button class="button" @click=${() => actions.pick('files')}>${icon('file')}Add files</button>
         <span class="muted">Or drop them here.</span>
       </div>`;
     }
     const withChoice = CHOOSERS[code];
     if (!choices?.length || !withChoice) return nothing;
-    const choose = (choice: string): void => actions.rerun(job, withChoice(job.settings, choice));
+    const choose = (choice: string): void => actions.rerun(job, withChoice(job.wanted, choice));
     return html`<div class="row remedy" role="group" aria-label="Choose one">
       ${choices.map((choice) => html`<button class="button mono" @click=${() => choose(choice)}>${choice}</button>`)}
     </div>`;

@@ -21,7 +21,8 @@ export const startView = ({ pick }: Actions): TemplateResult => html`
   <div class="drop" part="drop">
     ${PICTURE}
     <p class="drop-title">Drop a TensorFlow model here</p>
-    <p class="muted">A frozen graph, SavedModel or checkpoint: files, a folder, a .zip or a .tar.gz</p>
+    <p class="muted">A frozen .pb, SavedModel or checkpoint, or a Lite, Keras or TensorFlow.js model</p>
+    <p class="muted">As files, a folder, a .zip or a .tar.gz</p>
     <div class="row">
       <button class="button primary large" @click=${() => pick('files')}>${icon('file')}Choose files</button>
       <button class="button large" @click=${() => pick('folder')}>${icon('folder')}Choose a folder</button>

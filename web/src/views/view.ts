@@ -1,14 +1,17 @@
 // What the views have in common.
 import { LitElement } from 'lit';
 import type { Job } from '../job.js';
+import type { Model } from '../models.js';
 import type { Settings } from '../settings.js';
 
 /** What a view may ask of the converter. */
 export interface Actions {
   pick: (kind: 'files' | 'folder') => void;
-  show: (job: Job) => void;
+  /** Without a job, the first screen. */
+  show: (job?: Job) => void;
+  add: (model: Model) => void;
+  remove: (job: Job) => void;
   rerun: (job: Job, settings: Settings) => void;
-  reset: () => void;
   /** Converts `src`, or asks for a file where there is none. */
   start: () => void;
 }

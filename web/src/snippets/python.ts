@@ -1,0 +1,42 @@
+// Python programs that run a converted model, one for each runtime.
+import type { Conversion } from 'pb2onnx';
+import { feedsOf, literal, type Feed } from './feeds.js';
+
+function array({ type, sizes, value, file }: Feed): string {
+  const shape = `[${sizes.join(', ')}]`;
+  if (file) return `np.load(${literal(file)})`;
+  if (type === 'string') return `np.full(${shape}, ${literal(value ? String(value) : '')}, object)`;
+  const dtype = type === 'bool' ? 'bool' : `np.${type}`;
+  return value ? `np.full(${shape}, ${value}, ${dtype})` : `np.zeros(${shape}, ${dtype})`;
+}
+
+/** The imports, and then `inputs`. */
+function opening(module: string, conversion: Conversion): string {
+  const { feeds, unknown } = feedsOf(conversion);
+  const sizes = `# The model does not tell which sizes suit it. Put a number for each None.
+sizes = {${unknown.map((name) => `${literal(name)}: None`).join(', ')}}
+assert None not in sizes.values(), f"Give these sizes: {list(sizes)}"
+
+`;
+  const lines = feeds.map((feed) => `    ${literal(feed.name)}: ${array(feed)},${feed.remark && `  # ${feed.remark}`}\n`);
+  return `import numpy as np\nimport ${module}\n\n${unknown.length ? sizes : ''}inputs = {\n${lines.join('')}}`;
+}
+
+const outputNames = ({ report }: Conversion): string => `[${report.outputs.map(({ name }) => literal(name)).join(', ')}]`;
+
+export const onnxRuntime = (fileName: string, conversion: Conversion): string => `${opening('onnxruntime', conversion)}
+session = onnxruntime.InferenceSession(${literal(fileName)})
+outputs = session.run(${outputNames(conversion)}, inputs)
+print([output.shape for output in outputs])`;
+
+export const openVino = (fileName: string, conversion: Conversion): string => `${opening('openvino', conversion)}
+model = openvino.compile_model(${literal(fileName)}, "CPU")
+outputs = model(inputs)
+print([outputs[name].shape for name in ${outputNames(conversion)}])`;
+
+export const openCv = (fileName: string, conversion: Conversion): string => `${opening('cv2', conversion)}
+net = cv2.dnn.readNetFromONNX(${literal(fileName)})
+for name, value in inputs.items():
+    net.setInput(value, name)
+outputs = net.forward(${outputNames(conversion)})
+print([output.shape for output in outputs])`;
