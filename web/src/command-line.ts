@@ -42,6 +42,7 @@ export function commandLine(path: string, output: string, settings: Settings, pr
     ['--custom-ops', pairs(settings.customOps)],
     ['--extra_opset', pairs(settings.extraOpsets)],
     ['--continue_on_error', settings.continueOnError],
+    ['--weights', settings.weights],
     ['--large_model', settings.largeModel],
     ['--state-inputs', settings.stateInputs],
     ['--skip-rewrites', settings.skipRewrites],

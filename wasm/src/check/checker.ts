@@ -156,7 +156,7 @@ export class Checker {
   }
 
   private get narrowedTo(): string | undefined {
-    const { weights } = this.bench.options as { weights?: string };
+    const { weights } = this.bench.options;
     return weights === 'float32' ? undefined : weights;
   }
 
@@ -189,7 +189,7 @@ export class Checker {
       return excused(`the input holds NaN or infinity, which ${title} does not treat as TensorFlow does`);
     }
     const asStored = (changes: ConvertOptions): Promise<Conversion> =>
-      this.convert({ ...changes, weights: undefined } as ConvertOptions);
+      this.convert({ ...changes, weights: undefined });
     if (this.narrowedTo) {
       const full = await this.runOther((this.unnarrowed ??= asStored({})), trial);
       if (!(full instanceof Failure) && !isApart(full, expected[at]!))

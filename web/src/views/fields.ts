@@ -2,7 +2,7 @@
 import { html, nothing, type TemplateResult } from 'lit';
 import { guard } from 'lit/directives/guard.js';
 import { live } from 'lit/directives/live.js';
-import type { Inspection, Report, Target } from 'pb2onnx';
+import type { Inspection, Report, Target, WeightType } from 'pb2onnx';
 import type { Job } from '../job.js';
 import { listOf, recordOf, unlessEmpty, withSignature, type Settings } from '../settings.js';
 import { DEFAULT_TARGET, TARGETS } from '../targets.js';
@@ -18,6 +18,7 @@ export interface Form {
 }
 
 const OPSETS = Array.from({ length: 16 }, (_, at) => String(23 - at));
+const WEIGHTS: Record<WeightType, string> = { float32: 'As they are', float16: 'float16: half the size', int8: 'int8: a quarter' };
 const CONV_AS_2D = 'conv_as_2d';
 
 export const fieldOf = (event: Event): HTMLInputElement => event.target as HTMLInputElement;
@@ -82,7 +83,10 @@ export function generalFields(form: Form): unknown[] {
   const target = select('Runs on', Object.entries(TARGETS), draft.target ?? DEFAULT_TARGET, (value) => {
     draft.target = value === DEFAULT_TARGET ? undefined : (value as Target);
   });
-  return [target, opset(form), signature(form), switches(form)];
+  const weights = select('Weights', Object.entries(WEIGHTS), draft.weights ?? 'float32', (value) => {
+    draft.weights = value === 'float32' ? undefined : (value as WeightType);
+  });
+  return [target, opset(form), weights, signature(form), switches(form)];
 }
 
 export function sizeFields({ draft, about, report, job }: Form): TemplateResult | typeof nothing {
