@@ -41,8 +41,10 @@ interface Group {
   entries: LogEntry[];
 }
 
-/** A Transpose stays in nearly every image model, at an end, and that asks for no attention. */
-const kindOf = ({ kind, rule }: LogEntry): Group['kind'] => (kind === 'declined' && rule === 'layout' ? 'kept' : kind);
+/** What these leave is a cheap node, and asks for no attention: a Transpose stays at an end of most image models. */
+const LEAVE_LITTLE = new Set(['layout', 'fold_pad', 'fold_scale_and_bias']);
+
+const kindOf = ({ kind, rule }: LogEntry): Group['kind'] => (kind === 'declined' && LEAVE_LITTLE.has(rule) ? 'kept' : kind);
 
 /** An image whose channels are not first already: they are its shortest axis but the batch. */
 function hasChannelsLast({ shape }: TensorInfo): boolean {
@@ -146,7 +148,7 @@ class LogView extends Part {
     </section>`;
   }
 
-  #group({ key, title, kind, entries }: Group): TemplateResult {
+  #group({ key, rule, title, kind, entries }: Group): TemplateResult {
     const shown = this.#openGroups.get(key) ?? 0;
     const show = (count: number): void => {
       this.#openGroups.set(key, count);
@@ -172,7 +174,7 @@ class LogView extends Part {
           : nothing
       }
       ${shown && shown < entries.length ? more : nothing}
-      ${kind === 'kept' ? this.#channelsFirst() : nothing}
+      ${kind === 'kept' && rule === 'layout' ? this.#channelsFirst() : nothing}
     </div>`;
   }
 
