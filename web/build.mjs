@@ -58,7 +58,11 @@ async function buildHosted(packageDigest) {
   });
   const built = { [CHECK_WORKER]: `./${path.basename(outputOf(worker.metafile, source))}` };
   const entryPoints = { 'assets/page': 'src/page/main.ts', 'assets/style': 'page.css', element: 'src/element.ts' };
-  const { metafile } = await bundle({ ...common, entryPoints, define: { PACKAGE_DIGEST: JSON.stringify(packageDigest) } }, 'beside', built);
+  const { metafile } = await bundle(
+    { ...common, entryPoints, define: { PACKAGE_DIGEST: JSON.stringify(packageDigest) } },
+    'beside',
+    built,
+  );
   Object.assign(metafile.outputs, worker.metafile.outputs);
   await rename(path.join(site, outputOf(metafile, 'src/element.ts')), path.join(site, ELEMENT));
   const html = await page({

@@ -7,7 +7,7 @@ import { assertMatchesTensorFlow } from './reference.mjs';
 import { button, download, open, outcomeOf, problems, sample, textOf } from './steps.mjs';
 
 let browser, site, models, host, page;
-const hostPages = { '/models/': modelsFolder };
+const hostPages = { '/models/': modelsFolder, '/fixtures/': `${root}/tests/fixtures/formats` };
 
 function stalls(request, response) {
   response.writeHead(200, { 'Content-Length': 5_000_000 }).write(Buffer.alloc(1_000_000));
@@ -49,6 +49,42 @@ describe('?url=', () => {
   test('takes options', async () => {
     await visit(`${models.origin}/jpeg_classifier.pb`, { options: '{"inputs": ["pixels:0"]}' });
     await assertMatchesTensorFlow('jpeg_classifier', (await download(page)).bytes);
+  });
+
+  test('keeps the options of the page when a link is pasted', async () => {
+    await page.goto(`${site.address}?options=${encodeURIComponent('{"opset":13}')}`);
+    await page.getByLabel('Or convert from a link').fill(`${models.origin}/atrous_segmenter.pb`);
+    await page.keyboard.press('Enter');
+    await page.getByText(/^Frozen graph converted to opset 13/).waitFor();
+  });
+
+  test('a failed link can be tried again, or edited', async () => {
+    await visit(`${host.origin}/absent.pb`);
+    await problems(page).waitFor();
+    host.requests.length = 0;
+    await outcomeOf(page, () => button(page, 'Try again').click());
+    assert.equal(host.requests[0].url, '/absent.pb');
+    await page.getByLabel('Link', { exact: true }).fill(`${models.origin}/atrous_segmenter.pb`);
+    await button(page, 'Try again').click();
+    assert.equal((await download(page)).name, 'atrous_segmenter.onnx');
+  });
+
+  test('says when a download has stalled, and offers to try again', async (t) => {
+    const tab = await open(browser, 'about:blank');
+    t.after(() => tab.context().close());
+    await tab.clock.install();
+    await tab.goto(`${site.address}?url=${models.origin}/stalls.pb`);
+    await tab.getByText('Downloading: 1 MB of 5 MB').waitFor();
+    await tab.clock.fastForward(11_000);
+    await tab.locator('.job-title').getByText('Nothing has come for 10 seconds').waitFor();
+    await button(tab, 'Try again').waitFor();
+  });
+
+  test("brings a TensorFlow.js model's shards", async () => {
+    await visit(`${models.origin}/upscaler/model.json`);
+    const { name, bytes } = await download(page);
+    assert.equal(name, 'upscaler.onnx');
+    await assertMatchesTensorFlow('upscaler', bytes);
   });
 
   test('shows the bytes done, and can be cancelled', async () => {
@@ -142,6 +178,27 @@ describe('the element, with its script from another origin', () => {
     );
     await button(page, 'Download ONNX').click();
     assert.match(await textOf(page.getByRole('alert')), /DecodeJpeg/);
+    assert.doesNotMatch(await textOf(page.getByRole('alert')), /--\w|[Dd]rop/);
+    const link = new URL(await page.getByRole('link', { name: 'in the full converter' }).getAttribute('href'));
+    assert.equal(link.origin + link.pathname, site.address);
+    assert.equal(new URL(link.searchParams.get('url')).origin, host.origin);
+  });
+
+  test('in its compact form saves on a double click, and keeps its warnings to one line', async () => {
+    await embed('<pb2onnx-converter compact src="/fixtures/state/"></pb2onnx-converter>');
+    const { name } = await download(page, { click: () => button(page, 'Download ONNX').dblclick() });
+    assert.equal(name, 'state.onnx');
+    assert.match(await textOf(page.locator('.frame')), /^Download ONNX \d+ warnings$/);
+  });
+
+  test('converts with a target and options that were set just before', async () => {
+    const element = await embed('<pb2onnx-converter src="/models/atrous_segmenter.pb"></pb2onnx-converter>');
+    const chosen = await element.evaluate(async (self) => {
+      Object.assign(self, { options: '{"opset": 14}', target: 'openvino' });
+      const { report } = await self.convert('/models/keyword_spotter/');
+      return [report.opset, report.target];
+    });
+    assert.deepEqual(chosen, [14, 'openvino']);
   });
 });
 
@@ -185,6 +242,18 @@ describe('an iframe', () => {
     });
     assert.deepEqual([opset, types], [15, ['pb2onnx-progress', 'pb2onnx-converted']]);
     await assertMatchesTensorFlow('atrous_segmenter', Uint8Array.from(bytes));
+  });
+
+  test('tells its parent of a model that the user has mended', async () => {
+    const first = await page.evaluate(async () => {
+      const source = await (await fetch('/models/atrous_segmenter.pb')).blob();
+      return (await window.ask('mend', source, { outputs: ['nowhere'] })).type;
+    });
+    assert.equal(first, 'pb2onnx-refused');
+    const frame = page.frameLocator('iframe').first();
+    await button(frame, 'Options').click();
+    await button(frame, 'Reset').click();
+    await page.waitForFunction(() => window.answers.some(({ id, model }) => id === 'mend' && model?.size > 0));
   });
 
   test('takes no address, and nothing from another window', async () => {

@@ -35,6 +35,13 @@ async function assertWorks(page) {
   assert.deepEqual(page.faults, []);
 }
 
+async function assertTakesKeras(page) {
+  for (const file of ['digit_reader.h5', 'digit_reader.keras']) {
+    assert.ok((await outcomeOf(page, () => drop(page, sample(file)))).report);
+    await assertMatchesTensorFlow('digit_reader', (await download(page)).bytes);
+  }
+}
+
 test('converting makes no request, and the browser would refuse one to another site', async (t) => {
   const [site, other] = await Promise.all([serveSite(), serve({ '/': '<p>' }, { cors: true })]);
   t.after(() => [site, other].forEach(({ stop }) => stop()));
@@ -52,6 +59,10 @@ test('converting makes no request, and the browser would refuse one to another s
   await drop(page, sample('atrous_segmenter.pb'));
   await download(page);
   assert.deepEqual([...requests, ...site.requests], []);
+  assert.deepEqual(
+    loaded.filter((address) => address.includes('hdf5')),
+    [],
+  );
 
   await assert.rejects(page.evaluate((address) => fetch(address), other.origin));
   assert.deepEqual(other.requests, []);
@@ -71,6 +82,9 @@ test('after one visit the page works with its server stopped, and can be install
   site.stop();
   await page.reload();
   await assertWorks(page);
+  await assertTakesKeras(page);
+  await page.getByRole('link', { name: 'Save this page as one file' }).click();
+  await page.getByText('It needs a connection the first time').waitFor();
 });
 
 test("the site's later files are kept once loaded, and a user's model never is", async (t) => {
@@ -128,5 +142,35 @@ test('an open page keeps its version, the next visit gets the new one, and old o
 test('the single file works alone, from the disk', async () => {
   const file = path.join(scratch, 'alone.html');
   await cp(path.join(siteFolder, 'pb2onnx.html'), file);
-  await assertWorks(await open(browser, pathToFileURL(file).href, { offline: true }));
+  const page = await open(browser, pathToFileURL(file).href, { offline: true });
+  await assertWorks(page);
+  await assertTakesKeras(page);
+});
+
+test('the single file opens on a host that redirects .html, and once fetched is saved offline', async (t) => {
+  const file = await readFile(path.join(siteFolder, 'pb2onnx.html'));
+  const site = await serveSite({
+    '/some/path/pb2onnx.html': (_, response) => response.writeHead(308, { Location: 'pb2onnx' }).end(),
+    '/some/path/pb2onnx-converter.js': (_, response) => response.end(),
+    '/some/path/pb2onnx': (_, response) => response.writeHead(200, { 'Content-Type': 'text/html' }).end(file),
+  });
+  t.after(site.stop);
+  const page = await visitOnce(site.address);
+  await page.goto(`${site.address}pb2onnx.html`);
+  await button(page, 'Choose files').waitFor();
+  site.stop();
+  await page.goto(site.address);
+  const { bytes } = await download(page, page.getByRole('link', { name: 'Save this page as one file' }));
+  assert.ok(bytes.equals(file));
+});
+
+test('an update that is already waiting is told of', async (t) => {
+  const site = await serveSite();
+  t.after(site.stop);
+  const page = await visitOnce(site.address);
+  assert.equal(await page.getByText('A new version is ready').isVisible(), false);
+  // No page can hold a worker back that skips its wait, so the browser is made to say that one is waiting.
+  await page.addInitScript(() => Object.defineProperty(ServiceWorkerRegistration.prototype, 'waiting', { value: {} }));
+  await page.reload();
+  await page.getByText('A new version is ready').waitFor();
 });

@@ -1,61 +1,16 @@
 // The page, from a drop to a download, in Chromium.
 import assert from 'node:assert/strict';
-import { execFile } from 'node:child_process';
-import { copyFile, cp, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { cp, readFile, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import { after, afterEach, before, beforeEach, describe, test } from 'node:test';
-import { promisify } from 'node:util';
-import { Uint8ArrayReader, Uint8ArrayWriter, ZipWriter } from '@zip.js/zip.js';
+import { describe, test } from 'node:test';
 import axe from 'axe-core';
 import { bytesOf, casesOf } from '../ops/fixtures.mjs';
-import { launchChromium, root, serveSite } from './harness.mjs';
+import { root } from './harness.mjs';
 import { assertMatchesTensorFlow } from './reference.mjs';
-import { button, download, downloadLink, drop, open, outcomeOf, pick, problems, sample, textOf } from './steps.mjs';
+import { button, download, downloadLink, drop, outcomeOf, problems, sample, textOf } from './steps.mjs';
+import { FLOAT, run, SEGMENTER, SPOTTER_FILES, textGraph, visit, zipOf } from './visit.mjs';
 
-const run = promisify(execFile);
-const SEGMENTER = sample('atrous_segmenter.pb');
-const SPOTTER_FILES = ['saved_model.pb', 'variables/variables.index', 'variables/variables.data-00000-of-00001'].map(
-  (file) => `keyword_spotter/${file}`,
-);
-
-let browser, site, page, scratch;
-
-before(async () => {
-  [browser, site, scratch] = await Promise.all([
-    launchChromium(),
-    serveSite(),
-    mkdtemp(path.join(tmpdir(), 'pb2onnx-')),
-  ]);
-  page = await open(browser, 'about:blank', { permissions: ['clipboard-read', 'clipboard-write'] });
-});
-after(async () => {
-  site.stop();
-  await browser.close();
-  await rm(scratch, { recursive: true });
-});
-beforeEach(() => page.goto(site.address));
-afterEach(() => assert.deepEqual(page.faults.splice(0), []));
-
-const dropped = (...files) => outcomeOf(page, () => drop(page, ...files));
-const clicked = (name) => outcomeOf(page, () => button(page, name).click());
-const picked = (name, content) =>
-  outcomeOf(page, () => pick(page, { name, mimeType: '', buffer: Buffer.from(content) }));
-const endsText = (name) => textOf(page.getByRole('list', { name, exact: true }));
-const assertDownloads = async (name) => assertMatchesTensorFlow(name, (await download(page)).bytes);
-
-async function zipOf(files) {
-  const zip = new ZipWriter(new Uint8ArrayWriter(), { useWebWorkers: false });
-  for (const file of files) await zip.add(file, new Uint8ArrayReader(new Uint8Array(await readFile(sample(file)))));
-  return zip.close();
-}
-
-const textGraph = (...nodes) =>
-  [
-    'node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } attr { key: "shape" value { shape { dim { size: 2 } } } } }',
-    ...nodes.map((node) => `node { ${node} }`),
-  ].join('\n');
-const FLOAT = 'attr { key: "T" value { type: DT_FLOAT } }';
+const { page, scratch, dropped, clicked, picked, endsText, assertDownloads, row } = await visit();
 
 describe('taking a model', () => {
   test('a dropped frozen graph becomes a download that computes what TensorFlow does', async () => {
@@ -92,6 +47,7 @@ describe('taking a model', () => {
     await picked('two.zip', await zipOf(['atrous_segmenter.pb', 'jpeg_classifier.pb']));
     await clicked('atrous_segmenter.pb');
     await assertDownloads('atrous_segmenter');
+    assert.equal((await download(page)).name, 'atrous_segmenter.onnx');
   });
 
   test('a SavedModel without the tag serve offers its sets of tags', async () => {
@@ -142,6 +98,25 @@ describe('the log', () => {
     assert.equal(await isLayoutLoaded(), true);
   });
 
+  test('gives no warning colour to the Transposes at the ends, and offers NCHW there', async () => {
+    const { report } = await dropped(SEGMENTER);
+    assert.equal(await page.locator('.group.declined, .group.warning').count(), 0);
+    await clicked('Take inputs as NCHW');
+    assert.match(await endsText('Inputs'), /^image:0 float32 1 × 3 × /);
+    const { report: last } = await clicked('Give outputs as NCHW');
+    assert.deepEqual([report.after.ops.Transpose, last.after.ops.Transpose], [2, undefined]);
+  });
+
+  test('names in each sentence the ops of its drawing, and finds a tensor by its name', async () => {
+    const { report } = await dropped(SEGMENTER);
+    for (const { message, removed, added } of report.rewrites.filter((entry) => entry.added.length)) {
+      const named = message.replace(/\(.*\)/, '').split(/[ ,:]+/).filter((word) => word in report.before.ops);
+      for (const op of named) assert.ok([...removed, ...added].some((node) => node.op === op), message);
+    }
+    await page.getByLabel('Search the log').fill('logits/BiasAdd:0');
+    await page.locator('.entry').first().waitFor();
+  });
+
   test('downloads as JSON and as text', async () => {
     const { report } = await dropped(SEGMENTER);
     const json = JSON.parse((await download(page, button(page, 'Save the log as JSON'))).bytes);
@@ -156,6 +131,7 @@ describe('the log', () => {
       const entry = (kind, at) => ({
         ...log.report.rewrites[0],
         kind,
+        rule: 'dilated_conv',
         title: 'Many',
         message: `Entry ${at}`,
         origins: [`n(${at})`],
@@ -173,38 +149,20 @@ describe('the log', () => {
 });
 
 describe('options', () => {
-  const row = (name) => page.getByRole('group', { name });
-
-  test('convert again, and the command line that is shown makes the same file', async () => {
+  test('convert again, with names trimmed and the shape's order told', async () => {
     await dropped(SEGMENTER);
     await button(page, 'Options').click();
     await page.getByLabel('Opset').selectOption('13');
     await row('Input 1').getByLabel('Shape').fill('1, 16, 24, 3');
-    await row('Input 1').getByLabel('New name').fill("it's");
+    await row('Input 1').getByLabel('New name').fill(" it's ");
     await row('Input 1').getByLabel('NCHW').check();
+    await row('Input 1').getByLabel('Shape, channels last').waitFor();
     await row('Output 1').getByLabel('Tensor').fill('LOGITS/biasadd:');
     assert.equal(await page.locator('#tensors option').getAttribute('value'), 'logits/BiasAdd:0');
-    await row('Output 1').getByLabel('Tensor').fill('logits/BiasAdd:0');
+    await row('Output 1').getByLabel('Tensor').fill('logits/BiasAdd:0 ');
     assert.equal((await clicked('Convert again')).report.opset, 13);
     assert.equal(await endsText('Inputs'), "it's float32 1 × 3 × 16 × 24");
     assert.equal(await endsText('Outputs'), 'logits/BiasAdd:0 float32 1 × 16 × 24 × 3');
-
-    const command = await row('On the command line').innerText();
-    await copyFile(SEGMENTER, path.join(scratch, 'atrous_segmenter.pb'));
-    const env = { NODE: process.execPath, CLI: path.join(root, 'dist', 'cli.js') };
-    await run('/bin/sh', ['-c', command.replace('npx pb2onnx', '"$NODE" "$CLI"')], { cwd: scratch, env });
-    assert.deepEqual((await download(page)).bytes, await readFile(path.join(scratch, 'atrous_segmenter.onnx')));
-  });
-
-  test('the JavaScript snippet runs the download', async () => {
-    await dropped(SEGMENTER);
-    await writeFile(path.join(scratch, 'atrous_segmenter.onnx'), (await download(page)).bytes);
-    await button(page, 'Use in code').click();
-    assert.match(await row('Run it in Python').innerText(), /"image:0": np.zeros\(\[1, 224, 224, 3\], np.float32\)/);
-    const snippet = await row('Run it in JavaScript').innerText();
-    const program = snippet.replace('onnxruntime-web', import.meta.resolve('onnxruntime-web'));
-    await writeFile(path.join(scratch, 'run.mjs'), program);
-    assert.match((await run(process.execPath, ['run.mjs'], { cwd: scratch })).stdout, /1, 224, 224, 3/);
   });
 
   test('choose a signature', async () => {
@@ -236,6 +194,7 @@ describe('options', () => {
     const { report } = await clicked('Convert again');
     const links = await page.getByRole('link', { name: /\.npy/ }).all();
     assert.equal(links.length, 3);
+    assert.doesNotMatch(await endsText('Warnings'), /default/);
     assert.equal(report.state.length, 3);
     for (const link of links) {
       const { name, bytes } = await download(page, link);
@@ -253,6 +212,54 @@ describe('options', () => {
     assert.match(await row('On the command line').innerText(), /--skip-rewrites conv_as_2d/);
     await page.getByLabel('Keep convolutions 1-D').uncheck();
     assert.ok(isTuned(await clicked('Convert again')));
+  });
+
+  test('fix a size, name one, take another type and store metadata', async () => {
+    const { report: first } = await dropped(SEGMENTER);
+    await button(page, 'Options').click();
+    await page.getByLabel(first.inputs[0].shape[1], { exact: true }).fill('8');
+    await row('Input 1').getByLabel('Type').selectOption('uint8');
+    await page.getByLabel('Metadata').fill('license = a=b');
+    await clicked('Convert again');
+    assert.match(await endsText('Inputs'), /^image:0 uint8 1 × 8 × \D\w+ × 3$/);
+    assert.match(String((await download(page)).bytes), /license..a=b/s);
+    await clicked('Reset');
+    await page.getByLabel('Metadata').and(page.locator(':placeholder-shown')).waitFor();
+    await row('Input 1').getByLabel('Shape').fill('1, max_x1 x max_x1, 3');
+    await clicked('Convert again');
+    assert.equal(await endsText('Inputs'), 'image:0 float32 1 × max_x1 × max_x1 × 3');
+  });
+
+  test('write for another runtime, with its snippet, which the result offers in a click too', async () => {
+    await picked('m.pbtxt', textGraph(`name: "y" op: "Relu" input: "x" ${FLOAT}`));
+    await button(page, 'Options').click();
+    await page.getByLabel('Runs on').selectOption('opencv');
+    assert.equal((await clicked('Convert again')).report.target, 'opencv');
+    await button(page, 'Use in code').click();
+    assert.match(await row('Run it in Python, on OpenCV').innerText(), /cv2.dnn.readNetFromONNX\("m.onnx"\)/);
+
+    const { report } = await dropped(SEGMENTER);
+    const { target, title } = report.otherTargets.find(({ runs }) => !runs);
+    await page.getByText(/^\s*Should also run on/).waitFor();
+    await outcomeOf(page, () => button(page, `Convert for ${title}`).click());
+    await page.locator('.job-title').getByText(`for ${title}`).waitFor();
+    await button(page, 'Use in code').click();
+    assert.match(await row('The same conversion').innerText(), RegExp(`--target ${target}\\b`));
+  });
+
+  test('that the converter suggests take one click', async () => {
+    const keep = 'name: "keep_prob" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } }';
+    const dropout = [
+      `name: "s" op: "Shape" input: "x" ${FLOAT}`,
+      'name: "r" op: "RandomUniform" input: "s" attr { key: "T" value { type: DT_INT32 } } attr { key: "dtype" value { type: DT_FLOAT } }',
+      `name: "a" op: "Add" input: "keep_prob" input: "r" ${FLOAT}`,
+      `name: "f" op: "Floor" input: "a" ${FLOAT}`,
+      `name: "d" op: "RealDiv" input: "x" input: "keep_prob" ${FLOAT}`,
+      `name: "y" op: "Mul" input: "d" input: "f" ${FLOAT}`,
+    ];
+    const { report } = await picked('m.pbtxt', textGraph(keep, ...dropout));
+    await clicked(report.suggestions.find(({ kind }) => kind === 'switches').message);
+    assert.equal(await endsText('Inputs'), 'x:0 float32 2');
   });
 
   test('put the weights in a second download', async () => {
@@ -273,6 +280,13 @@ describe('a refusal', () => {
     assert.equal(await downloadLink(page).count(), 0);
     await dropped(SEGMENTER);
     await assertDownloads('atrous_segmenter');
+  });
+
+  test("gives the page's own next step, and no flag", async () => {
+    await picked('m.pbtxt', textGraph(`name: "y" op: "Foo" input: "x" ${FLOAT}`));
+    const text = await textOf(problems(page));
+    assert.match(text, /“Keep unsupported ops as custom ops”/);
+    assert.doesNotMatch(text, /--\w/);
   });
 
   test('lists every unsupported op, and names stay text', async () => {

@@ -11,10 +11,12 @@ import {
   cli,
   cliScript,
   execute,
+  filesOf,
   frozenGraph,
   node,
   placeholder,
   problemsOf,
+  root,
   savedModel,
   scratch,
 } from '../node/support.mjs';
@@ -140,6 +142,45 @@ test("the user's sizes and values are taken, and must fit", async () => {
   assert.deepEqual([own.verdict, own.runs.length, own.runs[0].shapes], ['agrees', 1, { 'image:0': [1, 4, 4, 3] }]);
   const [problem] = await problemsOf(check(frozenGraph, sound, { values: { image: file(4, 12) } }));
   assert.match(problem.message, /needs the shape/);
+});
+
+test("a lone output value is judged on the user's input", async () => {
+  const graph = (op) => graphOf(placeholder('x', 1), node('y', op, 'x'));
+  const values = { x: { shape: [1], data: [0.5] } };
+  assert.equal((await checked(graph('Sin'), { values })).verdict, 'agrees');
+  assert.equal((await check(graph('Sin'), await convert(graph('Cos')), { values })).verdict, 'differs');
+});
+
+test("NaN in the user's input raises no alarm", async () => {
+  const values = { x: { shape: [4], data: [NaN, 1, -1, 2] } };
+  for (const op of ['Relu', 'Relu6', 'Sigmoid', 'Softmax', 'Sign']) {
+    const { verdict } = await checked(graphOf(placeholder('x', 4), node('y', op, 'x')), { values });
+    assert.notEqual(verdict, 'differs', op);
+  }
+});
+
+test("where no size fits, the check asks for one, and keeps the runtime's words apart", async () => {
+  const shape = `node { name: "s" op: "Const" attr { key: "dtype" value { type: DT_INT32 } }
+    attr { key: "value" value { tensor { dtype: DT_INT32 tensor_shape { dim { size: 2 } } int_val: [-1, 1009] } } } }`;
+  const graph = graphOf(placeholder('x', -1), shape, node('y', 'Reshape', 'x', 's'));
+  const conversion = await convert(graph);
+  const [input] = conversion.report.inputs;
+  input.exampleShape = [null];
+  const { summary, outputs } = await check(graph, conversion);
+  assert.equal(
+    summary,
+    `y:0 could not be checked: it ran with none of the sizes that were tried, so give ${input.shape[0]}.`,
+  );
+  assert.match(outputs[0].detail, /ERROR_CODE/);
+  assert.equal((await check(graph, conversion, { sizes: { [input.shape[0]]: [1009] } })).verdict, 'agrees');
+});
+
+test("a graph model is checked by TensorFlow.js's own loader, from the user's files", async () => {
+  const files = Object.entries(filesOf(`${root}/examples/models/upscaler`)).map(([path, data]) => ({ path, data }));
+  const conversion = await convert(files);
+  assert.equal((await check(files, conversion)).verdict, 'agrees');
+  files.find(({ path }) => path.endsWith('.bin')).data.writeFloatLE(9);
+  assert.equal((await check(files, conversion)).verdict, 'differs');
 });
 
 test('a model too large for the runtimes gets a message', async () => {

@@ -18,7 +18,14 @@ export interface Ends {
   outputs: End[];
 }
 
-export const blankEnd = (tensor = ''): End => ({ tensor, newName: '', nchw: false, shape: '', frozenValue: '', type: '' });
+export const blankEnd = (tensor = ''): End => ({
+  tensor,
+  newName: '',
+  nchw: false,
+  shape: '',
+  frozenValue: '',
+  type: '',
+});
 
 const SIZE = String.raw`\d+|-1|\?|[A-Za-z_]\w*`;
 
@@ -75,7 +82,12 @@ export function endsOf(settings: Settings, about: Inspection): Ends {
   };
 }
 
-const trimmed = (end: End): End => ({ ...end, tensor: end.tensor.trim(), newName: end.newName.trim(), frozenValue: end.frozenValue.trim() });
+const trimmed = (end: End): End => ({
+  ...end,
+  tensor: end.tensor.trim(),
+  newName: end.newName.trim(),
+  frozenValue: end.frozenValue.trim(),
+});
 const tensorsOf = (ends: End[]): string[] => ends.map(({ tensor }) => tensor);
 const nchwOf = (ends: End[]): string[] | undefined => unlessEmpty(tensorsOf(ends.filter(({ nchw }) => nchw)));
 const newNamesOf = (ends: End[]): string[] | undefined =>

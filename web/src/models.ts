@@ -43,7 +43,8 @@ function nameInAddress(address: string): string {
 
 export const namedFile = (file: File): NamedFile => ({ path: file.webkitRelativePath || file.name, data: file });
 
-export const isAddress = (source: Source): source is string | URL => typeof source === 'string' || source instanceof URL;
+export const isAddress = (source: Source): source is string | URL =>
+  typeof source === 'string' || source instanceof URL;
 
 function modelOfFiles(files: NamedFile[]): Model {
   const path = files[0]?.path.split('/')[0] ?? '';
@@ -86,7 +87,10 @@ export async function modelsAmong(files: NamedFile[]): Promise<Model[]> {
     const archives = outside(files, weights).length ? models.map(foundModel) : [];
     return [...archives, { ...modelOfFiles(weights), isPart: true }];
   }
-  const rest = outside(files, models.flatMap((model) => model.files));
+  const rest = outside(
+    files,
+    models.flatMap((model) => model.files),
+  );
   return models.map((model) => ({
     ...foundModel(model),
     rest: rest.filter(({ path }) => folderOf(path) === folderOf(model.path)),
@@ -97,7 +101,10 @@ export async function modelsAmong(files: NamedFile[]): Promise<Model[]> {
 export async function modelsBeside({ rest = [] }: Model): Promise<Model[]> {
   if (!rest.length) return [];
   const { models } = await findModels(rest);
-  const others = outside(rest, models.flatMap((model) => model.files));
+  const others = outside(
+    rest,
+    models.flatMap((model) => model.files),
+  );
   return models.filter(({ format }) => format).map((model) => ({ ...foundModel(model), rest: others }));
 }
 

@@ -57,7 +57,9 @@ function withInputs(settings: Settings, names: string[]): Settings {
   const { stays, newNames, nchw } = carried(before, names, settings.renameInputs, settings.inputsAsNchw);
   return {
     ...settings,
-    inputs: Object.fromEntries(names.map((name) => [name, given.find(([old]) => isSameTensor(old, name))?.[1] ?? null])),
+    inputs: Object.fromEntries(
+      names.map((name) => [name, given.find(([old]) => isSameTensor(old, name))?.[1] ?? null]),
+    ),
     renameInputs: newNames,
     inputsAsNchw: nchw,
     inputTypes: recordOf(Object.entries(settings.inputTypes ?? {}).filter(([name]) => stays(name))),
@@ -77,7 +79,11 @@ export function withPatch(settings: Settings, { outputs, set, ...others }: Optio
   if (outputs) result = withOutputs(result, outputs);
   if (!set) return result;
   const fed = givenInputs(result)?.filter(([name]) => !Object.keys(set).some((frozen) => isSameTensor(frozen, name)));
-  if (fed) result = withInputs(result, fed.map(([name]) => name));
+  if (fed)
+    result = withInputs(
+      result,
+      fed.map(([name]) => name),
+    );
   return { ...result, set: { ...result.set, ...set } };
 }
 

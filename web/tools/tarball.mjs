@@ -13,12 +13,22 @@ export async function tarball() {
     .filter((name) => !name.startsWith('dist/site/'))
     .sort();
   /** @type {[string, Buffer][]} */
-  const files = [['package.json', Buffer.from(JSON.stringify({ ...manifest, scripts: undefined, devDependencies: undefined }, null, 2))]];
+  const files = [
+    [
+      'package.json',
+      Buffer.from(JSON.stringify({ ...manifest, scripts: undefined, devDependencies: undefined }, null, 2)),
+    ],
+  ];
   for (const name of ['LICENSE', 'README.md', 'THIRD_PARTY_NOTICES.md', ...built]) {
     if ((await stat(path.join(root, name))).isFile()) files.push([name, await readFile(path.join(root, name))]);
   }
   const entries = files.map(([name, body]) => ({
-    header: { name: `package/${name}`, size: body.length, mode: name === manifest.bin.pb2onnx ? 0o755 : 0o644, mtime: new Date(0) },
+    header: {
+      name: `package/${name}`,
+      size: body.length,
+      mode: name === manifest.bin.pb2onnx ? 0o755 : 0o644,
+      mtime: new Date(0),
+    },
     body,
   }));
   return gzipSync(await packTar(entries));

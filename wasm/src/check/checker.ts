@@ -188,8 +188,7 @@ export class Checker {
     if (Object.values(trial.feeds).some(holdsNonFinite)) {
       return excused(`the input holds NaN or infinity, which ${title} does not treat as TensorFlow does`);
     }
-    const asStored = (changes: ConvertOptions): Promise<Conversion> =>
-      this.convert({ ...changes, weights: undefined });
+    const asStored = (changes: ConvertOptions): Promise<Conversion> => this.convert({ ...changes, weights: undefined });
     if (this.narrowedTo) {
       const full = await this.runOther((this.unnarrowed ??= asStored({})), trial);
       if (!(full instanceof Failure) && !isApart(full, expected[at]!))

@@ -17,7 +17,12 @@ const STAGES: Record<CheckStage, string> = {
 };
 
 class CheckPanel extends Part {
-  static override properties = { outcome: { attribute: false }, stage: { state: true }, share: { state: true }, result: { state: true } };
+  static override properties = {
+    outcome: { attribute: false },
+    stage: { state: true },
+    share: { state: true },
+    result: { state: true },
+  };
   declare job: Job;
   declare outcome: Converted;
   declare private stage?: CheckStage;
@@ -77,7 +82,13 @@ class CheckPanel extends Part {
     const onNodes = (done: number, total: number): void => void (signal.aborted || (this.share = done / total));
     this.result = undefined;
     onStage('load');
-    const options = { ...this.job.settings, runtimeWasm: new URL(runtimeWasm, import.meta.url), onStage, onNodes, signal };
+    const options = {
+      ...this.job.settings,
+      runtimeWasm: new URL(runtimeWasm, import.meta.url),
+      onStage,
+      onNodes,
+      signal,
+    };
     const result = await this.#choices()
       .then((choices) => check(this.job.source, this.outcome.conversion, { ...options, ...choices }))
       .catch((error: unknown) =>

@@ -32,7 +32,14 @@ function outputView(output: OutputCheck): TemplateResult {
       <p class="mono">${name}</p>
       <p><strong>${VERDICTS[verdict][0]}</strong>${reason ? `: ${reason}.` : ''}</p>
       ${moved === undefined ? nothing : html`<p>The smaller weights move it by up to ${Number((100 * moved).toPrecision(2))}%.</p>`}
-      ${detail ? html`<details class="muted"><summary>The runtime's own words</summary>${detail}</details>` : nothing}
+      ${
+        detail
+          ? html`<details class="muted">
+              <summary>The runtime's own words</summary>
+              ${detail}
+            </details>`
+          : nothing
+      }
       ${absolute === undefined ? nothing : html`<p class="muted">Largest difference ${figure(absolute)}, relative ${figure(relative)}</p>`}
     </div>
   </li>`;

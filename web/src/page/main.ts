@@ -32,7 +32,8 @@ function takeDropsAnywhere(converter: ConverterElement): void {
 
 /** A link is converted by a page of its own, which may reach other sites. */
 function takeLinks(form: HTMLFormElement, options: string | null): void {
-  if (options) form.append(Object.assign(document.createElement('input'), { type: 'hidden', name: 'options', value: options }));
+  if (options)
+    form.append(Object.assign(document.createElement('input'), { type: 'hidden', name: 'options', value: options }));
   // Leaving this one would lose its results.
   document.addEventListener('pb2onnx-converted', () => (form.target = '_blank'));
 }

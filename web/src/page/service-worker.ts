@@ -47,7 +47,8 @@ async function keepWhatWasUsed(cache: Cache): Promise<void> {
   const requests = await Promise.all((await versions()).map(async (name) => (await caches.open(name)).keys()));
   const used = new Set(requests.flat().map(({ url }) => roleOf(url)));
   const keep = async (address: string): Promise<void> => {
-    const response = (isAsset(address) && (await caches.match(address, { ignoreVary: true }))) || (await fetchOwn(address));
+    const response =
+      (isAsset(address) && (await caches.match(address, { ignoreVary: true }))) || (await fetchOwn(address));
     if (response.ok) await cache.put(address, response);
   };
   const wanted = SITE.later.map((file) => scope + file).filter((address) => used.has(roleOf(address)));

@@ -50,7 +50,9 @@ if (Object.values(sizes).includes(null)) throw new Error("Give these sizes: " + 
     isOnGpu ? '  executionProviders: ["webgpu"],\n' : '',
     weights ? `  externalData: [{ path: ${weights}, data: ${weights} }],\n` : '',
   ].join('');
-  const lines = feeds.map((feed) => `${feed.remark && `  // ${feed.remark}\n`}  ${literal(feed.name)}: ${tensor(feed)},\n`);
+  const lines = feeds.map(
+    (feed) => `${feed.remark && `  // ${feed.remark}\n`}  ${literal(feed.name)}: ${tensor(feed)},\n`,
+  );
   return `import * as ort from "onnxruntime-web${isOnGpu ? '/webgpu' : ''}";
 
 ${unknown.length ? sizes : ''}${feeds.some(({ file }) => file) ? READ_STATE : ''}const session = await ort.InferenceSession.create(${literal(fileName)}${options && `, {\n${options}}`});

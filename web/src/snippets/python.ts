@@ -18,11 +18,14 @@ sizes = {${unknown.map((name) => `${literal(name)}: None`).join(', ')}}
 assert None not in sizes.values(), f"Give these sizes: {list(sizes)}"
 
 `;
-  const lines = feeds.map((feed) => `    ${literal(feed.name)}: ${array(feed)},${feed.remark && `  # ${feed.remark}`}\n`);
+  const lines = feeds.map(
+    (feed) => `    ${literal(feed.name)}: ${array(feed)},${feed.remark && `  # ${feed.remark}`}\n`,
+  );
   return `import numpy as np\nimport ${module}\n\n${unknown.length ? sizes : ''}inputs = {\n${lines.join('')}}`;
 }
 
-const outputNames = ({ report }: Conversion): string => `[${report.outputs.map(({ name }) => literal(name)).join(', ')}]`;
+const outputNames = ({ report }: Conversion): string =>
+  `[${report.outputs.map(({ name }) => literal(name)).join(', ')}]`;
 
 export const onnxRuntime = (fileName: string, conversion: Conversion): string => `${opening('onnxruntime', conversion)}
 session = onnxruntime.InferenceSession(${literal(fileName)})

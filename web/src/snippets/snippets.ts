@@ -10,7 +10,10 @@ type Writer = (fileName: string, conversion: Conversion) => string;
 function tensorRt(fileName: string, { report }: Conversion): string {
   const shapes = report.inputs
     .filter(({ shape }) => shape?.some((size) => typeof size === 'string'))
-    .map(({ name, shape, exampleShape }) => `'${name}':${shape!.map((size, axis) => exampleShape?.[axis] ?? size).join('x')}`);
+    .map(
+      ({ name, shape, exampleShape }) =>
+        `'${name}':${shape!.map((size, axis) => exampleShape?.[axis] ?? size).join('x')}`,
+    );
   const flags = [`--onnx=${fileName}`, `--saveEngine=${fileName.replace(/\.onnx$/, '')}.engine`];
   const given = shapes.join();
   // Double quotes keep the single ones readable, where nothing else in them means anything to a shell.

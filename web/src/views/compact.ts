@@ -14,7 +14,9 @@ function warningsView(messages: string[]): TemplateResult | typeof nothing {
   if (!messages.length) return nothing;
   return html`<details class="note">
     <summary>${plural(messages.length, 'warning')}</summary>
-    <ul tabindex="0">${messages.map((message) => html`<li>${inPageTerms(message)}</li>`)}</ul>
+    <ul tabindex="0">
+      ${messages.map((message) => html`<li>${inPageTerms(message)}</li>`)}
+    </ul>
   </details>`;
 }
 

@@ -18,24 +18,39 @@ export interface Form {
 }
 
 const OPSETS = Array.from({ length: 16 }, (_, at) => String(23 - at));
-const WEIGHTS: Record<WeightType, string> = { float32: 'As they are', float16: 'float16: half the size', int8: 'int8: a quarter' };
+const WEIGHTS: Record<WeightType, string> = {
+  float32: 'As they are',
+  float16: 'float16: half the size',
+  int8: 'int8: a quarter',
+};
 const CONV_AS_2D = 'conv_as_2d';
 
 export const fieldOf = (event: Event): HTMLInputElement => event.target as HTMLInputElement;
 
 /** `choices` are values with their labels. */
-export function select(label: string, choices: [string, string][], chosen: string, choose: (value: string) => void): TemplateResult {
+export function select(
+  label: string,
+  choices: [string, string][],
+  chosen: string,
+  choose: (value: string) => void,
+): TemplateResult {
   const option = ([value, text]: [string, string]): TemplateResult =>
     html`<option value=${value} .selected=${live(value === chosen)}>${text}</option>`;
   return html`<label class="field">
     <span>${label}</span>
-    <select @input=${(event: Event) => choose(fieldOf(event).value)}>${choices.map(option)}</select>
+    <select @input=${(event: Event) => choose(fieldOf(event).value)}>
+      ${choices.map(option)}
+    </select>
   </label>`;
 }
 
 const toggle = (label: string, isOn: boolean | undefined, set: (isOn: true | undefined) => void): TemplateResult =>
   html`<label class="switch">
-    <input type="checkbox" .checked=${live(isOn ?? false)} @input=${(event: Event) => set(fieldOf(event).checked || undefined)} />
+    <input
+      type="checkbox"
+      .checked=${live(isOn ?? false)}
+      @input=${(event: Event) => set(fieldOf(event).checked || undefined)}
+    />
     ${label}
   </label>`;
 
@@ -68,7 +83,11 @@ function switches({ draft, report, job }: Form): unknown[] {
     toggle('Weights in a separate file', draft.largeModel, (isOn) => (draft.largeModel = isOn)),
     toggle('Keep unsupported ops as custom ops', draft.continueOnError, (isOn) => (draft.continueOnError = isOn)),
     report?.state.length
-      ? toggle('State as required inputs', draft.stateInputs === 'required', (isOn) => (draft.stateInputs = isOn && 'required'))
+      ? toggle(
+          'State as required inputs',
+          draft.stateInputs === 'required',
+          (isOn) => (draft.stateInputs = isOn && 'required'),
+        )
       : nothing,
     isLarge1d
       ? toggle('Keep convolutions 1-D', skips.includes(CONV_AS_2D), (isOn) => {
@@ -90,7 +109,9 @@ export function generalFields(form: Form): unknown[] {
 }
 
 export function sizeFields({ draft, about, report, job }: Form): TemplateResult | typeof nothing {
-  const open = (report ?? about).inputs.flatMap(({ shape }) => (shape ?? []).filter((size) => typeof size === 'string'));
+  const open = (report ?? about).inputs.flatMap(({ shape }) =>
+    (shape ?? []).filter((size) => typeof size === 'string'),
+  );
   const names = [...new Set([...Object.keys(job.settings.sizes ?? {}), ...open])];
   if (!names.length) return nothing;
   const field = (name: string): TemplateResult => {
@@ -101,7 +122,13 @@ export function sizeFields({ draft, about, report, job }: Form): TemplateResult 
     };
     return html`<label class="field">
       <span class="mono">${name}</span>
-      <input type="number" min="1" placeholder="any" .value=${guard([draft, name], () => live(String(draft.sizes?.[name] ?? '')))} @input=${note} />
+      <input
+        type="number"
+        min="1"
+        placeholder="any"
+        .value=${guard([draft, name], () => live(String(draft.sizes?.[name] ?? '')))}
+        @input=${note}
+      />
     </label>`;
   };
   return html`<fieldset>
@@ -115,9 +142,18 @@ export function metadataField({ draft }: Form): TemplateResult {
     const lines = [...fieldOf(event).value.matchAll(/^[ \t]*([^=\s][^=\n]*)(?:=(.*))?$/gm)];
     draft.metadata = recordOf(lines.map(([, key, value = '']) => [key!.trim(), value.trim()]));
   };
-  const text = (): string => Object.entries(draft.metadata ?? {}).map((entry) => entry.join('=')).join('\n');
+  const text = (): string =>
+    Object.entries(draft.metadata ?? {})
+      .map((entry) => entry.join('='))
+      .join('\n');
   return html`<label class="field">
     <span>Metadata, a KEY=VALUE on each line</span>
-    <textarea class="mono" spellcheck="false" placeholder="license=MIT" .value=${guard([draft], () => live(text()))} @input=${note}></textarea>
+    <textarea
+      class="mono"
+      spellcheck="false"
+      placeholder="license=MIT"
+      .value=${guard([draft], () => live(text()))}
+      @input=${note}
+    ></textarea>
   </label>`;
 }

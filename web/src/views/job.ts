@@ -40,7 +40,8 @@ export const badge = (job: Job): TemplateResult =>
   html`<span class="badge ${stateOf(job)}">${icon(STATE_ICONS[stateOf(job)])}</span>`;
 
 function statusText({ progress, outcome, isStalled }: Job): string {
-  if (progress) return isStalled ? `${progressText(progress)}. ${STALLED_TEXT}`.replace('….', '.') : progressText(progress);
+  if (progress)
+    return isStalled ? `${progressText(progress)}. ${STALLED_TEXT}`.replace('….', '.') : progressText(progress);
   if (outcome?.kind === 'refused') return `Not converted: ${plural(outcome.problems.length, 'problem')}`;
   if (outcome?.kind !== 'converted') return 'Cancelled';
   const { format, opset, target = DEFAULT_TARGET } = outcome.conversion.report;
@@ -53,8 +54,13 @@ export const announcement = (job: Job | undefined): string =>
   job ? `${job.stem}: ${job.progress && !job.isStalled ? stageText(job.progress) : statusText(job)}` : '';
 
 function mainAction(job: Job, actions: Actions): TemplateResult | typeof nothing {
-  const again = html`<button class="button large" @click=${() => actions.rerun(job, job.wanted)}>${icon('retry')}Try again</button>`;
-  if (job.progress) return html`${job.isStalled ? again : nothing}<button class="button large" @click=${() => job.cancel()}>Cancel</button>`;
+  const again = html`<button class="button large" @click=${() => actions.rerun(job, job.wanted)}>
+    ${icon('retry')}Try again
+  </button>`;
+  if (job.progress)
+    return html`${job.isStalled ? again : nothing}<button class="button large" @click=${() => job.cancel()}>
+        Cancel
+      </button>`;
   if (job.outcome?.kind === 'converted') return downloadLink(job.outcome.onnx);
   if (job.outcome?.kind === 'refused') return nothing;
   return html`<button class="button primary large" @click=${() => actions.rerun(job, job.wanted)}>Convert</button>`;
@@ -82,7 +88,12 @@ export function jobView(job: Job, actions: Actions): TemplateResult {
       </header>
       ${converted && !progress ? companionLinks(converted.companions) : nothing}
       ${report ? summaryView(report, job, actions) : nothing} ${outcome?.kind === 'refused' ? refusal : nothing}
-      ${guard([job.model], () => until(modelsBeside(job.model).then((models) => besideView(models, actions)), nothing))}
+      ${guard([job.model], () =>
+        until(
+          modelsBeside(job.model).then((models) => besideView(models, actions)),
+          nothing,
+        ),
+      )}
       <pb2onnx-panels .job=${job} .outcome=${outcome} .actions=${actions}></pb2onnx-panels>
     </section>
     ${
@@ -95,4 +106,3 @@ export function jobView(job: Job, actions: Actions): TemplateResult {
     }
   `;
 }
-

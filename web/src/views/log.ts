@@ -44,7 +44,8 @@ interface Group {
 /** What these leave is a cheap node, and asks for no attention: a Transpose stays at an end of most image models. */
 const LEAVE_LITTLE = new Set(['layout', 'fold_pad', 'fold_scale_and_bias']);
 
-const kindOf = ({ kind, rule }: LogEntry): Group['kind'] => (kind === 'declined' && LEAVE_LITTLE.has(rule) ? 'kept' : kind);
+const kindOf = ({ kind, rule }: LogEntry): Group['kind'] =>
+  kind === 'declined' && LEAVE_LITTLE.has(rule) ? 'kept' : kind;
 
 /** An image whose channels are not first already: they are its shortest axis but the batch. */
 function hasChannelsLast({ shape }: TensorInfo): boolean {
@@ -183,9 +184,13 @@ class LogView extends Part {
     const offer = (label: string, key: 'inputsAsNchw' | 'outputsAsNchw', ends: TensorInfo[]): unknown => {
       const names = ends.filter(hasChannelsLast).map(({ name }) => name);
       if (!names.length || listOf(job.settings[key]).length) return nothing;
-      return html`<button class="button" @click=${() => actions.rerun(job, { ...job.wanted, [key]: names })}>${label}</button>`;
+      return html`<button class="button" @click=${() => actions.rerun(job, { ...job.wanted, [key]: names })}>
+        ${label}
+      </button>`;
     };
-    return html`<div class="row offers">${offer('Take inputs as NCHW', 'inputsAsNchw', report.inputs)}${offer('Give outputs as NCHW', 'outputsAsNchw', report.outputs)}</div>`;
+    return html`<div class="row offers">
+      ${offer('Take inputs as NCHW', 'inputsAsNchw', report.inputs)}${offer('Give outputs as NCHW', 'outputsAsNchw', report.outputs)}
+    </div>`;
   }
 
   #entry(entry: LogEntry): TemplateResult {

@@ -119,7 +119,7 @@ class OptionsForm extends Part {
           placeholder=${placeholder}
           list=${key === 'tensor' ? 'tensors' : nothing}
           pattern=${key === 'shape' ? SHAPE_PATTERN : nothing}
-          title=${key === 'shape' ? 'Sizes such as 1, 224, 224, 3, in TensorFlow\'s order, with ? or a name for one that may vary' : nothing}
+          title=${key === 'shape' ? "Sizes such as 1, 224, 224, 3, in TensorFlow's order, with ? or a name for one that may vary" : nothing}
           ?disabled=${isFrozen && (key === 'shape' || key === 'newName')}
           .value=${live(end[key])}
           @input=${note}
@@ -131,7 +131,10 @@ class OptionsForm extends Part {
       ends.splice(at, 1);
       this.requestUpdate();
     };
-    const types = [['', 'as found'], ...[...new Set([...TYPES, end.type])].filter(Boolean).map((name) => [name, name])] as [string, string][];
+    const types = [
+      ['', 'as found'],
+      ...[...new Set([...TYPES, end.type])].filter(Boolean).map((name) => [name, name]),
+    ] as [string, string][];
     const type = select('Type', types, end.type, (chosen) => (end.type = chosen));
     // Only the first row's labels show on a wide screen.
     const hasNchw = ends.some(({ nchw }) => nchw);

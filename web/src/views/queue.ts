@@ -23,7 +23,12 @@ class QueueView extends Part {
       ${icon('download')}Download all
     </button>`;
     return html`<nav class="row queue" aria-label="Models">
-      ${repeat(this.jobs, (job) => job, (job) => this.#item(job))} ${results.length > 1 ? all : nothing}
+      ${repeat(
+        this.jobs,
+        (job) => job,
+        (job) => this.#item(job),
+      )}
+      ${results.length > 1 ? all : nothing}
       <span class="muted" role="status">${this.note}</span>
     </nav>`;
   }
@@ -33,7 +38,9 @@ class QueueView extends Part {
     const save = (): unknown =>
       files.length > 1 ? this.#saveZip(`${job.stem}.zip`, [files]) : saveAs(files[0]!.name, files[0]!.address);
     const small = (label: string, name: 'download' | 'close', act: () => unknown): TemplateResult =>
-      html`<button class="button quiet" aria-label="${label} ${job.stem}" title=${label} @click=${act}>${icon(name)}</button>`;
+      html`<button class="button quiet" aria-label="${label} ${job.stem}" title=${label} @click=${act}>
+        ${icon(name)}
+      </button>`;
     return html`<div class="item">
       <button class="button quiet" aria-current=${job === this.shown} @click=${() => this.actions.show(job)}>
         ${badge(job)}${job.stem}<span class="unseen">, ${stateOf(job)}</span>

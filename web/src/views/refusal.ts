@@ -83,11 +83,16 @@ class RefusalView extends Part {
     const submit = (event: SubmitEvent): void => {
       event.preventDefault();
       const address = this.querySelector<HTMLInputElement>('[name=link]')?.value.trim();
-      if (address) job.model = { ...modelOf(address), ...(job.model.isNamed && { stem: job.model.stem, isNamed: true }) };
+      if (address)
+        job.model = { ...modelOf(address), ...(job.model.isNamed && { stem: job.model.stem, isNamed: true }) };
       actions.rerun(job, job.wanted);
     };
-    const link = html`<label class="field"><span>Link</span><input name="link" required spellcheck="false" .value=${job.model.path} /></label>`;
-    const own = html`<button type="button" class="button" @click=${() => actions.pick('files')}>${icon('file')}Choose a downloaded file</button>`;
+    const link = html`<label class="field"
+      ><span>Link</span><input name="link" required spellcheck="false" .value=${job.model.path}
+    /></label>`;
+    const own = html`<button type="button" class="button" @click=${() => actions.pick('files')}>
+      ${icon('file')}Choose a downloaded file
+    </button>`;
     return html`<form class="row retry" @submit=${submit}>${isLink ? [link, again, own] : again}</form>`;
   }
 
@@ -95,7 +100,9 @@ class RefusalView extends Part {
     const others = this.outcome.problems.length > 1 ? ' and the others' : '';
     const convert = (): void => this.actions.rerun(this.job, withCut(this.job.wanted, cut));
     return html`<div class="row remedy">
-      <button class="button primary" @click=${convert}>${icon('cut')}Cut off ${op}${others && `${others},`} and convert the rest</button>
+      <button class="button primary" @click=${convert}>
+        ${icon('cut')}Cut off ${op}${others && `${others},`} and convert the rest
+      </button>
       <span class="muted">The model will take ${names(cut.inputs)} and give ${names(cut.outputs)}.</span>
     </div>`;
   }
@@ -103,7 +110,11 @@ class RefusalView extends Part {
   #remedy(problem: Problem): TemplateResult | typeof nothing {
     const { code, choices } = problem;
     const { job, actions } = this;
-    if (job.model.files && problem === this.outcome.problems[0] && (code === 'missing-variables' || job.model.isPart || (job.model.wasJoined && !problem.op))) {
+    if (
+      job.model.files &&
+      problem === this.outcome.problems[0] &&
+      (code === 'missing-variables' || job.model.isPart || (job.model.wasJoined && !problem.op))
+    ) {
       return html`<div class="row remedy">
         <button class="button primary" @click=${() => actions.pick('folder')}>
           ${icon('folder')}${code === 'missing-variables' ? 'Add the variables folder' : 'Add a folder'}

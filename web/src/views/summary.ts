@@ -38,10 +38,16 @@ function ends(title: string, tensors: TensorInfo[]): TemplateResult {
 export const suggestionButtons = (suggestions: Suggestion[], job: Job, actions: Actions): TemplateResult[] =>
   suggestions.map(
     ({ message, options }) =>
-      html`<button class="button" @click=${() => actions.rerun(job, withPatch(job.wanted, options))}>${message}</button>`,
+      html`<button class="button" @click=${() => actions.rerun(job, withPatch(job.wanted, options))}>
+        ${message}
+      </button>`,
   );
 
-function warnings({ warnings: all, suggestions = [] }: Report, job: Job, actions: Actions): TemplateResult | typeof nothing {
+function warnings(
+  { warnings: all, suggestions = [] }: Report,
+  job: Job,
+  actions: Actions,
+): TemplateResult | typeof nothing {
   if (!all.length && !suggestions.length) return nothing;
   const more = all.length - SHOWN_WARNINGS;
   return html`<ul class="warnings" aria-label="Warnings">
@@ -63,10 +69,14 @@ function otherTargets({ otherTargets: all = [] }: Report, job: Job, actions: Act
         aria-label="Convert for ${title}"
         title=${inPageTerms(reasons.join('\n'))}
         @click=${() => actions.rerun(job, { ...job.wanted, target })}
-      >${title}</button>`;
+      >
+        ${title}
+      </button>`;
   const why = html`<details>
     <summary>Why</summary>
-    <ul>${failing.map(({ title, reasons }) => html`<li>${title}: ${inPageTerms(reasons.join(' '))}</li>`)}</ul>
+    <ul>
+      ${failing.map(({ title, reasons }) => html`<li>${title}: ${inPageTerms(reasons.join(' '))}</li>`)}
+    </ul>
   </details>`;
   return html`<div class="aside targets muted">
     <p>
@@ -79,12 +89,18 @@ function otherTargets({ otherTargets: all = [] }: Report, job: Job, actions: Act
 
 export function takenView({ taken }: Report): TemplateResult | typeof nothing {
   if (!taken?.files.length) return nothing;
-  const { files: [main, ...others], step, version } = taken;
+  const {
+    files: [main, ...others],
+    step,
+    version,
+  } = taken;
   const text = [`From ${main}`, step && `step ${step}`, version && `version ${version}`].filter(Boolean).join(', ');
   if (!others.length) return html`<p class="taken muted">${text}</p>`;
   return html`<details class="taken muted">
     <summary>${text}, with ${plural(others.length, 'more file')}</summary>
-    <ul class="mono">${others.map((path) => html`<li>${path}</li>`)}</ul>
+    <ul class="mono">
+      ${others.map((path) => html`<li>${path}</li>`)}
+    </ul>
   </details>`;
 }
 
