@@ -7,6 +7,7 @@
 #include "export/export.h"
 #include "lower/lowering.h"
 #include "passes/passes.h"
+#include "read/paths.h"
 #include "read/read.h"
 #include "target/runtime.h"
 
@@ -77,9 +78,23 @@ void write_state(const Model& model, Host& host) {
   }
 }
 
+// Runtimes read external data only from the model's folder, or one below it.
+Options with_external_data_name(Options options, const Host& host) {
+  std::string& name = options.external_data_name;
+  if (name.empty()) {
+    name = host.external_data_name();
+  } else if (leads_out(name) || file_name_of(name).empty()) {
+    refuse("invalid-option", cat("The external data cannot be named ", name, "."),
+           "Name a file in the model's folder or below it, with forward slashes.");
+  }
+  return options;
+}
+
 }  // namespace
 
-Report convert(std::span<const InputFile> files, const Options& options, Host& host) {
+Report convert(std::span<const InputFile> files, const Options& asked, Host& host) {
+  const Options options = with_external_data_name(asked, host);
+  host.protect(files);
   const Target target = target_of(options);
   require_skippable(options.skip_rewrites);
   Report report{.opset = target.opset, .log = Log(options.log)};
@@ -116,12 +131,16 @@ Inspection inspect(std::span<const InputFile> files, const Options& options) {
   Inspection inspection = inspect_model(files, options);
   if (!inspection.problems.empty()) return inspection;
   try {
+    require_skippable(options.skip_rewrites);
     Report report{.log = Log(false)};
     Module module;
-    const Model model = lower::lower_model(import_model(module, files, options, report), options, report.log);
+    Model model = lower::lower_model(import_model(module, files, options, report), options, report.log);
     describe_ends(model, report);
     inspection.inputs = std::move(report.inputs);
     inspection.outputs = std::move(report.outputs);
+    // Only these steps find what the opset or the runtime lacks.
+    rewrite(model, options, report.log);
+    const OnnxFiles checked(model, options);
   } catch (const Refusal& refusal) {
     inspection.problems = refusal.problems();
   }

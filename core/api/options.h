@@ -47,7 +47,7 @@ struct Options {
   bool continue_on_error = false;
   WeightType weights = WeightType::float32;
   bool large_model = false;
-  std::string external_data_name = "model.onnx.data";
+  std::string external_data_name;  // empty leaves it to the host
   bool require_state_inputs = false;
   std::vector<std::string> skip_rewrites;
   bool log = true;
