@@ -149,7 +149,7 @@ describe('the log', () => {
 });
 
 describe('options', () => {
-  test('convert again, with names trimmed and the shape's order told', async () => {
+  test('convert again, with names trimmed, and say in which order a shape is', async () => {
     await dropped(SEGMENTER);
     await button(page, 'Options').click();
     await page.getByLabel('Opset').selectOption('13');

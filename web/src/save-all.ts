@@ -1,5 +1,5 @@
 // All results as one zip. Loaded on demand, with its library.
-import { BlobReader, BlobWriter, ZipWriter } from '@zip.js/zip.js/lib/zip-core-writer.js';
+import { BlobReader, BlobWriter, ZipWriter } from '@zip.js/zip.js/lib/zip-core-custom.js';
 import type { Download } from './job.js';
 
 /** A model refers to its other files by name, so one whose names are taken gets a folder. */

@@ -105,7 +105,7 @@ export function generalFields(form: Form): unknown[] {
   const weights = select('Weights', Object.entries(WEIGHTS), draft.weights ?? 'float32', (value) => {
     draft.weights = value === 'float32' ? undefined : (value as WeightType);
   });
-  return [target, opset(form), weights, signature(form), switches(form)];
+  return [target, opset(form), weights, signature(form), html`<div class="row switches">${switches(form)}</div>`];
 }
 
 export function sizeFields({ draft, about, report, job }: Form): TemplateResult | typeof nothing {
