@@ -110,8 +110,15 @@ describe('the log', () => {
   test('names in each sentence the ops of its drawing, and finds a tensor by its name', async () => {
     const { report } = await dropped(SEGMENTER);
     for (const { message, removed, added } of report.rewrites.filter((entry) => entry.added.length)) {
-      const named = message.replace(/\(.*\)/, '').split(/[ ,:]+/).filter((word) => word in report.before.ops);
-      for (const op of named) assert.ok([...removed, ...added].some((node) => node.op === op), message);
+      const named = message
+        .replace(/\(.*\)/, '')
+        .split(/[ ,:]+/)
+        .filter((word) => word in report.before.ops);
+      for (const op of named)
+        assert.ok(
+          [...removed, ...added].some((node) => node.op === op),
+          message,
+        );
     }
     await page.getByLabel('Search the log').fill('logits/BiasAdd:0');
     await page.locator('.entry').first().waitFor();

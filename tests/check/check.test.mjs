@@ -183,6 +183,16 @@ test("a graph model is checked by TensorFlow.js's own loader, from the user's fi
   assert.equal((await check(files, conversion)).verdict, 'differs');
 });
 
+test('dropout is judged where it is switched off, and only there', async () => {
+  const shape = 'node { name: "s" op: "Shape" input: "x" }';
+  const noise = 'node { name: "r" op: "RandomUniform" input: "s" attr { key: "dtype" value { type: DT_FLOAT } } }';
+  const mask = node('a', 'Add', 'keep', 'r') + node('mask', 'Floor', 'a');
+  const graph = graphOf(placeholder('x', 8), placeholder('keep'), shape, noise, mask, node('y', 'Mul', 'x', 'mask'));
+  const keeping = (share) => checked(graph, { values: { keep: { shape: [], data: [share] } } });
+  assert.equal((await keeping(1)).verdict, 'agrees');
+  assert.match((await keeping(0.5)).summary, /could not be checked.*dropout is switched on/);
+});
+
 test('a model too large for the runtimes gets a message', async () => {
   const model = { size: 3e9 };
   const { verdict, summary } = await check(frozenGraph, { ...sound, model });

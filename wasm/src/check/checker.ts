@@ -181,6 +181,14 @@ export class Checker {
     const { trial } = runs[at]!;
     const isApart = (run: OnnxRun, values: Values): boolean =>
       difference(values, run.outputs[name]!, standard).excess > 1;
+    if (standard.hasDropout) {
+      const again = await this.runOther(Promise.resolve(this.conversion), trial);
+      if (!(again instanceof Failure) && isApart(again, actual[at]!)) {
+        return isApart(again, expected[at]!)
+          ? excused('its dropout draws noise')
+          : compareOutput(name, expected, actual.with(at, again.outputs[name]!), standard);
+      }
+    }
     const fresh = await this.runFresh(trial);
     if (!(fresh instanceof Failure) && isApart(fresh, actual[at]!)) {
       return { ...result, reason: `${result.reason}, and it is not what a fresh conversion computes` };

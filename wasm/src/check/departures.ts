@@ -26,7 +26,8 @@ const COMPUTING = words(`
   IsFinite IsInf IsNan LRN LeakyRelu Less LessEqual Log Log1p LogSoftmax LogicalAnd LogicalNot LogicalOr MatMul
   MatrixBandPart Max MaxPool MaxPool3D MaxPoolV2 Maximum Mean Min Minimum Mul Neg NonMaxSuppressionV2
   NonMaxSuppressionV3 OneHot Pow Prod Range RealDiv Reciprocal Relu Relu6 ResizeBilinear ResizeNearestNeighbor Round
-  Rsqrt Selu Sigmoid Sign Sin Sinh Softmax Softplus Softsign Sqrt Square SquaredDifference Sub Sum Tan Tanh TopKV2 Where`);
+  Rsqrt Selu Sigmoid Sign Sin Sinh Softmax Softplus Softsign Sqrt Square SquaredDifference Sub Sum Tan Tanh TopKV2 Where
+  AudioSpectrogram DropoutFloor DropoutGreaterEqual DropoutNoise ListDiff Mfcc`);
 
 /** They pick or compare elements, or give floats, so they do not overflow a narrow integer. */
 const SELECTING = words(`

@@ -200,6 +200,12 @@ const bandPart: Kernel = ([x, lower, upper]) => {
   });
 };
 
+const listDiff: Kernel = ([x, y]) => {
+  const [elements, left] = [Array.from<number | string>(read(x)), new Set<number | string>(read(y))];
+  const kept = [...elements.keys()].filter((index) => !left.has(elements[index]!));
+  return [picked(x, [kept.length], ([at]) => kept[at!]), make(kept, [kept.length], 'int32')];
+};
+
 const same: Kernel = ([x]) => tf.clone(x);
 
 export const movementKernels: Record<string, Kernel> = {
@@ -211,6 +217,7 @@ export const movementKernels: Record<string, Kernel> = {
   Gather: gather,
   GatherNd: gatherNd,
   GatherV2: gather,
+  ListDiff: listDiff,
   MatrixBandPart: bandPart,
   OneHot: oneHot,
   Pack: (parts, { attributes }) => tf.stack(parts, counted(attributes.axis as number, parts[0].rank + 1)),

@@ -68,7 +68,7 @@ function windowOver(
   return { outputShape, isPadded: axes.some(({ total }) => total > 0), forEachTap };
 }
 
-/** Adds a matrix times a vector. Grouped, 3-D and transposed layers spend their time here, hence plain numbers and four sums at once. */
+/** Adds a matrix times a vector. Grouped and transposed layers spend their time here, hence plain numbers and four sums at once. */
 function addProduct(
   to: Float64Array,
   toAt: number,
@@ -147,20 +147,43 @@ function convolve(
   return make(new Float32Array(to), isBackwards ? imageShape : shape, 'float32');
 }
 
-/** The usual 2-D forms, for which TensorFlow.js has a quick kernel. */
+/** The usual forms, for which TensorFlow.js has a quick 2-D kernel. */
 function quickConvolution(x: tf.Tensor, filter: tf.Tensor, node: GraphNode): tf.Tensor | undefined {
-  const { padding, strides: givenStrides, dilations = [1, 1, 1, 1] } = node.attributes;
-  if (x.rank !== 4 || x.dtype !== 'float32' || padding === 'EXPLICIT' || filter.shape[2] !== x.shape[3])
-    return undefined;
-  const spatial = (list: unknown): [number, number] =>
-    lastOrder(list as number[], node).slice(1, 3) as [number, number];
+  const { padding, strides: givenStrides, dilations = x.shape.map(() => 1) } = node.attributes;
+  if (x.dtype !== 'float32' || padding === 'EXPLICIT' || filter.shape.at(-2) !== x.shape.at(-1)) return undefined;
+  const spatial = (list: unknown): number[] => lastOrder(list as number[], node).slice(1, -1);
   const [strides, rates] = [spatial(givenStrides), spatial(dilations)];
   if (!tf.backend_util.eitherStridesOrDilationsAreOne(strides, rates)) return undefined;
-  const { isPadded } = windowOver(x.shape, filter.shape.slice(0, 2), node);
+  const { isPadded, outputShape } = windowOver(x.shape, filter.shape.slice(0, -2), node);
   // It pads by a negative amount where the stride is longer than the window.
   if (isPadded && strides.some((stride, axis) => stride > filter.shape[axis]!)) return undefined;
-  const run = node.op === 'Conv2D' ? tf.conv2d : tf.depthwiseConv2d;
-  return run(x as tf.Tensor4D, filter as tf.Tensor4D, strides, isPadded ? 'same' : 'valid', 'NHWC', rates);
+  const flat = (image: tf.Tensor, weights: tf.Tensor): tf.Tensor =>
+    (node.op === 'DepthwiseConv2dNative' ? tf.depthwiseConv2d : tf.conv2d)(
+      image as tf.Tensor4D,
+      weights as tf.Tensor4D,
+      strides.slice(-2) as [number, number],
+      isPadded ? 'same' : 'valid',
+      'NHWC',
+      rates.slice(-2) as [number, number],
+    );
+  if (x.rank === 4) return flat(x, filter);
+  if (strides[0] !== 1) return undefined;
+
+  // A volume is a batch of planes, and each plane of the filter adds its share.
+  const depth = outputShape[1]!;
+  const margin = depth + (filter.shape[0] - 1) * rates[0]! - x.shape[1]!;
+  const padded = tf.pad(
+    x,
+    x.shape.map((_, axis) => (axis === 1 ? [margin >> 1, margin - (margin >> 1)] : [0, 0])),
+  );
+  const shares = tf.unstack(filter).map((plane, tap) => {
+    const planes = tf.slice(padded, [0, tap * rates[0]!], [-1, depth]);
+    return flat(tf.reshape(planes, [-1, ...x.shape.slice(2)]), plane);
+  });
+  return tf.reshape(
+    shares.reduce((sum, share) => tf.add(sum, share)),
+    [...outputShape, filter.shape.at(-1)!],
+  );
 }
 
 const forwards = inAnyLayout(

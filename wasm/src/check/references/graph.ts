@@ -3,18 +3,27 @@ import { deregisterOp, type GraphModel, loadGraphModelSync, registerOp } from '@
 import * as tf from '@tensorflow/tfjs-core';
 
 import { firstDeparture, toleranceFor } from '../departures.js';
-import { ancestors, type Attribute, elementsOf, type Graph, type GraphNode, isFloat } from '../graph.js';
+import { ancestors, type Attribute, elementsOf, type Graph, type GraphNode, isFloat, withRegions } from '../graph.js';
 import { arithmeticKernels } from '../kernels/arithmetic.js';
+import { dropoutKernels, markDropout } from '../kernels/dropout.js';
 import { flowKernels } from '../kernels/flow.js';
 import type { Inputs, Kernel, KernelContext } from '../kernels/kernel.js';
 import { movementKernels } from '../kernels/movement.js';
+import { soundKernels } from '../kernels/sound.js';
 import { windowKernels } from '../kernels/windows.js';
 import type { Values } from '../types.js';
 import type { Feed, OpenReference } from './reference.js';
 import { dtypeOf, tensorOf, valuesOf } from './tensors.js';
 
 /** For the ops that TensorFlow.js lacks, or computes differently. */
-const KERNELS: Record<string, Kernel> = { ...arithmeticKernels, ...flowKernels, ...movementKernels, ...windowKernels };
+const KERNELS: Record<string, Kernel> = {
+  ...arithmeticKernels,
+  ...dropoutKernels,
+  ...flowKernels,
+  ...movementKernels,
+  ...soundKernels,
+  ...windowKernels,
+};
 const DIRECT_OP = 'pb2onnx.Direct';
 const PROGRESS_STEPS = 50;
 
@@ -138,12 +147,14 @@ export const open: OpenReference<{ graph: Graph; weights: Blob; types: string[] 
   weights,
   types,
 }) => {
+  markDropout(graph);
   const model = new ReferenceModel(graph, await weights.arrayBuffer());
   const valueAt = (position: number): number => graph.outputs[position] ?? position - graph.outputs.length;
   return {
     standards: graph.outputs.map((output, i) => {
       const nodes = ancestors(graph, output);
-      return { obstacle: firstDeparture(nodes), tolerance: isFloat(types[i]!) ? toleranceFor(nodes) : 0 };
+      const hasDropout = withRegions(nodes).some(({ op }) => op in dropoutKernels);
+      return { hasDropout, obstacle: firstDeparture(nodes), tolerance: isFloat(types[i]!) ? toleranceFor(nodes) : 0 };
     }),
     run: (feeds, wanted, onNodes) => model.run(feeds, wanted.map(valueAt), onNodes),
     dispose: () => model.dispose(),

@@ -17,6 +17,8 @@ export interface Standard {
   slack?: number;
   /** The share of the elements that may lie beyond both. */
   outliers?: number;
+  /** Dropout that keeps all takes the floor of 1 plus noise, which once in millions of draws rounds to 2. */
+  hasDropout?: boolean;
 }
 
 export interface Reference {
