@@ -22,7 +22,8 @@ import {
 } from '../node/support.mjs';
 
 const graphOf = (...nodes) => Buffer.from(nodes.join(''));
-const checked = async (source, options = {}) => check(source, await convert(source, options), options);
+const checked = async (source, { values, ...options } = {}) =>
+  check(source, await convert(source, options), { ...options, values });
 const sound = await convert(frozenGraph);
 
 /** The sample's conversion, with each run of bytes replaced by another. */
