@@ -47,8 +47,8 @@ describe('?url=', () => {
   });
 
   test('takes options', async () => {
-    await visit(`${models.origin}/jpeg_classifier.pb`, { options: '{"inputs": ["pixels:0"]}' });
-    await assertMatchesTensorFlow('jpeg_classifier', (await download(page)).bytes);
+    await visit(`${models.origin}/python_classifier.pb`, { options: '{"inputs": ["pixels:0"]}' });
+    await assertMatchesTensorFlow('python_classifier', (await download(page)).bytes);
   });
 
   test('keeps the options of the page when a link is pasted', async () => {
@@ -157,8 +157,10 @@ describe('the element, with its script from another origin', () => {
       [['converted', bytes.length]],
     );
 
-    const refusal = await outcomeOf(page, () => element.evaluate((self) => (self.src = '/models/jpeg_classifier.pb')));
-    assert.equal(refusal.problems[0].op, 'DecodeJpeg');
+    const refusal = await outcomeOf(page, () =>
+      element.evaluate((self) => (self.src = '/models/python_classifier.pb')),
+    );
+    assert.equal(refusal.problems[0].op, 'PyFunc');
   });
 
   test("takes the host's theme", async () => {
@@ -170,14 +172,14 @@ describe('the element, with its script from another origin', () => {
 
   test('in its compact form loads nothing until it is pressed, and shows a refusal', async () => {
     [site.requests.length, host.requests.length] = [0, 0];
-    await embed('<pb2onnx-converter compact src="/models/jpeg_classifier.pb"></pb2onnx-converter>');
+    await embed('<pb2onnx-converter compact src="/models/python_classifier.pb"></pb2onnx-converter>');
     await button(page, 'Download ONNX').waitFor();
     assert.deepEqual(
       [...site.requests, ...host.requests].filter(({ url }) => /\.(pb|wasm)$/.test(url)),
       [],
     );
     await button(page, 'Download ONNX').click();
-    assert.match(await textOf(page.getByRole('alert')), /DecodeJpeg/);
+    assert.match(await textOf(page.getByRole('alert')), /PyFunc/);
     assert.doesNotMatch(await textOf(page.getByRole('alert')), /--\w|[Dd]rop/);
     const link = new URL(await page.getByRole('link', { name: 'in the full converter' }).getAttribute('href'));
     assert.equal(link.origin + link.pathname, site.address);
@@ -206,7 +208,7 @@ test('each model of the example zoo downloads in one click', async (t) => {
   const zoo = await serve({ '/': root });
   t.after(zoo.stop);
   await page.goto(`${zoo.origin}/examples/model-zoo/`);
-  for (const [at, model] of ['atrous_segmenter', 'keyword_spotter', 'jpeg_classifier'].entries()) {
+  for (const [at, model] of ['atrous_segmenter', 'keyword_spotter', 'python_classifier'].entries()) {
     const { name, bytes } = await download(page, button(page.locator('article').nth(at), 'Download ONNX'));
     assert.equal(name, `${model}.onnx`);
     await assertMatchesTensorFlow(model, bytes);

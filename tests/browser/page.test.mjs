@@ -44,7 +44,7 @@ describe('taking a model', () => {
   });
 
   test('an archive of several models offers each', async () => {
-    await picked('two.zip', await zipOf(['atrous_segmenter.pb', 'jpeg_classifier.pb']));
+    await picked('two.zip', await zipOf(['atrous_segmenter.pb', 'python_classifier.pb']));
     await clicked('atrous_segmenter.pb');
     await assertDownloads('atrous_segmenter');
     assert.equal((await download(page)).name, 'atrous_segmenter.onnx');
@@ -65,11 +65,11 @@ describe('taking a model', () => {
   });
 
   test('models dropped together are converted in turn', async () => {
-    await drop(page, SEGMENTER, sample('jpeg_classifier.pb'), sample('keyword_spotter'));
+    await drop(page, SEGMENTER, sample('python_classifier.pb'), sample('keyword_spotter'));
     await button(page, /keyword_spotter ?, converted/).click();
     await assertDownloads('keyword_spotter');
-    await button(page, /jpeg_classifier ?, refused/).click();
-    assert.match(await textOf(problems(page)), /DecodeJpeg/);
+    await button(page, /python_classifier ?, refused/).click();
+    assert.match(await textOf(problems(page)), /PyFunc/);
     await button(page, /atrous_segmenter ?, converted/).click();
     await assertDownloads('atrous_segmenter');
   });
@@ -309,14 +309,14 @@ describe('a refusal', () => {
   });
 
   test('copies a bug report, and is cut off in one click', async () => {
-    await clicked('JPEG classifier');
+    await clicked('Photo classifier');
     await button(page, 'Copy a bug report').click();
     await button(page, 'Copied').waitFor();
     const report = await page.evaluate(() => navigator.clipboard.readText());
-    assert.match(report, /^pb2onnx \d+\.\d+.*\[unsupported-op\].*DecodeJpeg.*Conv2D × 2/s);
+    assert.match(report, /^pb2onnx \d+\.\d+.*\[unsupported-op\].*PyFunc.*Conv2D × 2/s);
     assert.ok(report.length < 2000, 'the weights alone would be longer');
-    await clicked('Cut off DecodeJpeg');
-    await assertDownloads('jpeg_classifier');
+    await clicked('Cut off PyFunc');
+    await assertDownloads('python_classifier');
   });
 });
 
@@ -338,7 +338,7 @@ for (const [colorScheme, width] of [
       assert.ok((await page.evaluate(() => document.documentElement.scrollWidth)) <= width);
     };
     await check();
-    await clicked('JPEG classifier');
+    await clicked('Photo classifier');
     await check();
     await dropped(SEGMENTER);
     for (const name of ['Options', /^Dilated convolutions/, /aspp3.*6×6/]) await button(page, name).click();

@@ -11,7 +11,7 @@ import { run, SEGMENTER, SPOTTER_FILES, visit } from './visit.mjs';
 
 const { page, scratch, dropped, clicked, picked, assertDownloads, row } = await visit();
 
-const REFUSED = sample('jpeg_classifier.pb');
+const REFUSED = sample('python_classifier.pb');
 const fixture = (name) => path.join(root, 'tests/fixtures/formats', name);
 const tab = (name) => button(page, RegExp(`^${name} ?,`));
 const tabs = () => page.getByRole('navigation', { name: 'Models' }).locator('[aria-current]').allTextContents();

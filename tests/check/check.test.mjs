@@ -44,10 +44,7 @@ test('a sound conversion agrees, at two sizes', async () => {
   assert.ok(outputs[0].absolute < 1e-4 && outputs[0].points.length > 100);
   assert.deepEqual(
     runs.map(({ shapes }) => shapes['image:0']),
-    [
-      [1, 32, 32, 3],
-      [1, 37, 37, 3],
-    ],
+    [sound.report.inputs[0].exampleShape, [1, 37, 37, 3]],
   );
   assert.equal((await checked(savedModel)).verdict, 'agrees');
   assert.equal(
@@ -192,6 +189,12 @@ test('dropout is judged where it is switched off, and only there', async () => {
   const keeping = (share) => checked(graph, { values: { keep: { shape: [], data: [share] } } });
   assert.equal((await keeping(1)).verdict, 'agrees');
   assert.match((await keeping(0.5)).summary, /could not be checked.*dropout is switched on/);
+});
+
+test("the conversion's own sizes and input types count", async () => {
+  const [, height] = sound.report.inputs[0].shape;
+  const { verdict, runs } = await checked(frozenGraph, { sizes: { [height]: 9 }, inputTypes: { image: 'uint8' } });
+  assert.deepEqual([verdict, runs[0].shapes['image:0'][1]], ['agrees', 9]);
 });
 
 test('a model too large for the runtimes gets a message', async () => {

@@ -219,7 +219,16 @@ export interface StoredWeight {
   largestValue: number;
 }
 
-export type ModelFormat = 'graphdef' | 'text-graphdef' | 'saved-model' | 'checkpoint';
+export type ModelFormat =
+  | 'graphdef'
+  | 'text-graphdef'
+  | 'saved-model'
+  | 'checkpoint'
+  | 'tflite'
+  | 'keras'
+  | 'keras-h5'
+  | 'tfjs-graph'
+  | 'tfjs-layers';
 
 /** Which of the given files a model was read from. */
 export interface Taken {

@@ -16,8 +16,8 @@ export interface Model {
   isPart?: boolean;
   /** Its weights came apart from its graph, and so may be another model's. */
   wasJoined?: boolean;
-  /** Files of the same folder that belong to none of the models that were found in it. */
-  rest?: NamedFile[];
+  /** Further models of its folder, which are converted only on request. */
+  others?: Model[];
 }
 
 const SAVED_GRAPH = /^saved_model\.pb(txt)?$|^model\.json$/;
@@ -82,30 +82,15 @@ const folderOf = (path: string): string => path.slice(0, path.indexOf('/') + 1);
 
 /** The models among files that a user dropped together. Weights that came alone count as one. */
 export async function modelsAmong(files: NamedFile[]): Promise<Model[]> {
-  const { models, weights } = await findModels(files);
+  const { models, others, weights } = await findModels(files);
   if (weights.length && !models.some(({ format }) => format)) {
     const archives = outside(files, weights).length ? models.map(foundModel) : [];
     return [...archives, { ...modelOfFiles(weights), isPart: true }];
   }
-  const rest = outside(
-    files,
-    models.flatMap((model) => model.files),
-  );
   return models.map((model) => ({
     ...foundModel(model),
-    rest: rest.filter(({ path }) => folderOf(path) === folderOf(model.path)),
+    others: others.filter(({ path }) => folderOf(path) === folderOf(model.path)).map(foundModel),
   }));
-}
-
-/** The next models of a model's folder, such as the checkpoint beside a frozen graph. Each leads on to the others. */
-export async function modelsBeside({ rest = [] }: Model): Promise<Model[]> {
-  if (!rest.length) return [];
-  const { models } = await findModels(rest);
-  const others = outside(
-    rest,
-    models.flatMap((model) => model.files),
-  );
-  return models.filter(({ format }) => format).map((model) => ({ ...foundModel(model), rest: others }));
 }
 
 /** The one model that two drops make, if they make one. */

@@ -104,12 +104,18 @@ export async function checkOn(platform: Platform, conversion: Conversion, option
     );
     const { graph } = original;
     const words = withRegions(graph?.nodes ?? []).flatMap(({ value }) => value?.strings?.slice(0, 100) ?? []);
-    const fed = report.inputs.filter((input) => given.has(input.name) || !(input.name in state));
+    const plain = forCore.inputTypes
+      ? await platform.convert({ ...forCore, inputTypes: undefined, target: undefined })
+      : conversion;
+    const types = plain.report.inputs.map(({ type }) => type);
+    // Values that both types hold.
+    const drawn = report.inputs.map((input, i) => (isFloat(types[i]!) ? input : { ...input, type: types[i]! }));
+    const fed = drawn.filter((input) => given.has(input.name) || !(input.name in state));
     const channels = new Map(
       report.inputs.map((input, i) => [input.name, graph && neededChannels(graph, graph.inputs[i]!)]),
     );
     const checker = new Checker(
-      new Bench(runtimes, report, options, state),
+      new Bench(runtimes, report, options, state, types),
       { ...original, title: name && RUNTIMES[name].title },
       conversion,
       (changes) => platform.convert({ ...forCore, ...changes }),

@@ -1,4 +1,5 @@
 // Which reference checks each format. references/by-format.ts loads them.
+import type { ModelFormat } from '../types.js';
 
 const TFJS = ['@tensorflow/tfjs-core', '@tensorflow/tfjs-backend-cpu', '@tensorflow/tfjs-backend-wasm'];
 
@@ -11,7 +12,7 @@ export const RUNTIMES = {
 export type ReferenceName = keyof typeof RUNTIMES;
 
 /** `graph` is given TensorFlow's graph by the core; the others read the user's files. Any other format is `unchecked`. */
-export const REFERENCE_OF: Record<string, ReferenceName | undefined> = {
+export const REFERENCE_OF: Partial<Record<ModelFormat, ReferenceName>> = {
   graphdef: 'graph',
   'text-graphdef': 'graph',
   'saved-model': 'graph',

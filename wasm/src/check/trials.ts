@@ -22,12 +22,14 @@ export class Bench {
     readonly options: CheckOptions,
     /** The saved values of the state inputs. */
     private readonly state: Record<string, Values>,
+    /** Of the original's inputs, which `inputTypes` may have changed. */
+    private readonly types: string[],
   ) {}
 
   runReference(trial: Trial, wanted: number[]): Promise<Timed<Values[]>> {
-    const feeds = this.report.inputs.map((input) => {
+    const feeds = this.report.inputs.map((input, i) => {
       const fed = trial.feeds[input.name] ?? this.state[input.name]!;
-      return { ...(isAmong(input, this.options.inputsAsNchw) ? channelsLast(fed) : fed), type: input.type };
+      return { ...(isAmong(input, this.options.inputsAsNchw) ? channelsLast(fed) : fed), type: this.types[i]! };
     });
     return this.runtimes.runReference(feeds, wanted);
   }

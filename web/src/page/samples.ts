@@ -4,7 +4,7 @@ import type { NamedFile } from 'pb2onnx';
 import segmenter from 'sample:atrous_segmenter.pb';
 import reader from 'sample:digit_reader.keras';
 import gestures from 'sample:gesture_classifier.tflite';
-import classifier from 'sample:jpeg_classifier.pb';
+import classifier from 'sample:python_classifier.pb';
 import spotterGraph from 'sample:keyword_spotter/saved_model.pb';
 import spotterData from 'sample:keyword_spotter/variables/variables.data-00000-of-00001';
 import spotterIndex from 'sample:keyword_spotter/variables/variables.index';
@@ -35,9 +35,9 @@ const SAMPLES: Sample[] = [
     },
   },
   {
-    title: 'JPEG classifier',
+    title: 'Photo classifier',
     about: 'Starts with an op that ONNX lacks: cut it off in one click',
-    files: { 'jpeg_classifier.pb': classifier },
+    files: { 'python_classifier.pb': classifier },
   },
   { title: 'Gesture classifier', about: 'A TensorFlow Lite file', files: { 'gesture_classifier.tflite': gestures } },
   { title: 'Digit reader', about: 'A Keras file', files: { 'digit_reader.keras': reader } },

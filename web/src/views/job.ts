@@ -1,11 +1,8 @@
 // A model's card, whatever its state.
 import { html, nothing, type TemplateResult } from 'lit';
-import { guard } from 'lit/directives/guard.js';
-import { until } from 'lit/directives/until.js';
 import type { ModelFormat } from 'pb2onnx';
 import { formatDuration, plural } from '../format.js';
 import type { Job } from '../job.js';
-import { modelsBeside } from '../models.js';
 import { DEFAULT_TARGET, TARGETS } from '../targets.js';
 import { opChart } from './chart.js';
 import { companionLinks, downloadLink, progressBar, progressText, stageText, STALLED_TEXT } from './controls.js';
@@ -21,6 +18,11 @@ const FORMATS: Record<ModelFormat, string> = {
   'text-graphdef': 'Text graph',
   'saved-model': 'SavedModel',
   checkpoint: 'Checkpoint',
+  tflite: 'TensorFlow Lite model',
+  keras: 'Keras model',
+  'keras-h5': 'Keras model',
+  'tfjs-graph': 'TensorFlow.js graph model',
+  'tfjs-layers': 'TensorFlow.js layers model',
 };
 
 const STATE_ICONS = {
@@ -88,12 +90,7 @@ export function jobView(job: Job, actions: Actions): TemplateResult {
       </header>
       ${converted && !progress ? companionLinks(converted.companions) : nothing}
       ${report ? summaryView(report, job, actions) : nothing} ${outcome?.kind === 'refused' ? refusal : nothing}
-      ${guard([job.model], () =>
-        until(
-          modelsBeside(job.model).then((models) => besideView(models, actions)),
-          nothing,
-        ),
-      )}
+      ${besideView(job.model.others ?? [], actions)}
       <pb2onnx-panels .job=${job} .outcome=${outcome} .actions=${actions}></pb2onnx-panels>
     </section>
     ${

@@ -10,6 +10,7 @@ import { icon } from './icons.js';
 import type { Actions } from './view.js';
 
 const SHOWN_WARNINGS = 3;
+const SHOWN_MODELS = 4;
 
 function change(title: string, before: number, after: number, format: (value: number) => string): TemplateResult {
   return html`<div class="figure">
@@ -108,7 +109,17 @@ export function besideView(models: Model[], actions: Actions): TemplateResult | 
   if (!models.length) return nothing;
   const link = (model: Model, at: number): TemplateResult =>
     html`${at ? ', ' : ''}<button class="link" @click=${() => actions.add(model)}>${model.path}</button>`;
-  return html`<p class="aside muted">The folder also holds ${models.map(link)}.</p>`;
+  return html`<div class="aside muted">
+    The folder also holds
+    ${models.slice(0, SHOWN_MODELS).map(link)}${
+      models.length > SHOWN_MODELS
+        ? html`<details>
+            <summary>and ${formatCount(models.length - SHOWN_MODELS)} more</summary>
+            ${models.slice(SHOWN_MODELS).map(link)}
+          </details>`
+        : '.'
+    }
+  </div>`;
 }
 
 export const summaryView = (report: Report, job: Job, actions: Actions): TemplateResult => html`
