@@ -72,7 +72,7 @@ test('a runtime that does not download is told of at once, and narrowed weights 
   await page.context().unrouteAll();
 
   await button(page, 'Options').click();
-  await page.getByLabel('Weights', { exact: true }).selectOption('float16');
+  await page.getByRole('combobox', { name: 'Weights' }).selectOption('float16');
   await outcomeOf(page, () => button(page, 'Convert again').click());
   await button(page, 'Check this model').click();
   await panel.getByText(/^Agrees\. .*float16 weights, which move them by up to/).waitFor();
