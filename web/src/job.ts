@@ -99,8 +99,8 @@ export class Job {
     return `${this.stem}.onnx`;
   }
 
-  /** Converts once `turn` has come. Rejects as `convert` does. */
-  async run(settings: Settings, turn: Promise<unknown>): Promise<Conversion> {
+  /** Downloads at once, so that a slow link holds up no other model, and converts in its turn. Rejects as `convert` does. */
+  async run(settings: Settings, inTurn: (work: () => Promise<Conversion>) => Promise<Conversion>): Promise<Conversion> {
     this.#controller?.abort();
     const { signal } = (this.#controller = new AbortController());
     const onProgress = (progress: Progress | 'waiting'): void => {
@@ -109,18 +109,19 @@ export class Job {
     };
     if (!this.outcome) this.settings = settings;
     try {
-      onProgress('waiting');
-      await turn;
-      signal.throwIfAborted();
       if (isAddress(this.source)) this.#downloaded = await download(this.source, { onProgress, signal });
-      onProgress({ stage: 'read', done: 0, total: 0 });
-      const start = performance.now();
-      const fileName = `${this.#stemWith(settings)}.onnx`;
-      const options = { externalDataName: `${fileName}.data`, ...settings, onProgress, signal };
-      const conversion = await convert(this.source, options);
-      signal.throwIfAborted();
-      this.#finish(settings, converted(fileName, conversion, performance.now() - start));
-      return conversion;
+      onProgress('waiting');
+      return await inTurn(async () => {
+        signal.throwIfAborted();
+        onProgress({ stage: 'read', done: 0, total: 0 });
+        const start = performance.now();
+        const fileName = `${this.#stemWith(settings)}.onnx`;
+        const options = { externalDataName: `${fileName}.data`, ...settings, onProgress, signal };
+        const conversion = await convert(this.source, options);
+        signal.throwIfAborted();
+        this.#finish(settings, converted(fileName, conversion, performance.now() - start));
+        return conversion;
+      });
     } catch (error) {
       if (!signal.aborted) this.refuse(error, settings);
       throw error;

@@ -50,9 +50,11 @@ export class Shelf {
   }
 
   run(job: Job, settings: Settings): Promise<Conversion> {
-    const conversion = job.run(settings, this.#lastTurn);
-    this.#lastTurn = Promise.allSettled([this.#lastTurn, conversion]).then(ignore);
-    return conversion;
+    return job.run(settings, (work) => {
+      const conversion = this.#lastTurn.then(work);
+      this.#lastTurn = conversion.then(ignore, ignore);
+      return conversion;
+    });
   }
 
   /** Adds the models among dropped files. Drops keep their order, however long a folder takes to list. */

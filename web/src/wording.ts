@@ -26,7 +26,7 @@ const CONTROLS: Record<string, string | undefined> = {
 };
 
 /** A flag, with a value that is quoted or an assignment, or with its twin in the API. */
-const FLAG = /(?<=^|[\s(])--([a-z][\w-]*)(?: '([^']*)'| ([^\s=]+)=([^\s,]*[^\s,.])| or the option `\w+`)?/g;
+const FLAG = /(?<=^|[\s(])--([a-z][\w-]*)(?: '([^']*)'| ([^\s=]+)=([^\s,]*[^\s,.])| or the option `\w+`| required\b)?/g;
 
 function control(whole: string, flag: string, quoted?: string, name?: string, value?: string): string {
   const label = CONTROLS[flag.replaceAll('_', '-')];
