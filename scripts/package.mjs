@@ -5,6 +5,7 @@ import path from 'node:path';
 import * as esbuild from 'esbuild';
 
 import { npmProgram, root, run } from './common.mjs';
+import { splitHdf5 } from './hdf5.mjs';
 
 const dist = path.join(root, 'dist');
 
@@ -25,11 +26,18 @@ export async function bundlePackage(wasmFolder) {
       'pb2onnx-core': path.join(wasmFolder, 'core.mjs'),
       'h5wasm-core': path.join(root, 'node_modules/h5wasm/dist/esm/hdf5_util.js'),
     },
-    external: ['onnxruntime-web', '@tensorflow/*'],
+    external: ['onnxruntime-web', '@tensorflow/*', 'h5wasm'],
     logLevel: 'warning',
   };
   /** @type {esbuild.BuildOptions} */
-  const forNode = { ...common, platform: 'node', splitting: true, chunkNames: 'node-[name]-[hash]' };
+  const forNode = {
+    ...common,
+    platform: 'node',
+    splitting: true,
+    chunkNames: 'node-[name]-[hash]',
+    alias: { ...common.alias, 'h5wasm-core': path.join(root, 'wasm/src/hdf5/in-node.ts') },
+    plugins: [...(common.plugins ?? []), splitHdf5(path.join(dist, 'pb2onnx-hdf5.wasm'))],
+  };
   await Promise.all([
     esbuild.build({
       ...common,

@@ -94,7 +94,7 @@ test('a damaged HDF5 file is refused or read, and spoils no later conversion', a
 test('a .pb converts without the HDF5 library', () => {
   const dist = fileURLToPath(new URL('../../dist', import.meta.url));
   const copy = write('package', [['package.json', '{"type": "module"}']]);
-  const isLibrary = (file) => /hdf5|in-node/.test(path.basename(file));
+  const isLibrary = (file) => /hdf5|^node-start-/.test(path.basename(file));
   assert.ok(fs.readdirSync(dist).some(isLibrary));
   fs.cpSync(dist, copy, { recursive: true, filter: (file) => !isLibrary(file) && path.basename(file) !== 'site' });
   const model = fileURLToPath(new URL('../../examples/models/jpeg_classifier.pb', import.meta.url));

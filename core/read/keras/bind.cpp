@@ -31,6 +31,9 @@ const Layer* failure_in(const Layer& layer) {
   return nullptr;
 }
 
+// Keras 2 saves the layers behind add_loss() and add_metric() with the others.
+bool serves_only_losses(const Layer& member) { return member.calls == 0 && member.kind != "InputLayer"; }
+
 // A layer that is shared within `scope` is saved once.
 void collect(const Layer& layer, const Layer& scope, Wants& wants) {
   if (layer.failure || lies_in(layer.original, scope)) return;
@@ -94,7 +97,8 @@ class Binder {
         take(wants);
       }
       for (const Stored& stored : all) {
-        if (!stored.is_used && !failure_in(model_)) refuse_misfit(cat("no layer takes its weight ", stored.name));
+        if (!stored.is_used && !failure_in(model_) && !is_for_losses(stored))
+          refuse_misfit(cat("no layer takes its weight ", stored.name));
       }
     }
     fill(model_, failure_in(model_));
@@ -110,6 +114,13 @@ class Binder {
 
   [[noreturn]] void refuse_missing(const Wanted& wanted) const {
     refuse_misfit(cat("there is no ", wanted.weight->name, " for the layer ", wanted.layer->name));
+  }
+
+  bool is_for_losses(const Stored& stored) const {
+    return std::ranges::any_of(model_.parts, [&](const auto& layer) {
+      const std::string& folder = store_.layout == Store::Layout::by_name ? layer->name : layer->attribute;
+      return serves_only_losses(*layer) && stored.name.starts_with(folder + "/");
+    });
   }
 
   void take(const Wants& wants) {
@@ -178,6 +189,10 @@ class Binder {
   // A file of weights may come from the same model under other names.
   void bind_groups() {
     std::map<std::string_view, Group*> groups;
+    for (const auto& layer : model_.parts) {
+      if (serves_only_losses(*layer))
+        std::erase_if(store_.groups, [&](const Group& group) { return group.name == layer->name; });
+    }
     for (Group& group : store_.groups) groups[group.name] = &group;
     std::vector<const Layer*> layers;
     bool has_same_names = true;

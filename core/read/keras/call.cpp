@@ -39,10 +39,15 @@ std::string policy_name(const Config& given) {
   return policy["name"].text();
 }
 
-const Entry& entry_of(const Layer& layer) {
+bool is_too_new(const Entry& entry, const Dialect& dialect) {
+  return !dialect.is_keras3 &&
+         (entry.traits & (kSinceKeras3 | (dialect.minor_version < 11 ? kSinceKeras2_11 : 0))) != 0;
+}
+
+const Entry& entry_of(const Layer& layer, const Dialect& dialect) {
   if (layer.kind == "Lambda" && !layer.is_custom) Call::unsupported("it holds Python code, which is never run");
   const Entry* entry = layer.is_custom ? nullptr : layer.is_op ? find_op(layer.kind) : find_layer(layer.kind);
-  if (entry) return *entry;
+  if (entry && !is_too_new(*entry, dialect)) return *entry;
   if (layer.is_op || (!layer.is_custom && layer.entry->has("module"))) Call::unsupported("it is not supported");
   Call::unsupported("it is none of the built-in layers that are supported, and a file does not hold a class's code");
 }
@@ -207,7 +212,7 @@ Signals call_layer(Network& network, Layer& layer, Arguments arguments, const st
   if (++network.calls > kMaxNodes)
     refuse("too-large", cat("The model is larger than the limit of ", kMaxNodes, " calls of layers."));
   try {
-    Call call(network, layer, entry_of(layer), std::move(arguments), scope);
+    Call call(network, layer, entry_of(layer, network.dialect), std::move(arguments), scope);
     Signals outputs = call.entry.write(call);
     if (outputs.empty()) refuse_invalid("it has no outputs");
     if ((call.entry.traits & kPassesMask) != 0) outputs[0] = outputs[0].with_mask(call.mask());

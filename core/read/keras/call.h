@@ -15,6 +15,8 @@ namespace pb2onnx::keras {
 // What a file says of all its layers.
 struct Dialect {
   bool is_keras3 = false;
+  // The 4 of Keras 2.4. A file that does not say is taken to be recent.
+  int minor_version = 99;
   bool is_theano = false;
   // Written by TensorFlow.js itself, and not converted from Keras.
   bool is_tfjs = false;

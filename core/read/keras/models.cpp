@@ -108,11 +108,12 @@ Signals spectral_normalisation(Call& call) {
 }
 
 constexpr Entry kLayers[] = {
-    {"Sequential Pipeline", sequential, kKeepsTypes},
+    {"Sequential", sequential, kKeepsTypes},
+    {"Pipeline", sequential, kKeepsTypes | kSinceKeras3},
     {"Functional Model", functional, kKeepsTypes},
     {"InputLayer", input_layer, kKeepsTypes, 0, "", "Not ragged. A sparse input becomes a dense one."},
     {"TimeDistributed", time_distributed, kKeepsTypes},
-    {"SpectralNormalization", spectral_normalisation},
+    {"SpectralNormalization", spectral_normalisation, kSinceKeras2_11},
 };
 
 struct Declared {

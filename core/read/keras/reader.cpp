@@ -1,6 +1,7 @@
 #include "read/keras/reader.h"
 
 #include <algorithm>
+#include <charconv>
 #include <utility>
 
 #include "read/keras/models.h"
@@ -156,6 +157,8 @@ class KerasSource final : public Source {
     // A .keras file's version lies in a file of its own, and to_json() gives none in Keras 3.
     dialect_.is_keras3 = version.words.empty() ? contains(text, "\"batch_shape") || contains(text, "DTypePolicy")
                                                : version.words.starts_with("3.");
+    if (version.words.starts_with("2."))
+      std::from_chars(version.words.data() + 2, version.words.data() + version.words.size(), dialect_.minor_version);
     dialect_.is_tfjs = version.words.starts_with("tfjs");
     dialect_.is_theano = backend.is("theano");
   }

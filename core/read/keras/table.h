@@ -19,6 +19,9 @@ enum Trait : uint8_t {
   kKeepsTypes = 2,
   // It acts only while training, so none of its settings matters.
   kTrainsOnly = 4,
+  // In a file from before Keras had it, a class of this name is the user's own.
+  kSinceKeras2_11 = 8,
+  kSinceKeras3 = 16,
 };
 
 struct Entry {

@@ -107,6 +107,11 @@ def refused_class_with_a_known_name(x):
     return Dense(name="impostor")(x)
 
 
+@case(floats(2, 4), only=2, edit=lambda text: text.replace('"Dropout"', '"RandomInvert"'), refused="RandomInvert")
+def refused_name_that_only_keras_3_has(x):
+    return L.Dropout(0.5)(x)
+
+
 @case(floats(2, 4), edit=lambda text: text.replace('"units"', '"gain": 2, "units"'), refused="setting gain")
 def refused_unknown_key(x):
     return L.Dense(2)(x)

@@ -55,6 +55,14 @@ def sequential(ids):
     return keras.Sequential([ids, masked, L.GlobalAveragePooling1D(), L.Dense(2)])
 
 
+@case(floats(2, 3), only=2)
+def with_a_loss_of_its_own(x):
+    spread = L.Dense(2)(x)
+    model = keras.Model(x, L.Dense(2)(x))
+    model.add_loss(keras.backend.mean(spread))
+    return model
+
+
 def as_keras_2_0(text):
     layers = json.loads(text)["config"]["layers"]
     layers[1]["config"]["batch_input_shape"] = layers[0]["config"]["batch_input_shape"]

@@ -5,6 +5,8 @@ const TFJS = ['@tensorflow/tfjs-core', '@tensorflow/tfjs-backend-cpu', '@tensorf
 
 /** Each reference's runtime, by its name for people and its optional peer dependencies. */
 export const RUNTIMES = {
+  layersModel: { title: 'TensorFlow.js', packages: [...TFJS, '@tensorflow/tfjs-layers'] },
+  keras: { title: 'TensorFlow.js', packages: [...TFJS, '@tensorflow/tfjs-layers', 'h5wasm'] },
   graph: { title: 'TensorFlow.js', packages: [...TFJS, '@tensorflow/tfjs-converter'] },
   graphModel: { title: 'TensorFlow.js', packages: [...TFJS, '@tensorflow/tfjs-converter'] },
 };
@@ -17,5 +19,8 @@ export const REFERENCE_OF: Partial<Record<ModelFormat, ReferenceName>> = {
   'text-graphdef': 'graph',
   'saved-model': 'graph',
   checkpoint: 'graph',
+  keras: 'keras',
+  'keras-h5': 'keras',
+  'tfjs-layers': 'layersModel',
   'tfjs-graph': 'graphModel',
 };

@@ -164,14 +164,9 @@ class Hdf5Files implements Hdf5 {
   }
 }
 
-/** Without a module, the library compiles the one in its script. */
-export async function startHdf5(module?: WebAssembly.Module): Promise<Hdf5> {
+export async function startHdf5(): Promise<Hdf5> {
   const complaints: string[] = [];
   // The library prints a stack of calls, as "#001: FILE line 5 in FUNCTION(): CAUSE". The last has the first cause.
   const printErr = (line: string): unknown => complaints.push(...(/\(\): (.+)/.exec(line)?.slice(1) ?? []));
-  const library = await createLibrary({
-    printErr,
-    instantiateWasm: module && ((imports, receive) => receive(new WebAssembly.Instance(module, imports), module)),
-  });
-  return new Hdf5Files(library, complaints);
+  return new Hdf5Files(await createLibrary({ printErr }), complaints);
 }

@@ -125,7 +125,8 @@ Signal activation_named(const Call& call, std::string_view name, Signal x, const
   if (name == "hard_sigmoid") return call.is_keras3() ? (x + 3).apply("Relu6") / 6 : clip(x * 0.2 + 0.5, 0, 1);
   if (name == "leaky_relu") return leaky_relu(x, parameter.real(0.2));
   if (name == "elu") return elu(x, parameter.real(1));
-  if (name == "gelu") return gelu(x, parameter.flag());
+  // Before Keras had it, users wrote their own, and often the approximate one.
+  if (name == "gelu" && call.network.dialect.minor_version >= 4) return gelu(x, parameter.flag());
   if (name == "mish") return x * x.apply("Softplus").apply("Tanh");
   if (name == "log_sigmoid") return x.apply("Neg").apply("Softplus").apply("Neg");
   const Signal y = call.is_keras3() ? newer_activation(name, x, parameter) : Signal();

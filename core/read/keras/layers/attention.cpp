@@ -186,7 +186,7 @@ constexpr Entry kLayers[] = {
     {"Attention", attention},
     {"AdditiveAttention", additive_attention},
     {"MultiHeadAttention", multi_head_attention},
-    {"GroupQueryAttention GroupedQueryAttention", grouped_attention},
+    {"GroupQueryAttention GroupedQueryAttention", grouped_attention, kSinceKeras3},
 };
 
 }  // namespace

@@ -124,7 +124,7 @@ constexpr Entry kLayers[] = {
     {"EinsumDense", einsum_dense, kPlain, 0, "", "Not quantised."},
     {"Embedding", embedding, kKeepsTypes, 0, "", "Quantised only as int8."},
     {"Masking", masking},
-    {"Identity", identity},
+    {"Identity", identity, kSinceKeras2_11},
     {"ActivityRegularization", activity_regularisation},
     {"Dropout SpatialDropout1D SpatialDropout2D SpatialDropout3D AlphaDropout GaussianDropout GaussianNoise", dropout,
      kPlain, 0, "", "They vanish."},

@@ -93,11 +93,12 @@ constexpr Entry kLayers[] = {
     {"Resizing", resizing},
     {"CenterCrop", centre_crop},
     {"RandomCrop", random_crop, kTrainsOnly, 0, "", "In Keras 3, only of an image that has the size already."},
-    {"RandomFlip RandomRotation RandomTranslation RandomZoom RandomContrast RandomBrightness RandomHeight RandomWidth "
-     "RandomShear RandomHue RandomSaturation RandomSharpness RandomGrayscale RandomInvert RandomPosterization "
+    {"RandomFlip RandomRotation RandomTranslation RandomZoom RandomContrast RandomBrightness RandomHeight RandomWidth",
+     augmentation, kTrainsOnly, 0, "", "They vanish."},
+    {"RandomShear RandomHue RandomSaturation RandomSharpness RandomGrayscale RandomInvert RandomPosterization "
      "RandomColorJitter RandomColorDegeneration RandomGaussianBlur RandomPerspective RandomElasticTransform "
      "RandomErasing RandAugment AugMix CutMix MixUp Solarization",
-     augmentation, kTrainsOnly, 0, "", "They vanish."},
+     augmentation, kTrainsOnly | kSinceKeras3, 0, "", "They vanish."},
 };
 
 }  // namespace

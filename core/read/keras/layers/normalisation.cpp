@@ -149,8 +149,8 @@ Signals normalisation(Call& call) {
 constexpr Entry kLayers[] = {
     {"BatchNormalization SyncBatchNormalization BatchNormalizationV1", batch_normalisation, kPassesMask},
     {"LayerNormalization", layer_normalisation, kPassesMask},
-    {"RMSNormalization", rms_normalisation},
-    {"GroupNormalization", group_normalisation, kPassesMask, 0, "", "In Keras 2, without a mask."},
+    {"RMSNormalization", rms_normalisation, kSinceKeras3},
+    {"GroupNormalization", group_normalisation, kPassesMask | kSinceKeras2_11, 0, "", "In Keras 2, without a mask."},
     {"UnitNormalization", unit_normalisation, kPassesMask},
     {"Normalization", normalisation},
 };

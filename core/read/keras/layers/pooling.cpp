@@ -72,12 +72,12 @@ constexpr Entry kLayers[] = {
     {"GlobalAveragePooling1D", masked_average, kPlain, 1, "Mean"},
     {"GlobalAveragePooling2D", global_pooling, kPlain, 2, "Mean"},
     {"GlobalAveragePooling3D", global_pooling, kPlain, 3, "Mean"},
-    {"AdaptiveMaxPooling1D", adaptive_pooling, kPlain, 1, "Max"},
-    {"AdaptiveMaxPooling2D", adaptive_pooling, kPlain, 2, "Max"},
-    {"AdaptiveMaxPooling3D", adaptive_pooling, kPlain, 3, "Max"},
-    {"AdaptiveAveragePooling1D", adaptive_pooling, kPlain, 1, "Mean"},
-    {"AdaptiveAveragePooling2D", adaptive_pooling, kPlain, 2, "Mean"},
-    {"AdaptiveAveragePooling3D", adaptive_pooling, kPlain, 3, "Mean"},
+    {"AdaptiveMaxPooling1D", adaptive_pooling, kSinceKeras3, 1, "Max"},
+    {"AdaptiveMaxPooling2D", adaptive_pooling, kSinceKeras3, 2, "Max"},
+    {"AdaptiveMaxPooling3D", adaptive_pooling, kSinceKeras3, 3, "Max"},
+    {"AdaptiveAveragePooling1D", adaptive_pooling, kSinceKeras3, 1, "Mean"},
+    {"AdaptiveAveragePooling2D", adaptive_pooling, kSinceKeras3, 2, "Mean"},
+    {"AdaptiveAveragePooling3D", adaptive_pooling, kSinceKeras3, 3, "Mean"},
 };
 
 }  // namespace

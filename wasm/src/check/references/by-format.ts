@@ -5,4 +5,6 @@ import type { OpenReference } from './reference.js';
 export const REFERENCES: Record<ReferenceName, () => Promise<{ open: OpenReference<never> }>> = {
   graph: () => import('./graph.js'),
   graphModel: () => import('./graph-model.js'),
+  layersModel: () => import('./layers-model.js'),
+  keras: () => import('./keras.js'),
 };
