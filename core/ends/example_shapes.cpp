@@ -37,6 +37,11 @@ class Solver {
   }
 
   void solve() {
+    // What fixes one size outright comes first, since the others must then suit it.
+    std::ranges::stable_partition(demands_, [](const SizeDemand& demand) {
+      return demand.kind == SizeDemand::Kind::equal && (demand.left.is_fixed() || demand.right.is_fixed()) &&
+             (as_variable(demand.left) || as_variable(demand.right));
+    });
     Dims sides;
     for (const SizeDemand& demand : demands_) sides.insert(sides.end(), {demand.left, demand.right});
     all_atoms_ = atoms_of(sides);

@@ -69,6 +69,14 @@ const DEMANDING = {
   'a dense layer after a flatten': [PICTURE, conv('a', 'x', [3, 3, 2, 1], 2), reshape('y', 'a', [-1, 121])],
   'a long signal': [input('x', [-1]), reshape('y', 'x', [1, 44100])],
   'whole seconds': [input('x', [-1]), reshape('y', 'x', [-1, 44100])],
+  'two widths of a given sum': [
+    input('x', [1, -1]),
+    input('h', [1, -1]),
+    concat('a', ['x', 'h'], 1),
+    weights('w', [5, 2]),
+    node('b', 'MatMul', ['a', 'w']),
+    concat('y', ['b', 'h'], 0),
+  ],
   'a second input of twice the length': [
     input('x', [1, -1]),
     input('twice', [1, -1]),
