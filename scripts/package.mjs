@@ -5,6 +5,7 @@ import path from 'node:path';
 import * as esbuild from 'esbuild';
 
 import { npmProgram, root, run } from './common.mjs';
+import { litertLoader } from './litert-loader.mjs';
 
 const dist = path.join(root, 'dist');
 
@@ -27,6 +28,7 @@ export async function bundlePackage(wasmFolder) {
     },
     external: ['onnxruntime-web', '@tensorflow/*'],
     logLevel: 'warning',
+    plugins: [litertLoader],
   };
   /** @type {esbuild.BuildOptions} */
   const forNode = { ...common, platform: 'node', splitting: true, chunkNames: 'node-[name]-[hash]' };

@@ -67,6 +67,20 @@ Outcome drop_clip(Node& node, Rewriter& rewriter) {
   return applied("Dropped an activation ({name}), since the QuantizeLinear after it keeps to the same bounds");
 }
 
+// There is an integer kernel for a pool, but none for a mean.
+Outcome pool_levels(Node& quantise, Rewriter& rewriter) {
+  const Node* mean = quantise.input(0)->producer_if("ReduceMean");
+  if (!mean || !mean->input(0)->producer_if("DequantizeLinear") || quantise.input(1)->rank() > 0) return no_match();
+  Value* image = mean->input(0);
+  const bool is_spatial =
+      image->has_rank() && image->rank() == 4 && mean->input(1) && mean->input(1)->ints() == Ints{2, 3};
+  if (!is_spatial || !mean->output()->sole_user() || mean->output()->rank() != 2) return no_match();
+  Values inputs = quantise.inputs();
+  inputs[0] = rewriter.emit("GlobalAveragePool", {image});
+  rewriter.replace(quantise, rewriter.squeeze(rewriter.emit_like(quantise, inputs)[0], {2, 3}));
+  return applied("Made the quantised mean {name} a GlobalAveragePool.");
+}
+
 // An integer kernel adds its bias to the sum of products, in the steps of that sum.
 Outcome quantise_bias(Node& layer, Rewriter& rewriter) {
   const Node* input = layer.input(0)->producer_if("DequantizeLinear");
@@ -98,6 +112,7 @@ Outcome quantise_bias(Node& layer, Rewriter& rewriter) {
 void add_quantised_rules(std::vector<Rule>& rules) {
   rules.push_back({kQuantised, {"Reshape", "Squeeze", "Transpose", "Unsqueeze"}, rearrange_weights});
   rules.push_back({kQuantised, {"QuantizeLinear"}, drop_clip});
+  rules.push_back({kQuantised, {"QuantizeLinear"}, pool_levels});
   rules.push_back({kQuantised, {"Conv", "ConvTranspose", "Gemm"}, quantise_bias});
 }
 

@@ -6,7 +6,11 @@ const TFJS = ['@tensorflow/tfjs-core', '@tensorflow/tfjs-backend-cpu', '@tensorf
 export const RUNTIMES = {
   graph: { title: 'TensorFlow.js', packages: [...TFJS, '@tensorflow/tfjs-converter'] },
   graphModel: { title: 'TensorFlow.js', packages: [...TFJS, '@tensorflow/tfjs-converter'] },
+  lite: { title: 'LiteRT.js', packages: ['@litertjs/core'] },
 };
+
+/** In that package's folder `wasm`: the build that needs no relaxed SIMD, whose results would depend on the processor. */
+export const LITE_BINARY = 'litert_wasm_compat_internal.wasm';
 
 export type ReferenceName = keyof typeof RUNTIMES;
 
@@ -17,4 +21,5 @@ export const REFERENCE_OF: Record<string, ReferenceName | undefined> = {
   'saved-model': 'graph',
   checkpoint: 'graph',
   'tfjs-graph': 'graphModel',
+  tflite: 'lite',
 };

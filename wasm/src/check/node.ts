@@ -6,6 +6,7 @@ import { checkOn, type Platform } from './check.js';
 import { missingRuntimes } from './failures.js';
 import type * as api from './index.js';
 import { takenFiles } from './own-files.js';
+import { runtimeFiles } from './runtime-files.js';
 import type { Runtimes } from './runtimes.js';
 
 export const check: typeof api.check = async (source, conversion, options = {}) => {
@@ -19,7 +20,7 @@ export const check: typeof api.check = async (source, conversion, options = {}) 
       const { Runtimes } = await import('./runtimes.js').catch((error: unknown) => {
         throw missingRuntimes(name, error);
       });
-      runtimes = new Runtimes({}, (done, total) => options.onNodes?.(done, total));
+      runtimes = new Runtimes(await runtimeFiles(name), (done, total) => options.onNodes?.(done, total));
       await runtimes.load(name);
       return runtimes;
     },

@@ -65,7 +65,8 @@ export class Runtimes {
     const backend = RUNTIMES[name].packages.includes('@tensorflow/tfjs-backend-wasm')
       ? import('./references/backend.js').then(({ useBackend }) => useBackend(this.files))
       : undefined;
-    await Promise.all([this.loadOnnx(new Blob([PROBE])), REFERENCES[name](), backend]).catch((error: unknown) => {
+    const reference = REFERENCES[name]().then(({ prepare }) => prepare?.(this.files));
+    await Promise.all([this.loadOnnx(new Blob([PROBE])), reference, backend]).catch((error: unknown) => {
       throw missingRuntimes(name, error);
     });
   }

@@ -1,6 +1,7 @@
 // The check's worker. A module, which the bundler of the page builds with the runtimes in it.
 import { ConversionError, messageOf } from '../errors.js';
 import type { Problem } from '../types.js';
+import { LITE_BINARY } from './formats.js';
 import { Runtimes } from './runtimes.js';
 
 export interface Call {
@@ -16,6 +17,7 @@ const RUNTIME_FILES = {
     '@tensorflow/tfjs-backend-wasm/dist/tfjs-backend-wasm-simd.wasm',
     import.meta.url,
   ).href,
+  [LITE_BINARY]: new URL('@litertjs/core/wasm/litert_wasm_compat_internal.wasm', import.meta.url).href,
 };
 
 const send = (reply: Reply): void => postMessage(reply);

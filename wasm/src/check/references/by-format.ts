@@ -1,8 +1,15 @@
 // Each format's reference. One is loaded, with its runtime, only when a model of that format is checked.
 import type { ReferenceName } from '../formats.js';
-import type { OpenReference } from './reference.js';
+import type { OpenReference, RuntimeFiles } from './reference.js';
 
-export const REFERENCES: Record<ReferenceName, () => Promise<{ open: OpenReference<never> }>> = {
+interface ReferenceModule {
+  open: OpenReference<never>;
+  /** Fetches what its runtime needs. */
+  prepare?: (runtimeFiles: RuntimeFiles) => Promise<void>;
+}
+
+export const REFERENCES: Record<ReferenceName, () => Promise<ReferenceModule>> = {
   graph: () => import('./graph.js'),
   graphModel: () => import('./graph-model.js'),
+  lite: () => import('./lite.js'),
 };
