@@ -107,6 +107,7 @@ op("DEQUANTIZE", fed_levels(8), out=np.float32)
 op("PAD", fed_levels(2, 2), [[1, 0], [0, 1]])
 terms = (fed_levels(32), fed_levels(32, scale=0.03))
 op("ADD", *terms, out=int8(0.04, -9), using=options("Add")).within(steps=1).named("quantised_sum")
+op("SUB", *terms, out=int8(0.04, -9), using=options("Sub")).within(steps=1).named("quantised_difference")
 op("LESS", fed_levels(8), fed_levels(8, scale=0.03, zero=-20), out=np.bool_)
 # A bias is in the steps of the sum, whatever its own scale.
 bias = const(ints(4, low=-3000, high=3000), scale=0.000201)

@@ -40,7 +40,7 @@ using = options(
     indexVectorDim=2,
     sliceSizes=[1, 2, 2],
 )
-op("STABLEHLO_GATHER", floats(3, 4, 2), ints(2, 3, 2, low=0, high=3), out=Tensor(shape=(2, 3, 2, 2)), using=using)
+op("STABLEHLO_GATHER", floats(3, 4, 2), ints(2, 3, 2, low=0, high=4), out=Tensor(shape=(2, 3, 2, 2)), using=using)
 
 
 def scatter(name: str | None) -> Tensor:

@@ -42,7 +42,7 @@ function describeRun({ trial: { feeds, sizes }, actual, referenceMilliseconds }:
 
 export class Checker {
   private firstDifference?: CheckResult['firstDifference'];
-  /** Outputs that are equal on both sides, in a way that proves nothing. */
+  /** Outputs that are equal on both sides, in a way that proves nothing; and state that the reference hides. */
   private readonly hollow = new Set<OutputCheck>();
   private fresh?: Promise<Conversion>;
   private unnarrowed?: Promise<Conversion>;
@@ -140,7 +140,11 @@ export class Checker {
       if (isDamaged) return without('differs', failure.explain('ONNX Runtime Web could not run it'));
       return without('unchecked', this.whyNoRun(first, failure));
     }
-    if (standard.obstacle) return without('unchecked', { reason: standard.obstacle });
+    if (standard.obstacle) {
+      const skipped = without('unchecked', { reason: standard.obstacle });
+      if (this.bench.report.state.some(({ output }) => output === name)) this.hollow.add(skipped);
+      return skipped;
+    }
     if (notLoaded) return without('unchecked', notLoaded.explain(`${title} could not load the original`));
     if (first.expected instanceof Failure)
       return without('unchecked', first.expected.explain(`${title} could not run it`));
