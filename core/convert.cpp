@@ -76,11 +76,11 @@ void rewrite(Model& model, const Options& options, Report& report) {
     legalise_ops(rewriter);
   }
   run(apply_last_workarounds);
+  run(store_once);
+  if (options.weights != WeightType::float32) report.weights = narrow_weights(rewriter, options.weights);
   require_runnable(model, options, rewriter);
   report.target = rewriter.target().runtime->name;
   report.other_targets = judge_other_runtimes(model, options, rewriter);
-  run(store_once);
-  if (options.weights != WeightType::float32) report.weights = narrow_weights(rewriter, options.weights);
   run(legalise_forms);
 }
 

@@ -33,6 +33,7 @@ class Drafter {
       : model_(model),
         options_(options),
         opset_(target_of(options).opset),
+        shares_constants_(!target_of(options).has(Quirk::no_shared_constants)),
         draft_(draft),
         checker_(opset_, ir_version(opset_)),
         names_(model.graph->module().value_count()),
@@ -106,7 +107,9 @@ class Drafter {
     std::string& input = *user.add_input();
     if (!value) return;
     std::string_view& name = names_[value->id()];
-    if (name.empty() && value->constant()) {
+    const bool is_copied = !shares_constants_ && value->constant() &&
+                           (value->constant()->byte_size() <= kMostInlineBytes || user.op_type() == "Concat");
+    if (value->constant() && (name.empty() || is_copied)) {
       name = unique_.make(cat(user.name(), "/input", user.input_size() - 1));
       add_initializer(name, *value->constant(), false);
     }
@@ -202,6 +205,7 @@ class Drafter {
   const Model& model_;
   const Options& options_;
   int opset_;
+  bool shares_constants_;
   Draft& draft_;
   Checker checker_;
   onnx::GraphProto main_;  // without its nodes and initializers

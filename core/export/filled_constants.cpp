@@ -1,4 +1,5 @@
 #include "export/legalise.h"
+#include "target/quirks.h"
 
 namespace pb2onnx {
 namespace {
@@ -14,6 +15,7 @@ bool is_worth_a_node(const Value* value) {
 }  // namespace
 
 void spell_out_filled_constants(Rewriter& rewriter) {
+  if (rewriter.target().has(Quirk::no_computed_constants)) return;
   Graph& main = rewriter.main_graph();
   Nodes users = rewriter.census().nodes;
   for (size_t i = 0, count = users.size(); i < count; ++i) {

@@ -158,6 +158,12 @@ bool resizes_more_than_an_image(const Node& node) {
 bool has_lengths(const Node& node) { return node.input(4) != nullptr; }
 bool has_peepholes(const Node& node) { return node.input(7) != nullptr; }
 
+bool is_counted(const Node& loop) {
+  const Graph& body = *loop.regions()[0];
+  const bool goes_on = body.outputs()[0] == body.inputs()[1] || body.outputs()[0]->uniform_value() == 1.0;
+  return loop.input(0) && goes_on && (!loop.input(1) || loop.input(1)->uniform_value() == 1.0);
+}
+
 Range range_of(const Value* value) { return range_within(value, kMostSteps); }
 
 bool may_wrap(const Node& cast) {

@@ -37,6 +37,9 @@ bool resizes_more_than_an_image(const Node& node);
 bool has_lengths(const Node& node);
 bool has_peepholes(const Node& node);
 
+// A Loop that has a trip count, and no condition that could end it sooner.
+bool is_counted(const Node& loop);
+
 // What a few steps back through the graph prove of a tensor's elements.
 struct Range {
   double lowest;

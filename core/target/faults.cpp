@@ -106,6 +106,22 @@ std::string frozen_state(const Model& model, const Options& options, const Runti
              "With --state-inputs required it can be fed.");
 }
 
+bool is_shared_between_roles(const Value* value) {
+  if (!value || !value->constant() || value->uses().size() < 2) return false;
+  const std::string& first = value->uses()[0].node->op;
+  const std::string& last = value->uses().back().node->op;
+  return first == "Concat" || last == "Concat" || (is_integer(value->dtype()) && first != last);
+}
+
+// The writer sees to this for its own target, so no table has it.
+std::string shared_constants(const Census& census, const Target& target, const Runtime& runtime) {
+  const Quirk quirk = Quirk::no_shared_constants;
+  if (target.has(quirk) || !Target(target.opset, runtime).has(quirk)) return "";
+  const auto shares = [](const Node* node) { return std::ranges::any_of(node->inputs(), is_shared_between_roles); };
+  return std::ranges::any_of(census.nodes, shares) ? cat(runtime.title, " may fail on a constant that nodes share.")
+                                                   : "";
+}
+
 // Such as "--size batch=N --size width=N". Empty where all are fixed.
 std::string flags_that_fix_sizes(const Graph& graph) {
   Strings flags;
@@ -195,6 +211,7 @@ std::vector<RuntimeVerdict> judge_other_runtimes(const Model& model, const Optio
       find_faults(rewriter.census(), *runtime, [&](const Node&, const Finding& finding) {
         return !finding.caveat.empty() || add(cannot_run(*runtime, finding));
       });
+      add(shared_constants(rewriter.census(), target, *runtime));
       add(frozen_state(model, options, *runtime));
     }
     verdicts.push_back({std::string(runtime->name), std::string(runtime->title), reasons.empty(), std::move(reasons)});

@@ -1,5 +1,6 @@
 // OpenCV 5's dnn module. A model with an op that its new engine lacks goes to the engine of OpenCV 4 as a whole, so
-// the kernels here are the new engine's alone.
+// the kernels here are the new engine's alone. NonMaxSuppression and NonZero are not among them, since their results
+// may be empty.
 #include <algorithm>
 
 #include "ir/infer/inference.h"
@@ -22,7 +23,7 @@ constexpr Kernels kKernels[] = {
      "Elu "
      "Erf Exp Floor GRU Gemm GlobalAveragePool GlobalMaxPool GridSample HardSigmoid HardSwish Hardmax "
      "InstanceNormalization IsInf IsNaN LRN LSTM LayerNormalization LeakyRelu Log MatMul MaxPool Mean Mish "
-     "NonMaxSuppression PRelu Pow Reciprocal ReduceL1 ReduceL2 ReduceLogSum ReduceMean ReduceSumSquare Resize Round "
+     "PRelu Pow Reciprocal ReduceL1 ReduceL2 ReduceLogSum ReduceMean ReduceSumSquare Resize Round "
      "Selu Sigmoid Sin Sinh Softmax Softsign Sqrt Sum Tan Tanh DepthToSpace SpaceToDepth",
      set_of(f32)},
     {"Add ArgMax ArgMin BitwiseAnd BitwiseNot BitwiseOr BitwiseXor Clip CumSum Div Equal Greater GreaterOrEqual Less "
@@ -30,7 +31,7 @@ constexpr Kernels kKernels[] = {
      "TopK "
      "Abs Neg Relu Sign Trilu Where GatherElements GatherND",
      kNumbers},
-    {"And Concat ConstantOfShape Expand Flatten Gather If Loop NonZero Not Or Reshape Slice Split Squeeze Tile "
+    {"And Concat ConstantOfShape Expand Flatten Gather If Loop Not Or Reshape Slice Split Squeeze Tile "
      "Transpose "
      "Unsqueeze Xor",
      kNumbers | set_of(boolean, u8)},
@@ -79,11 +80,20 @@ bool is_unusual_cell(const Node& node) {
          !is_known(2) || !is_known(3);
 }
 
+// It multiplies by a slope of 0, which makes that NaN.
+bool may_rectify_minus_infinity(const Node& node) {
+  const Node* producer = node.input(0)->producer();
+  return is_floating(node.output()->dtype()) && (!producer || is_among(producer->op, "Log Pad ReduceMax Where"));
+}
+
 constexpr Fault kFaultsOfEveryVersion[] = {
     {"", has_empty_tensor, "on an empty tensor"},
     {"LSTM GRU", is_unusual_cell, "backwards, or with lengths, peepholes or other activations", cell_in_a_loop},
     {"Conv Gemm MatMul", [](const Node& node) { return node.input(0)->uniform_value() == 0.0; }, "on a constant",
      layer_of_zeros},
+    {"Conv ConvTranspose MaxPool AveragePool", [](const Node& node) { return node.input(0)->constant() != nullptr; },
+     "on a constant"},
+    {"Relu", may_rectify_minus_infinity, "on what may be minus infinity", activation_by_definition},
     {"Conv", pads_past_its_kernel, "with padding as wide as its kernel", padded_apart},
     {"ConvTranspose", has_run_time_operand, "with weights that are known only at run time"},
     {"MaxPool", gives_indices, "with indices"},
@@ -110,15 +120,16 @@ bool has_more_than_arithmetic(const Graph* region) {
   return false;
 }
 
-bool hands_on_unchanged(const Graph* region) {
-  return std::ranges::any_of(region->outputs(), [region](const Value* output) {
-    return output->graph() != region && !output->constant() && region->owner()->op == "Loop";
-  });
-}
-
+// A condition is tested a turn off. A variable cannot be the graph's output, and no node knows a scanned result's rank.
 bool is_more_than_a_plain_loop(const Node& node) {
-  const Graph* body = node.regions()[0];
-  return has_more_than_arithmetic(body) || hands_on_unchanged(body);
+  const size_t variables = node.inputs().size() - 2;
+  const auto is_misused = [&](const Value* result) {
+    return std::ranges::any_of(result->uses(), [&](const Use& use) {
+      return (use.node == &use.node->graph()->exit()) == (result->output_index() < variables);
+    });
+  };
+  return !is_counted(node) || node.graph()->owner() || has_more_than_arithmetic(node.regions()[0]) ||
+         std::ranges::any_of(node.outputs(), is_misused);
 }
 
 // Past 44 the exponential inside it overflows.
@@ -134,11 +145,12 @@ constexpr Fault kFaults[] = {
     {"ReduceL1 ReduceL2 ReduceLogSum ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare",
      [](const Node& node) { return node.output()->rank() == 0; }, "that gives a scalar", reduce_as_one_row},
     {"GRU", [](const Node& node) { return node.outputs().size() < 2; }, "without its last state", cell_in_a_loop},
+    {"Slice", [](const Node& node) { return node.input(0)->constant() != nullptr; }, "of a constant"},
     {"Tanh", may_overflow_tanh, "on numbers past 44", bounded_tanh},
     {"Abs Neg Relu Sign", [](const Node& node) { return is_integer(node.output()->dtype()); }, "on integers",
      activation_by_definition},
     {"Transpose", [](const Node& node) { return node.output()->rank() > kHighestRank; }, "of more than 7 axes"},
-    {"Loop", is_more_than_a_plain_loop, "with more than arithmetic in its body", unrolled},
+    {"Loop", is_more_than_a_plain_loop, "but for a plain count of plain arithmetic", unrolled},
     {"If", [](const Node& node) { return std::ranges::any_of(node.regions(), has_more_than_arithmetic); },
      "with more than arithmetic in a branch", both_branches},
 };
@@ -152,6 +164,7 @@ Runtime describe() {
                   .title = "OpenCV 5",
                   .version = "5.0",
                   .topic = {"for_opencv"},
+                  .quirks = {Quirk::no_wide_integers, Quirk::no_computed_constants},
                   .end_fault = end_fault,
                   .freezes_defaults = true};
   runtime.add(kKernels);

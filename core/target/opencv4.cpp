@@ -28,9 +28,10 @@ constexpr Kernels kKernels[] = {
      "ReduceMin "
      "Clip Pad ReduceProd ReduceSum Relu ScatterElements ScatterND Sign Sub TopK Where",
      kNumbers},
-    {"Concat DepthToSpace Expand Flatten Gather GatherElements Not Reshape Slice SpaceToDepth Split Squeeze Transpose "
+    {"Concat DepthToSpace Expand Flatten Gather GatherElements Not Slice SpaceToDepth Split Squeeze Transpose "
      "Unsqueeze",
      kNumbers | set_of(boolean)},
+    {"Reshape", ~set_of(string)},
     {"Cast Identity", kNumbers | set_of(boolean, u8, i8, f16, f64)},
 };
 
@@ -41,7 +42,7 @@ bool cannot_follow_unknown_sizes(const Node& node) {
   if (!has_unknown_size(node)) return false;
   const auto has_only_a_batch = [](const Value* value) {
     return !value || value->constant() ||
-           (value->rank() > 1 && !value->dim(0).is_fixed() &&
+           (!value->dim(0).is_fixed() &&
             std::all_of(value->dims().begin() + 1, value->dims().end(), std::mem_fn(&Dim::is_fixed)));
   };
   if (!std::ranges::all_of(node.inputs(), has_only_a_batch) || !std::ranges::all_of(node.outputs(), has_only_a_batch)) {
@@ -50,18 +51,12 @@ bool cannot_follow_unknown_sizes(const Node& node) {
   const bool keeps_batch = node.input(0)->rank() > 0 && node.input(0)->dim(0) == node.output()->dim(0);
   if (!keeps_batch && !is_among(node.op, kBroadcasting)) return true;
   return !is_elementwise(node.op) &&
-         !is_among(
-             node.op,
-             "AveragePool BatchNormalization Concat Conv ConvTranspose DepthToSpace Flatten Gemm GlobalAveragePool "
-             "GlobalMaxPool Identity InstanceNormalization LRN LayerNormalization MatMul MaxPool Pad ReduceMax "
-             "ReduceMean "
-             "ReduceSum Reshape Resize Slice Softmax SpaceToDepth Split Squeeze Transpose Unsqueeze");
-}
-
-bool broadcasts_a_vector(const Node& node) {
-  return std::ranges::any_of(node.inputs(), [&](const Value* input) {
-    return input->rank() == 1 && input->dim(0) != 1 && (!input->constant() || node.output()->rank() == 1);
-  });
+         !is_among(node.op,
+                   "ArgMax ArgMin AveragePool BatchNormalization Concat Conv ConvTranspose DepthToSpace Flatten Gemm "
+                   "GlobalAveragePool "
+                   "GlobalMaxPool Identity InstanceNormalization LRN LayerNormalization MatMul MaxPool Pad ReduceMax "
+                   "ReduceMean "
+                   "ReduceSum Reshape Resize Slice Softmax SpaceToDepth Split Squeeze Transpose Unsqueeze");
 }
 
 bool has_bool_constant(const Node& node) {
@@ -107,11 +102,12 @@ bool has_negative(const Value* list) {
 bool reduces_all_axes(const Node& node) {
   const Value* x = node.input(0);
   const bool is_one_row = x->rank() == 2 && x->dim(0) == 1 && node.input(1) && node.input(1)->dim(0) == 1;
-  return !is_one_row && (!node.input(1) || node.input(1)->dim(0) == x->rank());
+  return !is_one_row && node.output()->rank() > 0 && (!node.input(1) || node.input(1)->dim(0) == x->rank());
 }
 
 constexpr Fault kFaults[] = {
     {"", cannot_follow_unknown_sizes, "at an unknown size"},
+    {"", needs_rows, "on a vector or a scalar", on_rows},
     {"", has_bool_constant, "on a constant of bools", without_bool_constants},
     {"Clip", [](const Node& node) { return is_integer(node.output()->dtype()); }, "on integers", clip_by_extremes},
     {"Pad", [](const Node& node) { return node.input(2) && is_integer(node.output()->dtype()); },
@@ -123,8 +119,6 @@ constexpr Fault kFaults[] = {
      "Unsqueeze "
      "BatchNormalization InstanceNormalization",
      has_run_time_operand, "with an operand that is known only at run time"},
-    {kBroadcasting, broadcasts_a_vector, "on a vector", vectors_as_rows},
-    {"Softmax", [](const Node& node) { return node.input(0)->rank() == 1; }, "on a vector", vectors_as_rows},
     {"Add Sub Mul Div Mod Equal", [](const Node& node) { return has_constant_beyond(node, kLargestExactFloat); },
      "on integers of more than 24 bits"},
     {"Div", may_leave_a_remainder, "on integers", exact_division},
@@ -149,12 +143,7 @@ constexpr Fault kFaults[] = {
     {"Slice", [](const Node& node) { return has_negative(node.input(4)); }, "backwards", slice_by_gathers},
     {"Unsqueeze", [](const Node& node) { return node.output()->rank() > node.input(0)->rank() + 1; }, "of several axes",
      unsqueeze_by_single_axes},
-    {"Reshape Squeeze Unsqueeze Expand",
-     [](const Node& node) { return node.input(0)->rank() == 0 || node.output()->rank() == 0; }, "to or from a scalar",
-     scalar_by_gather},
     {"ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum", reduces_all_axes, "over all axes", reduce_as_one_row},
-    {"ArgMax ArgMin", [](const Node& node) { return node.output()->rank() < 2; }, "that gives a vector",
-     keeping_the_axis},
     {"TopK", [](const Node& node) { return node.output()->dims() == node.input(0)->dims(); }, "of a whole axis"},
 };
 
@@ -171,7 +160,7 @@ Runtime describe() {
                   .title = "OpenCV 4",
                   .version = "4.13",
                   .topic = {"for_opencv"},
-                  .quirks = {Quirk::no_wide_integers},
+                  .quirks = {Quirk::no_wide_integers, Quirk::no_computed_constants, Quirk::no_shared_constants},
                   .end_fault = end_fault,
                   .freezes_defaults = true};
   runtime.add(kKernels);

@@ -21,6 +21,10 @@ enum class Quirk : uint8_t {
   no_steps_give_zeros,
   // An int64 is held in 32 bits or fewer, so the spellings that keep wider ones exact cannot run, and have no purpose.
   no_wide_integers,
+  // Weights must be stored, and cannot come from a node.
+  no_computed_constants,
+  // A constant that one node takes as data becomes a layer, and a node that takes it as a list then fails.
+  no_shared_constants,
   // The quick kernels are for 2-D convolutions alone, and are slow where a window reaches into the padding.
   quick_only_in_2d,
 };

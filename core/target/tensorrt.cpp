@@ -68,10 +68,7 @@ bool has_unlike_directions(const Node& node) {
 
 // The parser gives scanned results the length of the trip count, or else 1024.
 bool scans_an_unknown_count(const Node& node) {
-  const Graph& body = *node.regions()[0];
-  const bool goes_on = body.outputs()[0] == body.inputs()[1] || body.outputs()[0]->uniform_value() == 1.0;
-  const bool is_counted = node.input(0) && goes_on && (!node.input(1) || node.input(1)->uniform_value() == 1.0);
-  return !is_counted && node.outputs().size() + 2 > node.inputs().size();
+  return !is_counted(node) && node.outputs().size() + 2 > node.inputs().size();
 }
 
 bool changes_a_shape(const Node& node) {

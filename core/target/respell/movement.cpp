@@ -1,4 +1,4 @@
-// Ops that move data, mostly as Gathers; and ops on tensors of fewer than two axes.
+// Ops that move data, mostly as Gathers.
 #include <algorithm>
 
 #include "target/respell/respellings.h"
@@ -102,55 +102,22 @@ Values unsqueeze_by_single_axes(const Node& node, Builder& b) {
   return {x};
 }
 
-// For a change of shape to or from a scalar.
-Values scalar_by_gather(const Node& node, Builder& b) {
-  Value* x = node.input(0);
-  if (x->rank() > 0) return {b.gather(b.flatten(x), 0)};
-  const auto shape = node.output()->fixed_shape();
-  if (!shape || x->dtype() == DType::boolean) return {};
-  return {b.sub(x, b.fill(*shape, b.scalar(x->dtype(), 0)))};
-}
-
-// For an elementwise op, or one along the last axis.
-Values vectors_as_rows(const Node& node, Builder& b) {
-  Values inputs = node.inputs();
-  for (Value*& input : inputs) {
-    if (input && input->rank() == 1) input = b.unsqueeze(input, {0});
-  }
-  Attributes attributes = node.attributes;
-  if (attributes.has("axis")) attributes.set("axis", -1);
-  Value* result = b.emit(node.op, inputs, std::move(attributes));
-  return {node.output()->rank() == 1 ? b.squeeze(result, {0}) : result};
-}
-
 // For a reduction over all axes.
 Values reduce_as_one_row(const Node& node, Builder& b) {
   return {b.reshape(b.reduce(node.op, b.reshape(node.input(0), {1, -1}), {1}, true), Ints(node.output()->rank(), 1))};
-}
-
-// For ArgMax and ArgMin.
-Values keeping_the_axis(const Node& node, Builder& b) {
-  Value* x = node.input(0);
-  const bool is_vector = x->rank() == 1;
-  const int64_t axis = is_vector ? 1 : normalise_axis(node.attributes.get<int64_t>("axis", 0), x->rank());
-  Value* found = b.emit(node.op, {is_vector ? b.unsqueeze(x, {0}) : x},
-                        Attributes(node.attributes).set("axis", axis).set("keepdims", 1));
-  return {is_vector ? b.reshape(found, Ints(node.output()->rank(), 1)) : b.squeeze(found, {axis})};
 }
 
 // For a ScatterElements with more updates than its axis is long. No index points at the added rows.
 Values scatter_into_longer(const Node& node, Builder& b) {
   Value* data = node.input(0);
   const int64_t axis = normalise_axis(node.attributes.get<int64_t>("axis", 0), data->rank());
-  Value* length = b.size_of(data, axis);
-  Value* pads =
-      b.vector_of({Ints(data->rank() + axis, 0), b.size_of(node.input(1), axis), Ints(data->rank() - axis - 1, 0)});
-  Dims dims = data->dims();
-  dims[axis] = dims[axis] + node.input(1)->dim(axis);
-  Value* places = node.input(1);
-  places = b.where(b.less(places, 0), b.add(places, b.cast(length, places->dtype())), places);
-  Value* longer = b.emit_like(node, {b.with_dims(b.pad(data, pads), dims), places, node.input(2)})[0];
-  return {b.slice(longer, 0, length, {axis})};
+  const auto length = data->dim(axis).fixed();
+  const auto updates = node.input(1)->dim(axis).fixed();
+  if (!length || !updates) return {};
+  Ints pads(2 * data->rank(), 0);
+  pads[data->rank() + axis] = *updates - *length;
+  Value* places = b.where(b.less(node.input(1), 0), b.add(node.input(1), *length), node.input(1));
+  return {b.slice(b.emit_like(node, {b.pad(data, pads), places, node.input(2)})[0], 0, *length, {axis})};
 }
 
 // For GatherND, at fixed sizes.

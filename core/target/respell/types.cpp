@@ -1,4 +1,5 @@
 // Casts and quantisation, for runtimes that lack a type or only pretend to have it.
+#include "ir/infer/inference.h"
 #include "target/cases.h"
 #include "target/respell/respellings.h"
 
@@ -64,9 +65,12 @@ Values cast_without_narrow_type(const Node& node, Builder& b) {
 }
 
 Values without_bool_constants(const Node& node, Builder& b) {
+  if (node.output()->rank() < 2) return {};
   Values inputs = node.inputs();
   for (Value*& input : inputs) {
     if (!input || !input->constant() || input->dtype() != DType::boolean) continue;
+    if (input->rank() < 2 && !is_elementwise(node.op)) return {};
+    if (input->rank() < 2) input = b.reshape(input, {1, -1});
     input = b.emit_typed("Greater", {b.cast(input, DType::f32), b.scalar(DType::f32, 0)}, {}, {input->type}).output();
   }
   return b.emit_like(node, inputs);
