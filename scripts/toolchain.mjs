@@ -29,6 +29,13 @@ const ENVIRONMENTS = {
   flatbuffers: ['flatbuffers=25.9.23'],
   linters: ['clang-tools=22.1.0', 'clang-format=22.1.0', 'ruff=0.16.9', 'mypy=2.3.0', 'python=3.11'],
   runtime: ['python=3.11', 'numpy=2', 'onnx=1.20', 'onnxruntime=1.26=*cpu*'],
+  // OpenCV brings OpenVINO's core with it.
+  'other-runtimes': [
+    'python=3.12',
+    'py-opencv=5.0.0',
+    'libopenvino-onnx-frontend=2026.2',
+    'libopenvino-intel-cpu-plugin=2026.2',
+  ],
 };
 
 // The version of protoc, above.

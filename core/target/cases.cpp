@@ -10,7 +10,6 @@ namespace pb2onnx::cases {
 namespace {
 
 constexpr int kMostSteps = 8;
-constexpr int64_t kMostReadElements = 4096;
 
 bool any_value(const Node& node, bool (*test)(const Value& value)) {
   const auto passes = [test](const Value* value) { return value && test(*value); };
@@ -90,8 +89,9 @@ bool has_unknown_size(const Node& node) {
       node, [](const Value& value) { return !value.has_rank() || !std::ranges::all_of(value.dims(), &Dim::is_fixed); });
 }
 
+bool is_empty(const Value* value) { return value && std::ranges::count(value->dims(), Dim(0)) > 0; }
+
 bool has_empty_tensor(const Node& node) {
-  const auto is_empty = [](const Value* value) { return value && std::ranges::count(value->dims(), Dim(0)) > 0; };
   return is_empty(node.input(0)) || std::ranges::any_of(node.outputs(), is_empty);
 }
 

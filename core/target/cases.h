@@ -8,6 +8,7 @@ namespace pb2onnx::cases {
 // Of the inputs and outputs.
 bool is_ranked(const Node& node);
 bool has_unknown_size(const Node& node);
+bool is_empty(const Value* value);
 bool has_empty_tensor(const Node& node);
 bool has_type(const Node& node, uint32_t dtypes);
 
@@ -40,6 +41,8 @@ bool has_peepholes(const Node& node);
 // A Loop that has a trip count, and no condition that could end it sooner.
 bool is_counted(const Node& loop);
 
+// Of a larger constant, only the type is known.
+inline constexpr int64_t kMostReadElements = 4096;
 // What a few steps back through the graph prove of a tensor's elements.
 struct Range {
   double lowest;

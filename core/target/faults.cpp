@@ -32,7 +32,8 @@ Outcome respell(Node& node, Rewriter& rewriter) {
   const OpSupport* support = runtime.support(node.op);
   if (!support) return succeeds(respellings::in_other_ops(node.op)) ? done("") : no_match();
   for (const Fault* fault : support->faults) {
-    if (fault->respell && fault->is_in(node) && succeeds(fault->respell)) return done(fault->clause);
+    if (fault->respell && fault->applies(node, rewriter.target().opset) && succeeds(fault->respell))
+      return done(fault->clause);
   }
   return no_match();
 }
@@ -42,7 +43,7 @@ struct Finding {
   std::string_view caveat{};
 };
 
-Finding find_fault(const Node& node, const Runtime& runtime, const OpSupport* support) {
+Finding find_fault(const Node& node, const Runtime& runtime, const OpSupport* support, int opset) {
   // The CPU is the right place for arithmetic on sizes.
   if (runtime.falls_back && cases::computes_sizes(node)) return {};
   if (!support) return {node.op};
@@ -51,7 +52,7 @@ Finding find_fault(const Node& node, const Runtime& runtime, const OpSupport* su
   if (!cases::is_ranked(node)) return {runtime.falls_back ? "" : described(node, "on a tensor of unknown rank")};
   Finding finding;
   for (const Fault* fault : support->faults) {
-    if (!fault->is_in(node)) continue;
+    if (!fault->applies(node, opset)) continue;
     finding = {described(node, fault->clause), fault->caveat};
     if (fault->caveat.empty()) break;
   }
@@ -59,12 +60,14 @@ Finding find_fault(const Node& node, const Runtime& runtime, const OpSupport* su
 }
 
 // Calls `found` for each node with a fault, for as long as that returns true.
-void find_faults(const Census& census, const Runtime& runtime,
+void find_faults(Rewriter& rewriter, const Runtime& runtime,
                  const std::function<bool(const Node&, const Finding&)>& found) {
+  const Census& census = rewriter.census();
+  const int opset = rewriter.target().opset;
   std::vector<const OpSupport*> supports;
   for (const std::string& op : census.ops) supports.push_back(runtime.support(op));
   for (size_t i = 0; i < census.nodes.size(); ++i) {
-    const Finding finding = find_fault(*census.nodes[i], runtime, supports[census.op_of_node[i]]);
+    const Finding finding = find_fault(*census.nodes[i], runtime, supports[census.op_of_node[i]], opset);
     if (!finding.what.empty() && !found(*census.nodes[i], finding)) return;
   }
 }
@@ -161,7 +164,7 @@ void require_runnable(const Model& model, const Options& options, Rewriter& rewr
   const bool lacks_ranks = !std::ranges::all_of(model.graph->inputs(), &Value::has_rank);
   const std::string size_flags = flags_that_fix_sizes(*model.graph);
   std::map<std::string, size_t> places;
-  find_faults(rewriter.census(), runtime, [&](const Node& node, const Finding& finding) {
+  find_faults(rewriter, runtime, [&](const Node& node, const Finding& finding) {
     // A custom op was asked for, and a rank that follows from an input's is reported there.
     if (node.is_custom() || (lacks_ranks && !runtime.falls_back && !cases::is_ranked(node))) return true;
     const Node& source = node.origins.empty() ? node : *node.origins[0];
@@ -208,7 +211,7 @@ std::vector<RuntimeVerdict> judge_other_runtimes(const Model& model, const Optio
       }
     } else {
       for (Problem& problem : problems_of_ends(model, *runtime)) add(std::move(problem.message));
-      find_faults(rewriter.census(), *runtime, [&](const Node&, const Finding& finding) {
+      find_faults(rewriter, *runtime, [&](const Node&, const Finding& finding) {
         return !finding.caveat.empty() || add(cannot_run(*runtime, finding));
       });
       add(shared_constants(rewriter.census(), target, *runtime));

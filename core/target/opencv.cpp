@@ -96,13 +96,14 @@ constexpr Fault kFaultsOfEveryVersion[] = {
     {"Relu", may_rectify_minus_infinity, "on what may be minus infinity", activation_by_definition},
     {"Conv", pads_past_its_kernel, "with padding as wide as its kernel", padded_apart},
     {"ConvTranspose", has_run_time_operand, "with weights that are known only at run time"},
-    {"MaxPool", gives_indices, "with indices"},
+    {"MaxPool", gives_indices, "with indices", indices_by_taps},
     {"MaxPool", pads_after_a_pad, "with padding after a Pad", padded_apart},
     {"GlobalAveragePool GlobalMaxPool", [](const Node& node) { return node.input(0)->rank() > 4; }, "in 3-D",
      global_pool_by_reduction},
     {"MatMul", has_vector_operand, "of a vector", product_of_matrices},
     {"PRelu", has_slopes_off_the_channels, "with slopes that are not one constant a channel", activation_by_definition},
     {"Resize", resizes_more_than_an_image, "of other axes than an image's height and width", resize_by_gathers},
+    {"Resize", [](const Node&) { return true; }, "before opset 11", resize_by_gathers, "", 10},
     {"Resize", samples_off_the_corner, "with this way of sampling", resize_by_gathers},
     {"Resize", may_interpolate_one_pixel, "of an axis that may be one pixel long", resize_of_two_pixels},
     {"ScatterElements", may_outnumber_its_rows, "with more updates than rows", scatter_into_longer},
@@ -144,6 +145,7 @@ constexpr Fault kFaults[] = {
      "with SAME padding and a stride, at an unknown size", padded_apart},
     {"ReduceL1 ReduceL2 ReduceLogSum ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare",
      [](const Node& node) { return node.output()->rank() == 0; }, "that gives a scalar", reduce_as_one_row},
+    {"AveragePool", is_dilated, "with dilations", average_by_convolving},
     {"GRU", [](const Node& node) { return node.outputs().size() < 2; }, "without its last state", cell_in_a_loop},
     {"Slice", [](const Node& node) { return node.input(0)->constant() != nullptr; }, "of a constant"},
     {"Tanh", may_overflow_tanh, "on numbers past 44", bounded_tanh},
@@ -156,6 +158,7 @@ constexpr Fault kFaults[] = {
 };
 
 std::string_view end_fault(const Value& end, bool /*is_input*/) {
+  if (is_empty(&end)) return "that is empty";
   return holds(kNumbers | set_of(boolean, u8, i8, f16, f64), end.dtype()) ? "" : "of this type";
 }
 

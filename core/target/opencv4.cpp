@@ -59,6 +59,13 @@ bool cannot_follow_unknown_sizes(const Node& node) {
                    "ReduceSum Reshape Resize Slice Softmax SpaceToDepth Split Squeeze Transpose Unsqueeze");
 }
 
+// As it loads, it computes only these in advance, and makes a layer without an input of the others.
+bool is_unfolded_constant(const Node& node) {
+  return std::ranges::all_of(node.inputs(), [](const Value* input) { return !input || input->constant(); }) &&
+         !is_among(node.op, kBroadcasting) &&
+         !is_among(node.op, "Cast Concat Expand Gather Identity MatMul Reshape Transpose");
+}
+
 bool has_bool_constant(const Node& node) {
   return std::ranges::any_of(
       node.inputs(), [](const Value* input) { return input && input->constant() && input->dtype() == boolean; });
@@ -108,6 +115,7 @@ bool reduces_all_axes(const Node& node) {
 constexpr Fault kFaults[] = {
     {"", cannot_follow_unknown_sizes, "at an unknown size"},
     {"", needs_rows, "on a vector or a scalar", on_rows},
+    {"", is_unfolded_constant, "on a constant"},
     {"", has_bool_constant, "on a constant of bools", without_bool_constants},
     {"Clip", [](const Node& node) { return is_integer(node.output()->dtype()); }, "on integers", clip_by_extremes},
     {"Pad", [](const Node& node) { return node.input(2) && is_integer(node.output()->dtype()); },
@@ -135,7 +143,7 @@ constexpr Fault kFaults[] = {
     {"ConvTranspose", has_unequal_pads, "with unequal pads", cropped_apart},
     {"ConvTranspose", is_dilated, "with dilations", with_spread_kernel},
     {"MaxPool", is_dilated, "with dilations", max_pool_by_taps},
-    {"AveragePool", is_dilated, "with dilations"},
+    {"AveragePool", is_dilated, "with dilations", average_by_convolving},
     {"AveragePool", [](const Node& node) { return node.attributes.get<int64_t>("count_include_pad", 0) != 0; },
      "that counts its padding", padded_apart},
     {"Pad", [](const Node& node) { return has_negative(node.input(1)); }, "with negative pads", pad_after_cropping},
@@ -149,6 +157,7 @@ constexpr Fault kFaults[] = {
 
 std::string_view end_fault(const Value& end, bool is_input) {
   if (is_input && !end.is_used()) return "that nothing uses";
+  if (is_empty(&end)) return "that is empty";
   if (end.constant()) return "that is a constant";
   return holds(kNumbers | set_of(u8, i8, f16, f64), end.dtype()) || (!is_input && end.dtype() == boolean)
              ? ""

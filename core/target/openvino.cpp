@@ -1,6 +1,9 @@
-// OpenVINO on the CPU. It computes int64 in 32 bits, and saturates where narrow integers should wrap.
+// OpenVINO on the CPU. It computes int64 in 32 bits, and saturates where narrow integers should wrap. Its RandomNormal
+// is not normal.
 #include <algorithm>
+#include <cmath>
 
+#include "ir/op_traits.h"
 #include "target/cases.h"
 #include "target/respell/respellings.h"
 #include "target/runtimes.h"
@@ -12,6 +15,7 @@ using namespace cases;        // NOLINT(google-build-using-namespace): the table
 using namespace respellings;  // NOLINT(google-build-using-namespace)
 using enum DType;
 
+constexpr Topic kTopic{"for_openvino"};
 constexpr uint32_t kFloats = set_of(f32, f16);
 constexpr uint32_t kNumbers = kFloats | set_of(i32, i64);
 constexpr uint32_t kMovable = kNumbers | set_of(boolean, u8, i8);
@@ -20,7 +24,7 @@ constexpr Kernels kKernels[] = {
     {"Acos Acosh Asin Asinh Atan Atanh AveragePool BatchNormalization Ceil Conv ConvTranspose Cos Cosh DFT Einsum Elu "
      "Erf "
      "Exp Floor GRU Gelu Gemm GlobalAveragePool GlobalMaxPool GridSample HardSigmoid HardSwish Hardmax "
-     "InstanceNormalization IsNaN LRN LSTM LayerNormalization LeakyRelu Log LogSoftmax LpNormalization MatMul MaxPool "
+     "InstanceNormalization IsNaN LSTM LayerNormalization LeakyRelu Log LogSoftmax LpNormalization MatMul MaxPool "
      "Mean "
      "Mish Multinomial NonMaxSuppression PRelu Pow QuantizeLinear RNN Reciprocal ReduceL1 ReduceL2 ReduceLogSum "
      "ReduceMean "
@@ -32,7 +36,7 @@ constexpr Kernels kKernels[] = {
      "BitwiseAnd BitwiseNot BitwiseOr BitwiseXor",
      kNumbers},
     {"And Compress Concat ConstantOfShape DepthToSpace DequantizeLinear Expand EyeLike Flatten Gather GatherElements "
-     "GatherND If Loop NonZero Not Or RandomNormal RandomNormalLike RandomUniform RandomUniformLike Reshape "
+     "GatherND If Loop NonZero Not Or RandomUniform RandomUniformLike Reshape "
      "ReverseSequence Slice SpaceToDepth Split Squeeze Tile Transpose Unsqueeze Xor",
      kMovable},
     {"Cast Identity Shape Size", ~set_of(string)},
@@ -47,7 +51,85 @@ bool has_other_activations(const Node& node) {
   return !std::ranges::all_of(names, is_known) || (has_two && !std::equal(names.begin(), middle, middle));
 }
 
+bool is_rounded_soon(const Value* value, int steps) {
+  return steps > 0 && std::ranges::any_of(value->uses(), [steps](const Use& use) {
+           const Node& user = *use.node;
+           if (is_among(user.op, "Floor Ceil") || (user.op == "Cast" && is_integer(user.output()->dtype())))
+             return true;
+           return is_among(user.op, "Add Mul Sub Unsqueeze") && is_rounded_soon(user.output(), steps - 1);
+         });
+}
+
+// It multiplies by the reciprocal, so 49 / 49 is just below 1.
+bool needs_its_last_bit(const Node& div) {
+  int exponent = 0;
+  const bool is_exact = std::frexp(div.input(1)->uniform_value().value_or(0), &exponent) == 0.5;
+  return div.output()->dtype() == f32 && !is_exact && is_rounded_soon(div.output(), 3) &&
+         range_of(div.input(0)).is_whole && range_of(div.input(1)).is_whole;
+}
+
+bool repeats_a_draw(const Node& node) {
+  for (const Node* earlier = node.previous(); earlier; earlier = earlier->previous()) {
+    if (kind_of(earlier->op) == OpKind::random) return true;
+  }
+  return false;
+}
+
+// After no turns, the variables hold whatever was in their memory.
+bool may_end_unset(const Node& loop) {
+  const bool may_start = !loop.input(1) || loop.input(1)->uniform_value() == 1.0;
+  if (may_start && (!loop.input(0) || range_of(loop.input(0)).lowest >= 1)) return false;
+  for (size_t i = 0; i + 2 < loop.inputs().size(); ++i) {
+    const auto is_unguarded = [&](const Use& use) {
+      const Node* owner = use.node->graph()->owner();
+      return use.node->graph() == loop.graph() || use.node->op != "output" || owner->op != "If";
+    };
+    if (std::ranges::any_of(loop.output(i)->uses(), is_unguarded)) return true;
+  }
+  return false;
+}
+
+Outcome keep_first_values(Node& loop, Rewriter& rewriter) {
+  if (!is_ranked(loop) || !may_end_unset(loop)) return no_match();
+  rewriter.emit_after(loop);
+  Value* runs = loop.input(0) ? rewriter.greater(loop.input(0), 0) : loop.input(1);
+  if (loop.input(0) && loop.input(1) && loop.input(1)->uniform_value() != 1.0)
+    runs = rewriter.logical_and(runs, loop.input(1));
+  if (runs->constant()) return no_match();
+  for (size_t i = 0; i + 2 < loop.inputs().size(); ++i) {
+    if (!loop.output(i)->is_used()) continue;
+    const Uses uses = loop.output(i)->uses();
+    Value* last =
+        rewriter.branch(runs, [&] { return Values{loop.output(i)}; }, [&] { return Values{loop.input(i + 2)}; })[0];
+    last = rewriter.with_rank(last, loop.output(i)->rank());
+    for (const Use& use : uses) rewriter.set_input(*use.node, use.index, last);
+  }
+  return applied("Kept the first values of a Loop ({name}) where it does not run, which OpenVINO loses");
+}
+
+bool hands_on_from_afar(const Node& node) {
+  return std::ranges::any_of(node.regions(), [&](const Graph* region) {
+    return std::ranges::any_of(region->outputs(), [&](const Value* result) {
+      return !result->constant() && result->graph() != region && result->graph() != node.graph();
+    });
+  });
+}
+
 constexpr Fault kFaults[] = {
+    {"Div", needs_its_last_bit, "of whole numbers whose quotient is rounded", long_division},
+    {"RandomUniform RandomUniformLike", [](const Node& node) { return node.output()->dtype() != f32; },
+     "in another type than float32"},
+    {"RandomUniform RandomUniformLike", repeats_a_draw, "after another draw", nullptr,
+     "may give both the same numbers"},
+    {"Loop", may_end_unset, "that may not run at all"},
+    {"If", hands_on_from_afar, "inside a body, with a result from outside that body", both_branches},
+    {"Slice", [](const Node& node) { return node.input(0)->contents() && !node.output()->fixed_shape(); },
+     "of sizes, between bounds that are known only at run time"},
+    {"MaxPool",
+     [](const Node& node) {
+       return gives_indices(node) && node.attributes.get<std::string>("auto_pad", "") == "SAME_UPPER";
+     },
+     "with indices and SAME padding, at an unknown size"},
     {"LSTM GRU RNN", has_other_activations, "with these activations", cell_in_a_loop},
     {"LSTM GRU RNN", [](const Node& node) { return has_lengths(node) && has_unknown_size(node); },
      "with lengths, at an unknown size", cell_in_a_loop},
@@ -73,14 +155,22 @@ constexpr Fault kFaults[] = {
      "may give equal values in another order than TensorFlow does"},
 };
 
-std::string_view end_fault(const Value& end, bool /*is_input*/) { return end.dtype() == string ? "of strings" : ""; }
+std::string_view end_fault(const Value& end, bool /*is_input*/) {
+  if (end.dtype() == string) return "of strings";
+  if (is_empty(&end)) return "that is empty";
+  return end.constant() && end.dtype() == i64 && end.constant()->size() <= kMostReadElements &&
+                 !range_of(&end).fits(i32)
+             ? "of more than 32 bits"
+             : "";
+}
 
 Runtime describe() {
   Runtime runtime{.name = "openvino",
                   .title = "OpenVINO",
                   .version = "2026.2",
-                  .topic = {"for_openvino"},
+                  .topic = kTopic,
                   .quirks = {Quirk::no_wide_integers},
+                  .workarounds = {{kTopic, {"Loop"}, keep_first_values}},
                   .end_fault = end_fault,
                   .freezes_defaults = true};
   runtime.add(kKernels);

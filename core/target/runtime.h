@@ -27,6 +27,9 @@ struct Fault {
   Respelling respell = nullptr;
   // If there is one, the result is as good as TensorFlow's but for this, so the node is kept with a warning.
   std::string_view caveat{};
+  int highest_opset = kHighestOpset;  // whose form of the op has the fault
+
+  bool applies(const Node& node, int opset) const { return opset <= highest_opset && is_in(node); }
 };
 
 // Ops that a runtime was seen to get right, but for their faults.

@@ -47,12 +47,7 @@ Value* unpadded_average(Builder& builder, Value* x, const Window& window) {
   if (!window.is_dilated() || builder.target().opset >= kFirstDilatedAveragePool) {
     return builder.emit("AveragePool", {x}, attributes_of(window));
   }
-  const int64_t channels = x->dim(1).value();
-  Ints shape{channels, 1};
-  for (const Dim size : window.kernel) shape.push_back(size.value());
-  const double share = 1.0 / static_cast<double>(product(window.kernel).value());
-  Value* weights = builder.constant(Tensor::repeating_last(Tensor::scalar(x->dtype(), share), shape));
-  return convolve(builder, x, weights, window, channels);
+  return average_as_convolution(builder, x, window);
 }
 
 }  // namespace

@@ -22,6 +22,15 @@ Value* max_of_taps(Builder& builder, Value* x, const Window& window) {
   return builder.emit("MaxPool", {x}, {{"kernel_shape", Ints(window.rank(), 1)}, {"strides", window.strides}});
 }
 
+Value* average_as_convolution(Builder& builder, Value* x, const Window& window) {
+  const int64_t channels = x->dim(1).value();
+  Ints shape{channels, 1};
+  for (const Dim size : window.kernel) shape.push_back(size.value());
+  const double share = 1.0 / static_cast<double>(product(window.kernel).value());
+  Value* weights = builder.constant(Tensor::repeating_last(Tensor::scalar(x->dtype(), share), shape));
+  return convolve(builder, x, weights, window, channels);
+}
+
 Attributes window_with_height(Attributes attributes) {
   for (const std::string_view name : {"kernel_shape", "strides", "dilations", "output_padding"}) {
     if (attributes.has(name))

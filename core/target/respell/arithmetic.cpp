@@ -106,7 +106,37 @@ Values bounded_tanh(const Node& node, Builder& b) {
 // Without its remainder, the quotient is whole even where integers are computed as floats.
 Values exact_division(const Node& node, Builder& b) {
   Value* x = node.input(0);
+  if (!b.target().runs("Mod", x->dtype())) return {};
   return {b.div(b.sub(x, b.binary("Mod", x, node.input(1), {{"fmod", 1}})), node.input(1))};
+}
+
+// For whole numbers, where a runtime multiplies by a reciprocal and so may miss the last bit. Two digits of eight bits
+// leave exact remainders, and the error of the rest is then too small to change the rounding.
+Values long_division(const Node& node, Builder& b) {
+  Value* divisor = node.input(1);
+  Value* reciprocal = b.emit("Reciprocal", {divisor});
+  Value* remainder = node.input(0);
+  Value* quotient = nullptr;
+  for (const double unit : {0x1p-8, 0x1p-16}) {
+    Value* digit = b.mul(b.emit("Floor", {b.mul(b.mul(remainder, reciprocal), 1 / unit)}), unit);
+    remainder = b.sub(remainder, b.mul(digit, divisor));
+    quotient = quotient ? b.add(quotient, digit) : digit;
+  }
+  return {b.add(quotient, b.mul(remainder, reciprocal))};
+}
+
+Values lrn_by_slices(const Node& node, Builder& b) {
+  Value* x = node.input(0);
+  const auto size = node.attributes.get<int64_t>("size");
+  Ints pads(2 * x->rank(), 0);
+  pads[1] = (size - 1) / 2;
+  pads[x->rank() + 1] = size / 2;
+  Value* squares = b.pad(b.mul(x, x), pads);
+  Value* sum = b.slice(squares, size - 1, kToEnd, {1});
+  for (int64_t tap = 0; tap + 1 < size; ++tap) sum = b.add(sum, b.slice(squares, tap, tap + 1 - size, {1}));
+  const double share = node.attributes.get("alpha", 1e-4F) / static_cast<double>(size);
+  Value* base = b.add(b.mul(sum, share), node.attributes.get("bias", 1.0F));
+  return {b.mul(x, b.binary("Pow", base, -node.attributes.get("beta", 0.75F)))};
 }
 
 Values product_of_matrices(const Node& node, Builder& b) {

@@ -16,6 +16,7 @@ constexpr Entry kInOtherOps[] = {
     {"PRelu Softplus Softsign Selu Mish Sign LogSoftmax", activation_by_definition},
     {"ReduceL1 ReduceL2 ReduceSumSquare ReduceLogSum ReduceLogSumExp LpNormalization Size", reduction_by_definition},
     {"QuantizeLinear DequantizeLinear", quantisation_on_floats},
+    {"LRN", lrn_by_slices},
     {"Tile", tile_by_gathers},
     {"GatherND", gather_from_flat},
     {"ReverseSequence", reverse_by_gather},

@@ -98,6 +98,53 @@ Values max_pool_by_taps(const Node& node, Builder& b) {
   return {max_of_taps(b, pad_for_window(b, x, window, 2, least_value(b, x->dtype())), window)};
 }
 
+// For a MaxPool with indices, at fixed sizes. The first tap that holds the maximum gives the index.
+Values indices_by_taps(const Node& node, Builder& b) {
+  constexpr int64_t kMostTaps = 64;
+  constexpr int64_t kMostExactIndex = int64_t{1} << 24;
+  const Window window = cases::window_in(node);
+  Value* x = node.input(0);
+  const auto shape = x->fixed_shape();
+  const auto pooled = node.output()->fixed_shape();
+  const int64_t taps = product(window.kernel).value();
+  if (!shape || !pooled || taps > kMostTaps || element_count(*shape) > kMostExactIndex ||
+      node.attributes.has("storage_order") || node.attributes.has("ceil_mode")) {
+    return {};
+  }
+  Ints plane = *shape;
+  plane[0] = plane[1] = 1;
+  const int64_t pixels = element_count(plane);
+  Value* padded = pad_for_window(b, x, window, 2, least_value(b, x->dtype()));
+  Value* places = pad_for_window(b, b.reshape(b.range(0, pixels), plane), window, 2, 0);
+  Value* maximum = b.emit("MaxPool", {x}, node.attributes);
+  Value* index = nullptr;
+  for (int64_t tap = taps - 1; tap >= 0; --tap) {
+    Ints starts;
+    Ints ends;
+    Ints axes;
+    Ints steps;
+    for (int64_t axis = x->rank() - 1, rest = tap; axis >= 2; rest /= window.kernel[axis - 2].value(), --axis) {
+      axes.push_back(axis);
+      steps.push_back(window.strides[axis - 2]);
+      starts.push_back(rest % window.kernel[axis - 2].value() * window.dilations[axis - 2]);
+      ends.push_back(starts.back() + (((*pooled)[axis] - 1) * steps.back()) + 1);
+    }
+    Value* place = b.slice(places, starts, ends, axes, steps);
+    index = b.where(b.equal(b.slice(padded, starts, ends, axes, steps), maximum), place, index ? index : b.integer(0));
+  }
+  Ints planes(shape->size(), 1);
+  std::copy_n(shape->begin(), 2, planes.begin());
+  return {maximum, b.add(index, b.reshape(b.range(0, element_count(*shape), pixels), planes))};
+}
+
+// For dilations.
+Values average_by_convolving(const Node& node, Builder& b) {
+  const Window window = cases::window_in(node);
+  if (window.is_same || !all_equal(window.pads, 0)) return padded_apart(node, b);
+  if (!node.input(0)->dim(1).is_fixed()) return {};
+  return {average_as_convolution(b, node.input(0), window)};
+}
+
 Values global_pool_by_reduction(const Node& node, Builder& b) {
   const Ints axes = identity_permutation(node.input(0)->rank());
   return {b.reduce(node.op == "GlobalMaxPool" ? "ReduceMax" : "ReduceMean", node.input(0),
