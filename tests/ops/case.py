@@ -73,9 +73,9 @@ class Case:
         self.checks.setdefault("becomes", {})[opset] = counts
         return self
 
-    def since(self, opset: int) -> Case:
-        """For an edge that older opsets get wrong. The op's limits must say so."""
-        self.checks["since"] = opset
+    def stops(self) -> Case:
+        """The model must fail as it runs, where it could not give TensorFlow's result."""
+        self.checks["stops"] = True
         return self
 
     def refused(self, pattern: str) -> Case:

@@ -12,8 +12,6 @@ export const DEFAULT_OPSET = 18;
 ort.env.wasm.numThreads = 1;
 ort.env.logLevel = 'fatal';
 
-export const appliesAt = (testCase, opset) => opset >= (testCase.since ?? 0);
-
 function isClose(actual, expected, { rtol = 1e-4, atol = 1e-5 }) {
   if (!Number.isFinite(expected)) return Object.is(actual, expected);
   return Math.abs(actual - expected) <= atol + rtol * Math.abs(expected);
@@ -39,7 +37,10 @@ export async function runModel(model, testCase, variant, graphOptimizationLevel)
   try {
     for (const { inputs, outputs } of variant.runs.map((number) => testCase.runs[number])) {
       const tensors = inputs.map((input) => new ort.Tensor(input.type, elementsOf(input), input.shape));
-      const results = await session.run(Object.fromEntries(variant.inputs.map((name, i) => [name, tensors[i]])));
+      const feeds = Object.fromEntries(variant.inputs.map((name, i) => [name, tensors[i]]));
+      const running = session.run(feeds, { logSeverityLevel: 4 });
+      if (testCase.stops) return await assert.rejects(running, /out of data bounds/);
+      const results = await running;
       variant.outputs.forEach((name, i) => compare(name, results[name], outputs[i], testCase));
     }
   } finally {
@@ -89,7 +90,7 @@ export async function failuresOf(convert, testCase, opsets) {
     const seen = new Set();
     const isRefusedAtDefault = REFUSED_AT_DEFAULT_OPSET[testCase.name]?.includes(variant.name);
     const all = [...new Set([...opsets, ...Object.keys(testCase.becomes ?? {}).map(Number)])];
-    for (const opset of all.filter((opset) => appliesAt(testCase, opset))) {
+    for (const opset of all) {
       try {
         const refusal = await attempt(convert, testCase, variant, opset, seen);
         if (testCase.refusal) assert.match(refusal ?? 'It was converted.', new RegExp(testCase.refusal));

@@ -54,24 +54,28 @@ class Overlaps {
   Term areas_;
 };
 
-// Soft suppression lowers the scores of overlapping boxes. A sigma of 0 means the hard kind.
-Selection select_soft(const Term& boxes, const Term& scores, const Criteria& criteria, const Term& sigma) {
+// Soft suppression lowers the scores of overlapping boxes. A sigma of 0 means the hard kind. TensorFlow Lite does
+// both at once.
+Selection select_soft(const Term& boxes, const Term& scores, const Criteria& criteria, const Term& sigma,
+                      bool is_also_hard) {
   Builder& builder = boxes.builder();
   const Overlaps overlaps(boxes);
   const Term places = count_to(scores.size(0));
   const Term is_soft = sigma > 0;
   const Term rate = is_soft.choose(-0.5 / sigma, 0);
-  const auto any = [](const Term& mask) { return mask.to(DType::f32).reduce_all("ReduceSum") > 0; };
   const Term eligible = scores > criteria.score;
-  const Values results =
-      builder.loop(criteria.most, any(eligible), {eligible.choose(scores, kNoScore)}, [&](Value*, const Values& now) {
-        const Term current = scores.lift(now[0]);
-        const Term best = current.apply("ArgMax", {{"axis", 0}, {"keepdims", 0}});
-        const Term overlap = overlaps.with(best);
-        const Term lowered = current * (rate * overlap * overlap).apply("Exp");
-        const Term stays = lowered > criteria.score && !places.equals(best) && (is_soft || overlap <= criteria.overlap);
-        return Turn{{stays.choose(lowered, kNoScore)}, {best, current.gather(best)}, any(stays)};
-      });
+  const Term first = eligible.choose(scores, kNoScore);
+  const Values results = builder.loop(criteria.most, any_of(eligible), {first}, [&](Value*, const Values& now) {
+    const Term current = scores.lift(now[0]);
+    // TensorFlow changes a score only when its turn comes, so one that rises, being negative, keeps its turn.
+    const Term best = current.at_most(first).apply("ArgMax", {{"axis", 0}, {"keepdims", 0}});
+    const Term overlap = overlaps.with(best);
+    const Term lowered = current * (rate * overlap * overlap).apply("Exp");
+    const Term is_apart = overlap <= criteria.overlap;
+    const Term stays =
+        lowered > criteria.score && !places.equals(best) && (is_also_hard ? is_apart : is_soft || is_apart);
+    return Turn{{stays.choose(lowered, kNoScore)}, {best, current.gather(best)}, any_of(stays)};
+  });
   return {scores.lift(results[1]), scores.lift(results[2])};
 }
 
@@ -84,8 +88,9 @@ Outputs non_max_suppression(OpContext& op) {
                           inputs > 3 ? float_input(op, 3) : scores.number(op.attr<float>("iou_threshold")),
                           inputs > 4 ? float_input(op, 4) : scores.number(lowest_value(DType::f32))};
   const bool is_hard = inputs < 6 || op.input(5)->uniform_value() == 0.0;
-  const Selection chosen =
-      is_hard ? select_hard(boxes, scores, criteria) : select_soft(boxes, scores, criteria, float_input(op, 5));
+  const bool is_also_hard = op.has_attr("always_suppresses") && op.flag("always_suppresses");
+  const Selection chosen = is_hard ? select_hard(boxes, scores, criteria)
+                                   : select_soft(boxes, scores, criteria, float_input(op, 5), is_also_hard);
   if (op.output_count() == 1) return chosen.indices;
 
   const Term count = chosen.indices.size(0);
@@ -149,7 +154,7 @@ Outputs combined_non_max_suppression(OpContext& op) {
 void add_detection(Table& table) {
   table.add({"NonMaxSuppression", "NonMaxSuppressionV2", "NonMaxSuppressionV3", "NonMaxSuppressionV4"},
             non_max_suppression);
-  table.add("NonMaxSuppressionV5", non_max_suppression, "Soft suppression expects scores that are not negative.");
+  table.add("NonMaxSuppressionV5", non_max_suppression);
   table.add("CombinedNonMaxSuppression", combined_non_max_suppression,
             "Equal scores come in the order of their classes and boxes; TensorFlow leaves that order open.");
 }
