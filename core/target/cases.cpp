@@ -10,7 +10,6 @@ namespace pb2onnx::cases {
 namespace {
 
 constexpr int kMostSteps = 8;
-constexpr int64_t kMostReadElements = 4096;
 
 bool any_value(const Node& node, bool (*test)(const Value& value)) {
   const auto passes = [test](const Value* value) { return value && test(*value); };
@@ -90,8 +89,9 @@ bool has_unknown_size(const Node& node) {
       node, [](const Value& value) { return !value.has_rank() || !std::ranges::all_of(value.dims(), &Dim::is_fixed); });
 }
 
+bool is_empty(const Value* value) { return value && std::ranges::count(value->dims(), Dim(0)) > 0; }
+
 bool has_empty_tensor(const Node& node) {
-  const auto is_empty = [](const Value* value) { return value && std::ranges::count(value->dims(), Dim(0)) > 0; };
   return is_empty(node.input(0)) || std::ranges::any_of(node.outputs(), is_empty);
 }
 
@@ -157,6 +157,12 @@ bool resizes_more_than_an_image(const Node& node) {
 
 bool has_lengths(const Node& node) { return node.input(4) != nullptr; }
 bool has_peepholes(const Node& node) { return node.input(7) != nullptr; }
+
+bool is_counted(const Node& loop) {
+  const Graph& body = *loop.regions()[0];
+  const bool goes_on = body.outputs()[0] == body.inputs()[1] || body.outputs()[0]->uniform_value() == 1.0;
+  return loop.input(0) && goes_on && (!loop.input(1) || loop.input(1)->uniform_value() == 1.0);
+}
 
 Range range_of(const Value* value) { return range_within(value, kMostSteps); }
 
