@@ -80,7 +80,7 @@ void rewrite(Model& model, const Options& options, Report& report) {
   require_runnable(model, options, rewriter);
   report.target = rewriter.target().runtime->name;
   report.other_targets = judge_other_runtimes(model, options, rewriter);
-  run(store_once);
+  if (!rewriter.target().has(Quirk::no_computed_constants)) run(store_once);
   if (options.weights != WeightType::float32) report.weights = narrow_weights(rewriter, options.weights);
   judge_stored_types(rewriter, report.other_targets);
   run(legalise_forms);

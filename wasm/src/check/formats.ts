@@ -7,7 +7,11 @@ const TFJS = ['@tensorflow/tfjs-core', '@tensorflow/tfjs-backend-cpu', '@tensorf
 export const RUNTIMES = {
   graph: { title: 'TensorFlow.js', packages: [...TFJS, '@tensorflow/tfjs-converter'] },
   graphModel: { title: 'TensorFlow.js', packages: [...TFJS, '@tensorflow/tfjs-converter'] },
+  lite: { title: 'LiteRT.js', packages: ['@litertjs/core'] },
 };
+
+/** In that package's folder `wasm`: the build that needs no relaxed SIMD, whose results would depend on the processor. */
+export const LITE_BINARY = 'litert_wasm_compat_internal.wasm';
 
 export type ReferenceName = keyof typeof RUNTIMES;
 
@@ -18,4 +22,5 @@ export const REFERENCE_OF: Partial<Record<ModelFormat, ReferenceName>> = {
   'saved-model': 'graph',
   checkpoint: 'graph',
   'tfjs-graph': 'graphModel',
+  tflite: 'lite',
 };
