@@ -6,6 +6,7 @@ import * as esbuild from 'esbuild';
 
 import { npmProgram, root, run } from './common.mjs';
 import { splitHdf5 } from './hdf5.mjs';
+import { litertLoader } from './litert-loader.mjs';
 
 const dist = path.join(root, 'dist');
 
@@ -28,6 +29,7 @@ export async function bundlePackage(wasmFolder) {
     },
     external: ['onnxruntime-web', '@tensorflow/*', 'h5wasm'],
     logLevel: 'warning',
+    plugins: [litertLoader],
   };
   /** @type {esbuild.BuildOptions} */
   const forNode = {

@@ -20,6 +20,8 @@ Values reduction_by_definition(const Node& node, Builder& b);
 Values clip_by_extremes(const Node& node, Builder& b);
 Values bounded_tanh(const Node& node, Builder& b);
 Values exact_division(const Node& node, Builder& b);
+Values long_division(const Node& node, Builder& b);
+Values lrn_by_slices(const Node& node, Builder& b);
 Values product_of_matrices(const Node& node, Builder& b);
 Values layer_of_zeros(const Node& node, Builder& b);
 Values complex_dft(const Node& node, Builder& b);
@@ -40,10 +42,7 @@ Values pad_by_gathers(const Node& node, Builder& b);
 Values pad_after_cropping(const Node& node, Builder& b);
 Values pad_by_choice(const Node& node, Builder& b);
 Values unsqueeze_by_single_axes(const Node& node, Builder& b);
-Values scalar_by_gather(const Node& node, Builder& b);
-Values vectors_as_rows(const Node& node, Builder& b);
 Values reduce_as_one_row(const Node& node, Builder& b);
-Values keeping_the_axis(const Node& node, Builder& b);
 Values scatter_into_longer(const Node& node, Builder& b);
 Values gather_from_flat(const Node& node, Builder& b);
 Values reverse_by_gather(const Node& node, Builder& b);
@@ -51,12 +50,18 @@ Values one_hot_by_comparing(const Node& node, Builder& b);
 Values compress_by_gather(const Node& node, Builder& b);
 Values space_to_depth_by_transpose(const Node& node, Builder& b);
 
+// rows.cpp
+bool needs_rows(const Node& node);
+Values on_rows(const Node& node, Builder& b);
+
 // windows.cpp
 Values padded_apart(const Node& node, Builder& b);
 Values with_unit_height(const Node& node, Builder& b);
 Values cropped_apart(const Node& node, Builder& b);
 Values with_spread_kernel(const Node& node, Builder& b);
 Values max_pool_by_taps(const Node& node, Builder& b);
+Values indices_by_taps(const Node& node, Builder& b);
+Values average_by_convolving(const Node& node, Builder& b);
 Values global_pool_by_reduction(const Node& node, Builder& b);
 Values resize_by_gathers(const Node& node, Builder& b);
 Values resize_of_two_pixels(const Node& node, Builder& b);

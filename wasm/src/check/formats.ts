@@ -9,7 +9,11 @@ export const RUNTIMES = {
   keras: { title: 'TensorFlow.js', packages: [...TFJS, '@tensorflow/tfjs-layers', 'h5wasm'] },
   graph: { title: 'TensorFlow.js', packages: [...TFJS, '@tensorflow/tfjs-converter'] },
   graphModel: { title: 'TensorFlow.js', packages: [...TFJS, '@tensorflow/tfjs-converter'] },
+  lite: { title: 'LiteRT.js', packages: ['@litertjs/core'] },
 };
+
+/** In that package's folder `wasm`: the build that needs no relaxed SIMD, whose results would depend on the processor. */
+export const LITE_BINARY = 'litert_wasm_compat_internal.wasm';
 
 export type ReferenceName = keyof typeof RUNTIMES;
 
@@ -23,4 +27,5 @@ export const REFERENCE_OF: Partial<Record<ModelFormat, ReferenceName>> = {
   'keras-h5': 'keras',
   'tfjs-layers': 'layersModel',
   'tfjs-graph': 'graphModel',
+  tflite: 'lite',
 };
