@@ -8,7 +8,14 @@ import { bytesOf } from '../ops/fixtures.mjs';
 import { caseNamed } from './fixtures.mjs';
 
 const sourceOf = (recording, name, path) => [{ path, data: bytesOf(caseNamed(recording, name).files[path]) }];
-const verdictOn = async (source, conversion) => check(source, conversion ?? (await convert(source)));
+
+async function verdictOn(source, given) {
+  const conversion = given ?? (await convert(source));
+  // The embeddings have only six rows.
+  const ids = conversion.report.inputs.filter(({ type }) => type === 'int32');
+  const values = Object.fromEntries(ids.map(({ name }) => [name, { shape: [1, 5], data: [3, 1, 4, 0, 5] }]));
+  return check(source, conversion, { values });
+}
 
 for (const recording of ['models.2', 'models.3']) {
   for (const path of ['model.h5', 'model.keras']) {

@@ -112,6 +112,13 @@ bool is_asset(const Candidate& model, const InputFile& file) {
          file.path.starts_with(cat(folder_of(model.file->path), "assets/"));
 }
 
+void list_layers(const Layer& model, const std::string& scope, Strings& names) {
+  for (const auto& layer : model.parts) {
+    if (scope.empty() || layer->kind != "InputLayer") names.push_back(scope + layer->name);
+    if (layer->is_model()) list_layers(*layer, cat(scope, layer->name, "/"), names);
+  }
+}
+
 class KerasSource final : public Source {
  public:
   explicit KerasSource(const Candidate& model) : model_(model), bytes_(model.file->bytes->size()) {
@@ -143,9 +150,7 @@ class KerasSource final : public Source {
     return sketch.finish(ends, bytes_, options, report);
   }
 
-  void list_choices(Inspection& inspection) override {
-    for (const auto& layer : read_tree()->parts) inspection.tensors.push_back(layer->name);
-  }
+  void list_choices(Inspection& inspection) override { list_layers(*read_tree(), "", inspection.tensors); }
 
  private:
   void read_dialect(const Config& version, const Config& backend, std::string_view text) {

@@ -74,7 +74,7 @@ class Translator {
     const own = Array.isArray(given) ? { layers: given } : given;
     const config = Object.fromEntries(
       Object.entries(own)
-        .filter(([key]) => !/_regularizer$|_constraint$|^seed$/.test(key))
+        .filter(([key]) => !/_regularizer$|_constraint$|^(seed|unroll)$/.test(key))
         .map(([key, value]) => [key, key.endsWith('_initializer') ? { class_name: 'Zeros', config: {} } : value]),
     );
     this.checkSettings(kind, config);
@@ -104,6 +104,11 @@ class Translator {
       lacks('scale for each channel'),
     );
     insist(kind === 'LayerNormalization' || [config.axis].flat().length === 1, lacks('several axes'));
+    const shared = (config.shared_axes ?? []) as number[];
+    insist(
+      shared.every((axis, i) => axis === i + 1),
+      lacks('shared_axes'),
+    );
     // It makes the backward half from the forward one.
     const [forward, backward] = [config.layer, config.backward_layer] as (LayerEntry | undefined)[];
     const settingsOf = ({ class_name, config: half }: LayerEntry): string =>
@@ -147,5 +152,6 @@ class Translator {
   }
 }
 
+/** TensorFlow.js fails on a member that is undefined, and JSON has none. */
 export const forTensorFlowJs = (model: unknown, writer: Writer): LayerEntry =>
-  new Translator(writer).layer(plain(model) as LayerEntry);
+  JSON.parse(JSON.stringify(new Translator(writer).layer(plain(model) as LayerEntry))) as LayerEntry;

@@ -1,6 +1,12 @@
 // A TensorFlow.js layers model, on TensorFlow.js's own layers.
 import * as tf from '@tensorflow/tfjs-core';
-import { type LayersModel, loadLayersModel, model as modelOf, type SymbolicTensor } from '@tensorflow/tfjs-layers';
+import {
+  type layers,
+  type LayersModel,
+  loadLayersModel,
+  model as modelOf,
+  type SymbolicTensor,
+} from '@tensorflow/tfjs-layers';
 
 import { insist } from '../failures.js';
 import type { Report, TensorInfo } from '../../types.js';
@@ -24,7 +30,15 @@ function tensorFor(model: LayersModel, { name, tensor }: TensorInfo): SymbolicTe
   return own.length === 1 && tensor.startsWith(`${name}/`) ? own[0] : undefined;
 }
 
+/** Only a layer that has been built tells which axis is the last. */
+function normalisesLastAxes(layer: layers.Layer): boolean {
+  const { layers: members = [], layer: wrapped } = layer as { layers?: layers.Layer[]; layer?: layers.Layer };
+  if (layer.getClassName() !== 'BatchNormalization') return members.concat(wrapped ?? []).every(normalisesLastAxes);
+  return [-1, layer.inputSpec[0]!.ndim! - 1].includes(layer.getConfig().axis as number);
+}
+
 export function referenceOn(model: LayersModel, report: Report): Reference {
+  insist(normalisesLastAxes(model), 'its BatchNormalization is right only along the last axis');
   const order = model.inputs.map((input) => report.inputs.findIndex(({ tensor }) => tensor === input.sourceLayer.name));
   insist(order.length === report.inputs.length && !order.includes(-1), "it can feed only the model's own inputs");
   const outputs = report.outputs.map((output) => tensorFor(model, output));
