@@ -53,8 +53,8 @@ bool holds_only_sizes(const Value* value) {
 
 // An int64 holds the bits of a uint64, which is all that these need.
 bool ignores_sign(std::string_view op) {
-  return is_one_of(
-      op, {"Add", "CumSum", "Einsum", "Equal", "MatMul", "Mul", "Pad", "ScatterElements", "Sub", "Trilu", "Where"});
+  return is_one_of(op, {"Add", "CumSum", "Einsum", "Equal", "MatMul", "Mul", "Neg", "Pad", "ScatterElements", "Sub",
+                        "Trilu", "Where"});
 }
 
 // These have their result's type in an attribute, and no input of that type.

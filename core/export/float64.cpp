@@ -1,4 +1,5 @@
 // Many ops have no kernel for float64. A cast to float32 would lose half of the digits, so they are spelled out.
+// So are a convolution of integers, and a MaxPool of int64.
 #include <numbers>
 #include <unordered_map>
 
@@ -107,7 +108,7 @@ Value* convolve_by_product(Builder& b, Value* x, Value* weights, const Window& w
   Ints order{0, 1};
   order.insert(order.end(), taps.begin(), taps.end());
   for (const int64_t axis : taps) order.push_back(axis - 1);
-  Value* columns = b.transpose(gather_taps(b, x, window, 2, b.scalar(DType::f64, 0)), order);
+  Value* columns = b.transpose(gather_taps(b, x, window, 2, b.scalar(x->dtype(), 0)), order);
   Value* places = b.shape(columns, 2 + std::ssize(taps));
   Value* depth = b.reduce("ReduceProd", b.shape(weights, 1), Ints{0});
   Value* batch = b.size_of(x, 0);
@@ -134,7 +135,7 @@ Value* conv_transpose(const Node& node, Builder& b) {
   Ints axes;
   for (size_t i = 0; i < rank; ++i) {
     axes.push_back(static_cast<int64_t>(i) + 2);
-    x = spread_apart(b, x, axes[i], std::exchange(window.strides[i], 1), b.scalar(DType::f64, 0));
+    x = spread_apart(b, x, axes[i], std::exchange(window.strides[i], 1), b.scalar(x->dtype(), 0));
   }
   Value* margins = b.sub(run_time_spans(b, window), 1);
   const auto [front, back] = run_time_pads(b, window, nullptr);
@@ -150,11 +151,28 @@ Value* conv_transpose(const Node& node, Builder& b) {
 Value* average_pool_of(const Node& node, Builder& b) {
   const Window window = window_of(node.attributes, nullptr);
   const auto sums = [&](Value* x) {
-    return b.reduce("ReduceSum", gather_taps(b, x, window, 2, b.scalar(DType::f64, 0)), tap_axes(window, 2));
+    return b.reduce("ReduceSum", gather_taps(b, x, window, 2, b.scalar(x->dtype(), 0)), tap_axes(window, 2));
   };
   Value* x = node.input(0);
   if (node.attributes.get<int64_t>("count_include_pad", 0) != 0) return b.div(sums(x), product(window.kernel).value());
   return b.div(sums(x), sums(b.fill(b.vector_of({1, 1, b.shape(x, 2)}), b.scalar(DType::f64, 1))));
+}
+
+// By comparisons, since a runtime's maxima of int64 are not to be trusted.
+Value* max_pool_of(const Node& node, Builder& b) {
+  if (node.outputs().size() > 1 || node.attributes.get<int64_t>("ceil_mode", 0) != 0) return nullptr;
+  const Window window = window_of(node.attributes, nullptr);
+  Value* x = gather_taps(b, node.input(0), window, 2, least_value(b, node.output()->dtype()));
+  for (size_t i = window.rank(); i-- > 0;) {
+    const int64_t axis = tap_axes(window, 2)[i];
+    Value* most = b.gather(x, 0, axis);
+    for (int64_t tap = 1; tap < window.kernel[i].value(); ++tap) {
+      Value* next = b.gather(x, tap, axis);
+      most = b.where(b.less(most, next), next, most);
+    }
+    x = most;
+  }
+  return x;
 }
 
 Value* global_average_pool(Builder& b, Value* x) {
@@ -179,6 +197,7 @@ const std::unordered_map<std::string_view, Spelling>& spellings() {
       {"Erf", of_input<error_function>},
       {"GlobalAveragePool", of_input<global_average_pool>},
       {"LeakyRelu", leaky_relu},
+      {"MaxPool", max_pool_of},
       {"Selu", of_input<selu>},
       {"Sinh", of_input<hyperbolic_sine>},
       {"Softplus", of_input<softplus>},
@@ -189,11 +208,14 @@ const std::unordered_map<std::string_view, Spelling>& spellings() {
 }
 
 Outcome spell_out(Node& node, Rewriter& rewriter) {
-  if (node.output()->dtype() != DType::f64 || rewriter.target().runs(node.op, DType::f64)) return no_match();
+  const DType dtype = node.output()->dtype();
+  const bool is_too_wide =
+      dtype == DType::f64 || (is_integer(dtype) && byte_width(dtype) > (node.op == "Conv" ? 0 : 4));
+  if (!is_too_wide || rewriter.target().runs(node.op, dtype)) return no_match();
   Value* result = spellings().at(node.op)(node, rewriter);
   if (!result) return no_match();
   rewriter.replace(node, result);
-  return applied(cat("Spelled out ", node.op, " ({name}), which has no kernel for float64"));
+  return applied(cat("Spelled out ", node.op, " ({name}), which has no kernel for ", dtype));
 }
 
 }  // namespace

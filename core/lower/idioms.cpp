@@ -74,6 +74,8 @@ Value* greatest_of(Builder& build, DType dtype, bool finite) {
 
 bool may_be_misordered(const Value* x) { return x->dtype() == DType::i64 && !x->contents(); }
 
+Value* as_ordered_int64(Builder& build, Value* x) { return build.add(build.to_int64(x), least_of(build, DType::i64)); }
+
 Value* larger(Builder& build, Value* a, Value* b) {
   return may_be_misordered(a) || may_be_misordered(b) ? build.where(build.less(a, b), b, a) : build.max(a, b);
 }

@@ -34,7 +34,9 @@ Value* greatest_of(Builder& build, DType dtype, bool finite = false);
 // Whether ONNX Runtime's Max, Min, Clip, Sign, ReduceMax and ReduceMin may be wrong for this tensor. Some of its builds
 // compare the low half of an int64 as signed, so that 1 is more than 2^31. Sizes never get that far.
 bool may_be_misordered(const Value* x);
-// Max and Min that are right for those too.
+// A uint64, moved by half its range so that its order is that of an int64. A second call gives its bits back.
+Value* as_ordered_int64(Builder& build, Value* x);
+// Max and Min that are right for any int64.
 Value* larger(Builder& build, Value* a, Value* b);
 Value* smaller(Builder& build, Value* a, Value* b);
 // The product of a vector of sizes, as a scalar.

@@ -17,7 +17,9 @@ Value* count_along_last(Builder& build, Value* truths) {
 Outputs top_k(OpContext& op) {
   op.ignore({"sorted"});
   Value* k = op.input_count() > 1 ? as_index_vector(op, op.input(1)) : op.ints({op.attr<int64_t>("k")});
-  return op.emit_multi("TopK", {op.input(0), k}, {}, 2);
+  if (op.input(0)->dtype() != DType::u64) return op.emit_multi("TopK", {op.input(0), k}, {}, 2);
+  const Values found = op.emit_multi("TopK", {as_ordered_int64(op, op.input(0)), k}, {}, 2);
+  return {as_ordered_int64(op, found[0]), found[1]};
 }
 
 Outputs nth_element(OpContext& op) {

@@ -105,14 +105,11 @@ Outputs prod(OpContext& op) {
   return op.reshape(x, sizes);
 }
 
-// A uint64, moved down so that its order is that of an int64.
-Value* as_ordered_int64(Builder& build, Value* x) { return build.add(build.to_int64(x), least_of(build, DType::i64)); }
-
 // Max or Min. For an int64, finds the best high digit, then the best low one of those that have it.
 Value* extreme_of(OpContext& op, Value* x) {
   const bool is_max = op.node().op == "Max";
   const std::string_view name = is_max ? "ReduceMax" : "ReduceMin";
-  if (x->dtype() == DType::u64) return op.sub(extreme_of(op, as_ordered_int64(op, x)), least_of(op, DType::i64));
+  if (x->dtype() == DType::u64) return as_ordered_int64(op, extreme_of(op, as_ordered_int64(op, x)));
   const auto neutral_of = [&](DType dtype) { return is_max ? least_of(op, dtype) : greatest_of(op, dtype); };
   if (is_known_empty(x)) return op.add(reduced(op, "ReduceSum", x), neutral_of(x->dtype()));
   if (!may_be_misordered(x) || op.target().has(Quirk::no_wide_integers)) return reduced(op, name, x);

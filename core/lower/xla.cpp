@@ -125,7 +125,6 @@ Outputs conv(OpContext& op) {
     kOutputSpace
   };
   op.ignore({"precision_config"});
-  if (!is_floating(op.output_dtype())) op.unsupported("it convolves integers");
   DimensionNumbers numbers(op);
   const auto order = [&](Field first, Field second, Field space) {
     return checked(joined({{numbers.one(first), numbers.one(second)}, numbers.list(space)}));
@@ -275,7 +274,7 @@ Outputs gather(OpContext& op) {
 
 void add_xla(Table& table) {
   constexpr std::string_view kRanks = "The ranks must be known.";
-  table.add("XlaConvV2", conv, "Floats only. The strides, padding and dilations must be constants. No batch groups.");
+  table.add("XlaConvV2", conv, "The strides, padding and dilations must be constants. No batch groups.");
   table.add("XlaDotV2", dot, kRanks);
   table.add("XlaDynamicSlice", dynamic_slice);
   table.add("XlaDynamicUpdateSlice", dynamic_update_slice, kRanks);

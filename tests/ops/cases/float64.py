@@ -2,7 +2,7 @@
 
 import numpy as np
 import tensorflow as tf
-from case import INF, NAN, case, const, f64, floats, op
+from case import INF, NAN, case, const, f64, floats, i64, ints, op
 
 
 def doubles(*shape, **bounds):
@@ -53,3 +53,18 @@ exact("ResizeNearestNeighbor", IMAGE, [12, 10])
 exact("DepthToSpace", IMAGE, block_size=2)
 case("mean_of_images", lambda x: tf.reduce_mean(x, [2, 3], True), IMAGE).within(1e-12)
 exact("MatrixDeterminant", np.concatenate([doubles(3, 4, 4), np.zeros((1, 4, 4))]))
+exact("AvgPoolGrad", [2, 6, 5, 4], IMAGE, ksize=[1, 2, 2, 1], strides=[1] * 4, padding="SAME").only("fixed")
+case("real_spectrum", lambda x: tf.abs(tf.signal.rfft(x)), doubles(2, 6)).within(1e-12).only("fixed")
+
+# Nor does a float64 hold these integers.
+WHOLE = i64(ints(1, 4, 4, 4, low=0, high=99)) * (2**31 + 1) + 2**60
+op("MaxPool", WHOLE, ksize=[1, 3, 2, 1], strides=[1, 2, 1, 1], padding="SAME").ranked()
+op("DepthToSpace", WHOLE, block_size=2).only("fixed")
+op("SpaceToDepth", WHOLE, block_size=2).only("fixed")
+op("ResizeNearestNeighbor", WHOLE, [8, 8]).only("fixed")
+op("ExtractImagePatches", WHOLE, ksizes=[1, 2, 2, 1], strides=[1] * 4, rates=[1] * 4, padding="SAME").only("fixed")
+op("Dilation2D", WHOLE, const(i64(np.zeros((2, 2, 4)))), strides=[1] * 4, rates=[1] * 4, padding="SAME").only("fixed")
+op("TopKV2", np.array([2**63 + 1, 7, 2**63 + 2], np.uint64), 2).only("fixed")
+op("Conv2D", ints(1, 3, 3, 2, high=30000), const(ints(2, 2, 2, 1, high=9000)), strides=[1] * 4, padding="SAME").only(
+    "fixed"
+)
