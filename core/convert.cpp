@@ -126,6 +126,7 @@ struct Conversion {
     model.metadata.insert(tensorflow.metadata.begin(), tensorflow.metadata.end());
     stages.begin("rewrite");
     rewrite(model, options, report);
+    forget_removed_noise(tensorflow, model, report.log);
     stages.begin("check");
     const std::vector<SizeDemand> demands = size_demands(*model.graph);
     const ExampleShapes examples = example_shapes(model, demands);

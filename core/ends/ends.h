@@ -24,6 +24,9 @@ void share_equal_sizes(const Model& tensorflow, const Options& options);
 
 // These take the ONNX graph, when no pass is left to run.
 
+// Takes back the warning about dropout's noise, where none is drawn any more.
+void forget_removed_noise(const Model& tensorflow, const Model& model, Log& log);
+
 using ExampleShapes = std::vector<std::optional<std::vector<int64_t>>>;
 // For each input of known rank, as in TensorInfo.
 ExampleShapes example_shapes(const Model& model, std::span<const SizeDemand> demands);

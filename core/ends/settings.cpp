@@ -2,6 +2,7 @@
 #include <unordered_set>
 
 #include "ends/ends.h"
+#include "ir/infer/inference.h"
 #include "ir/op_traits.h"
 #include "read/switches.h"
 #include "read/tf/ops/constants.h"
@@ -10,6 +11,7 @@ namespace pb2onnx {
 namespace {
 
 constexpr Topic kInputRank{"input_rank"};
+constexpr Topic kInexact{"inexact"};
 
 struct ScalarInputs {
   std::string_view op;
@@ -101,6 +103,24 @@ void study_settings(Model& model, Report& report) {
     switches.push_back({port.name, port.tensor, input.dtype(), *number});
   }
   point_out_switches(switches, false, report);
+}
+
+void forget_removed_noise(const Model& tensorflow, const Model& model, Log& log) {
+  const auto is_inexact = [](const LogEntry& entry) { return entry.topic.rule == kInexact.rule; };
+  if (std::ranges::none_of(log.entries(), is_inexact) ||
+      std::ranges::any_of(model.graph->all_nodes(), [](const Node* node) { return is_random(node->op); })) {
+    return;
+  }
+  std::unordered_set<std::string_view> draws;
+  for (const Node* node : tensorflow.graph->all_nodes()) {
+    if (node->op == "RandomUniform") draws.insert(node->name);
+  }
+  std::vector<LogEntry> entries = log.entries();
+  log.truncate(0);
+  for (LogEntry& entry : entries) {
+    if (!is_inexact(entry) || entry.origins.empty() || !draws.contains(entry.origins.front()))
+      log.add(std::move(entry));
+  }
 }
 
 }  // namespace pb2onnx

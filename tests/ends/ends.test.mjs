@@ -69,7 +69,8 @@ test('switches are pointed out, and no other scalar is', async () => {
   const frozen = await converted('switches_for_training', options);
   const { inputs, outputs } = recorded.switches_for_training;
   await assertResults(frozen.model, { inputs: { 'x:0': inputs['x:0'], 'gain:0': inputs['gain:0'] }, outputs });
-  assert.deepEqual(frozen.report.suggestions, []);
+  assert.deepEqual([frozen.report.suggestions, frozen.report.warnings], [[], []]);
+  assert.match(warningsOf(report, 'inexact')[0], /RandomUniform/);
 });
 
 test('a default that trains is pointed out', async () => {
