@@ -88,21 +88,18 @@ async function runOnce(model: Uint8Array, inputs: Feed[], outputTypes: string[])
 }
 
 /** What the file leaves open of an output's shape comes from the report, and the sizes that the inputs have. */
-function roomFor(
-  { declared }: LiteTensor,
-  output: TensorInfo,
-  report: Report,
-  feeds: Feed[],
-  fallback?: number[],
-): number[] {
+function roomFor({ declared }: LiteTensor, output: TensorInfo, report: Report, feeds: Feed[]): number[] {
   const sizes = new Map(
     report.inputs.flatMap(({ shape }, i) => (shape ?? []).map((size, axis) => [size, feeds[i]!.shape[axis]])),
   );
   const reported = (output.shape ?? [NaN]).map((size) => (typeof size === 'number' ? size : (sizes.get(size) ?? NaN)));
+  // The batches of several inputs broadcast to a size of its own name.
+  const [batch, ...others] = new Set(feeds.map(({ shape }) => shape[0]));
+  if (reported.length > 1 && Number.isNaN(reported[0]) && feeds.length > 1 && !others.length)
+    reported[0] = batch ?? NaN;
   const shape = declared.length ? declared.map((size, axis) => (size < 0 ? (reported[axis] ?? NaN) : size)) : reported;
-  if (!shape.some(Number.isNaN)) return shape;
-  insist(fallback?.length, `it needs the shape of ${output.name} beforehand`);
-  return fallback;
+  insist(!shape.some(Number.isNaN), `it needs the shape of ${output.name} beforehand`);
+  return shape;
 }
 
 function referenceFor({ files: [main], report }: OwnModel): Reference {
@@ -132,16 +129,9 @@ function referenceFor({ files: [main], report }: OwnModel): Reference {
         const { type, shape } = tensors[index]!;
         return feeds[fed.indexOf(index)] ?? { type, shape, data: new Float32Array(sizeOf(shape)) };
       });
-      const isAsInFile = file.inputs.every((index, i) => inputs[i]!.shape.join() === tensors[index]!.shape.join());
       const outputs = [...new Set(wanted.map((i) => given[i]!))];
       const shapes = new Map([
-        ...wanted.map((i) => {
-          const tensor = tensors[given[i]!]!;
-          return [
-            given[i]!,
-            roomFor(tensor, report.outputs[i]!, report, feeds, isAsInFile ? tensor.shape : undefined),
-          ] as const;
-        }),
+        ...wanted.map((i) => [given[i]!, roomFor(tensors[given[i]!]!, report.outputs[i]!, report, feeds)] as const),
         ...file.inputs.map((index, i) => [index, inputs[i]!.shape] as const),
       ]);
       const results = await runOnce(
