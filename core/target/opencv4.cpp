@@ -42,7 +42,7 @@ bool cannot_follow_unknown_sizes(const Node& node) {
   if (!has_unknown_size(node)) return false;
   const auto has_only_a_batch = [](const Value* value) {
     return !value || value->constant() ||
-           (!value->dim(0).is_fixed() &&
+           (value->has_rank() && value->rank() > 0 && !value->dim(0).is_fixed() &&
             std::all_of(value->dims().begin() + 1, value->dims().end(), std::mem_fn(&Dim::is_fixed)));
   };
   if (!std::ranges::all_of(node.inputs(), has_only_a_batch) || !std::ranges::all_of(node.outputs(), has_only_a_batch)) {
