@@ -21,6 +21,7 @@ class Hdf5Files implements Hdf5 {
   private readonly ids = new Map<Bytes, bigint>();
   private readonly decoded = new Map<string, Uint8Array>();
   private decodedSize = 0;
+  private mounted = 0;
   private lastRead: number | undefined;
 
   constructor(
@@ -59,7 +60,7 @@ class Hdf5Files implements Hdf5 {
 
   private mount(file: Bytes): string {
     const { FS } = this.library;
-    const name = `/tmp/${FS.readdir('/tmp').length}`;
+    const name = `/tmp/${this.mounted++}`;
     FS.writeFile(name, '');
     const node = FS.lookupPath(name, {}).node as unknown as FileNode;
     node.usedBytes = file.size;
