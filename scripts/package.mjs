@@ -65,7 +65,12 @@ export async function bundlePackage(wasmFolder) {
     }),
     esbuild.build({
       ...forNode,
-      entryPoints: { node: 'wasm/src/node.ts', cli: 'wasm/src/cli/main.ts', 'check-node': 'wasm/src/check/node.ts' },
+      entryPoints: {
+        node: 'wasm/src/node.ts',
+        cli: 'wasm/src/cli/main.ts',
+        'check-node': 'wasm/src/check/node.ts',
+        'node-worker': 'wasm/src/node/worker.ts',
+      },
     }),
   ]);
   fs.chmodSync(path.join(dist, 'cli.js'), 0o755);

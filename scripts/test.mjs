@@ -3,11 +3,12 @@ import fs from 'node:fs';
 import path from 'node:path';
 
 import { compile, toolEnvironment } from './cmake.mjs';
-import { fail, root, run } from './common.mjs';
+import { fail, findProgram, root, run } from './common.mjs';
 import { toolchain } from './toolchain.mjs';
 
 // Enough to notice a fuzzer that no longer works, or a fault close to its seeds. docs/building.md shows a long run.
 const FUZZ_FLAGS = ['-seed=1', '-runs=2000', '-max_total_time=15', '-timeout=30', '-max_len=65536', '-verbosity=0'];
+const BROWSER_GROUPS = ['browser', 'package'];
 
 const tests = path.join(root, 'tests');
 const nodeTests = fs
@@ -20,6 +21,13 @@ const allGroups = [...new Set(['core', 'fuzz', ...nodeTests.map(folderOf)])];
 const groups = process.argv.length > 2 ? process.argv.slice(2) : allGroups;
 const unknown = groups.find((group) => !allGroups.includes(group));
 if (unknown) fail(`There are no tests "${unknown}". The groups are ${allGroups.join(', ')}.`);
+
+const hasChromium = process.env.PB2ONNX_CHROMIUM || findProgram('chromium', 'chromium-browser', 'google-chrome');
+if (!hasChromium && groups.some((group) => BROWSER_GROUPS.includes(group))) {
+  fail(
+    'The tests need Chromium: install it, as with "sudo apt-get install chromium", or set PB2ONNX_CHROMIUM to its path.',
+  );
+}
 
 /**
  * @param {string} folder

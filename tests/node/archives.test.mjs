@@ -7,19 +7,32 @@ import { Uint8ArrayReader, Uint8ArrayWriter, ZipWriter } from '@zip.js/zip.js';
 import { packTar } from 'modern-tar';
 import { convert } from 'pb2onnx';
 
-import { bytesOf, filesOf, frozenGraph, problemsOf, savedModel } from './support.mjs';
+import { bytesOf, filesOf, frozenGraph, problemsOf, savedModel, scaledRelu } from './support.mjs';
 
 async function zip(files, settings) {
   const writer = new ZipWriter(new Uint8ArrayWriter(), { useWebWorkers: false, ...settings });
   for (const [name, bytes] of Object.entries(files))
-    await writer.add(name, new Uint8ArrayReader(Uint8Array.from(bytes)));
+    await writer.add(name, new Uint8ArrayReader(Uint8Array.from(Buffer.from(bytes))), {
+      ...(typeof bytes === 'string' && { unixMode: 0o120777 }),
+    });
   return Buffer.from(await writer.close());
 }
 
+/** A string stands for a symbolic link. */
 async function tar(files) {
-  return Buffer.from(
-    await packTar(Object.entries(files).map(([name, body]) => ({ header: { name, size: body.length }, body }))),
-  );
+  const entry = ([name, body]) =>
+    typeof body === 'string'
+      ? { header: { name, size: 0, type: 'symlink', linkname: body } }
+      : { header: { name, size: body.length }, body };
+  return Buffer.from(await packTar(Object.entries(files).map(entry)));
+}
+
+async function tarWithoutMagic(name, body) {
+  const bytes = await tar({ [name]: body });
+  bytes.fill(0, 257, 512).fill(' ', 148, 156);
+  const sum = bytes.subarray(0, 512).reduce((total, byte) => total + byte);
+  bytes.write(`${sum.toString(8).padStart(6, '0')}\0`, 148);
+  return bytes;
 }
 
 const modelFrom = async (source, options) => bytesOf((await convert(source, options)).model);
@@ -35,7 +48,36 @@ const litter = {
   'export/._saved_model.pb': Buffer.from('fork'),
 };
 
+const fromMac = Object.fromEntries([
+  ['export/.DS_Store', Buffer.alloc(6000)],
+  ['.git/HEAD', Buffer.from('ref')],
+  ...Object.entries(files).flatMap(([name, bytes]) => [
+    [name.replace(/[^/]*$/, '._$&'), Buffer.from('fork')],
+    [name, bytes],
+  ]),
+]);
+const cache = Object.fromEntries(
+  Object.entries(files).flatMap(([name, bytes], i) => [
+    [`snapshots/${name}`, `${name.replace(/[^/]+/g, '..')}/blobs/${i}`],
+    [`blobs/${i}`, bytes],
+  ]),
+);
+const linkedFolders = {
+  'export/saved_model.pb': files['export/saved_model.pb'],
+  'export/variables': '../weights',
+  ...filesOf(`${savedModel}/variables`, 'weights/'),
+  latest: 'export',
+  'export/itself': '..',
+  'export/outside.pb': frozenGraph,
+};
+
 const archives = {
+  'tar.gz from macOS': async () => gzipSync(await tar(fromMac)),
+  'tar of a cache of links': () => tar(cache),
+  'zip of a cache of links': () => zip(cache),
+  'tar with links to folders': () => tar(linkedFolders),
+  'zip after two zero bytes': async () => Buffer.concat([Buffer.alloc(2), await zip(files, { level: 0, offset: 2 })]),
+  'bundle beside other files in a zip': async () => zip({ 'a.task': await zip(files), 'notes.txt': Buffer.from('a') }),
   zip: () => zip(files),
   'stored zip64': () => zip(files, { zip64: true, level: 0 }),
   'zip with backslashes': () => zip(backslashed),
@@ -57,6 +99,22 @@ test('a gzipped graph gives the model that the graph does', async () => {
   assert.deepEqual(await modelFrom(gzipSync(graph)), await modelFrom(frozenGraph));
 });
 
+test('a gzip file may have several members, and zeros after them', async () => {
+  const members = [gzipSync(graph.subarray(0, 100)), gzipSync(''), gzipSync(graph.subarray(100))];
+  assert.deepEqual(await modelFrom(Buffer.concat([...members, Buffer.alloc(999)])), await modelFrom(frozenGraph));
+});
+
+test('a tar of the V7 format is an archive too', async () => {
+  assert.deepEqual(await modelFrom(await tarWithoutMagic('model.pb', graph)), await modelFrom(frozenGraph));
+});
+
+test("only the model's files of a zip are inflated", async () => {
+  const picture = Buffer.alloc(1_000_000, 0xff);
+  const archive = await zip({ 'a.jpg': picture, ...files, 'z.jpg': picture }, { level: 0 });
+  archive[500_000] = 0; // which the picture's checksum would show
+  assert.deepEqual(await modelFrom(archive), await modelFrom(savedModel));
+});
+
 test('of several models in an archive, one is chosen by its path', async () => {
   const archive = await zip({ ...filesOf(savedModel, 'a/'), ...filesOf(savedModel, 'b/') });
   const { choices } = await firstProblem(archive);
@@ -73,6 +131,15 @@ test('an archive that is cut short or damaged is refused', async () => {
   for (const archive of [...whole.map((bytes) => bytes.subarray(0, bytes.length >> 1)), ...flipped]) {
     assert.equal((await firstProblem(archive)).code, 'damaged-archive');
   }
+});
+
+test('a large entry of a zip is inflated whole, and verified', async () => {
+  const text = Buffer.from(`${scaledRelu}${'# a comment\n'.repeat(50_000)}`);
+  const expected = await modelFrom(text);
+  for (const level of [0, 6]) assert.deepEqual(await modelFrom(await zip({ 'a.pbtxt': text }, { level })), expected);
+  const damaged = await zip({ 'a.pbtxt': text }, { level: 0 });
+  damaged[damaged.lastIndexOf('comment')] ^= 1;
+  assert.equal((await firstProblem(damaged)).code, 'damaged-archive');
 });
 
 test('an empty or locked archive is named as such', async () => {

@@ -176,8 +176,7 @@ test('wrong usage gets one line and exit 2', async () => {
     [['a.pb', '--inputs', 'x[1,N]'], /shape of x/],
     [['a.pb', '--set', 'x'], /NAME=VALUE/],
     [['a.pb', '--state-inputs', 'yes'], /required/],
-    [['--keras', 'model.h5'], /model\.export/],
-    [['--tflite', 'model.tflite'], /SavedModel/],
+    [['--keras', 'a.h5', '--tflite', 'a.tflite'], /one model/],
   ];
   for (const [words, expected] of cases) {
     const { status, stderr } = await cli(scratch(), ...words);

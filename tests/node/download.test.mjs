@@ -7,13 +7,22 @@ import { gzipSync } from 'node:zlib';
 
 import { convert, download } from 'pb2onnx';
 
-import { bytesOf, filesOf, frozenGraph, problemsOf, savedModel } from './support.mjs';
+import { bytesOf, filesOf, formatFixture, frozenGraph, problemsOf, savedModel } from './support.mjs';
 
 const graph = fs.readFileSync(frozenGraph);
-const served = { '/graph.pb': graph, '/graph.pb.gz': gzipSync(graph), ...filesOf(savedModel, '/my%20model/') };
+const served = {
+  '/graph.pb': graph,
+  '/graph.pb.gz': gzipSync(graph),
+  ...filesOf(savedModel, '/my%20model/'),
+  ...filesOf(formatFixture('sharded'), '/words/'),
+  ...filesOf(formatFixture('switches'), '/run/'),
+};
 
 const server = http.createServer((request, response) => {
-  const [name] = request.url.split('?');
+  const [name, failure] = request.url.split('?');
+  if (name.endsWith('.index') && failure === 'reset') return response.destroy();
+  if (name.endsWith('.index') && Number(failure)) return response.writeHead(Number(failure)).end();
+  if (name === '/words') return response.writeHead(200, { 'Content-Type': 'text/html' }).end('<html>A listing');
   if (name === '/private.pb') return response.writeHead(401).end();
   if (name === '/broken.pb')
     return response.writeHead(200, { 'Content-Length': 100 }).write('ab', () => response.destroy());
@@ -42,11 +51,21 @@ test("a SavedModel's address brings its variables", async () => {
   assert.deepEqual(await modelFrom(await download(`${origin}/my model/`)), expected);
 });
 
+test("an address brings every shard and asset, and a checkpoint's its weights", async () => {
+  assert.deepEqual(await modelFrom(`${origin}/words`), await modelFrom(formatFixture('sharded')));
+  assert.deepEqual(await modelFrom(`${origin}/run/model-3.meta`), await modelFrom(formatFixture('switches')));
+});
+
 test('failures are explained, without the query', async () => {
   const cases = [
     [`${origin}/none.pb?token=secret`, 'http-error', /404.*no such file/],
     [`${origin}/private.pb`, 'http-error', /401.*login/],
-    [`${origin}/broken.pb`, 'download-failed', /broken\.pb/],
+    [`${origin}/broken.pb`, 'download-failed', /connection broke after .*broken\.pb/],
+    [`${origin}/my model/?429`, 'http-error', /variables\.index answered with HTTP 429/],
+    [`${origin}/my model/?403`, 'http-error', /variables\.index answered with HTTP 403/],
+    [`${origin}/my model/?reset`, 'download-failed', /variables\.index/],
+    [`${origin}/my model/?404`, 'missing-variables', /variables/],
+    [`${origin}/nothing/`, 'http-error', /404/],
     [`${origin.replace('//', '//me:secret@')}/graph.pb`, 'invalid-url', /credentials/],
     [new URL('data:,abc'), 'invalid-url', /http or https/],
   ];
@@ -66,6 +85,12 @@ test('a download can be cancelled', async () => {
   });
 });
 
+test('a download that has stalled says so', async (t) => {
+  const { setTimeout: set } = globalThis;
+  t.mock.method(globalThis, 'setTimeout', (work, time, ...rest) => set(work, time === 30_000 ? 300 : time, ...rest));
+  assert.match((await problemsOf(download(`${origin}/endless.pb`)))[0].message, /endless\.pb has stalled/);
+});
+
 /** Downloads through a stand-in for fetch, and returns the addresses that were asked for. */
 async function requestsFor(t, address, answer = () => new Response('model')) {
   const { mock } = t.mock.method(globalThis, 'fetch', async (url) => answer(String(url)));
@@ -75,17 +100,20 @@ async function requestsFor(t, address, answer = () => new Response('model')) {
   return mock.calls.map((call) => String(call.arguments[0]));
 }
 
-test('pages of GitHub and Hugging Face are mapped to their files', async (t) => {
+test('pages of GitHub, Hugging Face and TensorFlow Hub are mapped to their files', async (t) => {
   const raw = 'https://raw.githubusercontent.com/me/zoo';
   const hub = 'https://huggingface.co';
   const cases = {
     'https://github.com/me/zoo/blob/main/a/model.pb?raw=true': `${raw}/main/a/model.pb`,
     'https://github.com/me/zoo/raw/v1/model.pb': `${raw}/v1/model.pb`,
-    'https://github.com/me/zoo/tree/main/export': `${raw}/main/export/saved_model.pb`,
+    'https://github.com/me/zoo/tree/main/model.pb': `${raw}/main/model.pb`,
+    'https://tfhub.dev/me/net/2': 'https://tfhub.dev/me/net/2?tf-hub-format=compressed',
+    'https://tfhub.dev/me/lite-model/net/1': 'https://tfhub.dev/me/lite-model/net/1?lite-format=tflite',
+    'https://tfhub.dev/me/tfjs-model/net/1': 'https://tfhub.dev/me/tfjs-model/net/1/model.json?tfjs-format=file',
     'https://github.com/me/zoo/releases/download/v1/m.zip': 'https://github.com/me/zoo/releases/download/v1/m.zip',
     [`${hub}/me/net/blob/main/model.pb`]: `${hub}/me/net/resolve/main/model.pb`,
     [`${hub}/me/net/resolve/main/model.pb`]: `${hub}/me/net/resolve/main/model.pb`,
-    [`${hub}/spaces/me/net/tree/main/export`]: `${hub}/spaces/me/net/resolve/main/export/saved_model.pb`,
+    [`${hub}/spaces/me/net/tree/main/export`]: `${hub}/spaces/me/net/resolve/main/export`,
     [`${hub}/me/net`]: `${hub}/me/net/resolve/main/saved_model.pb`,
   };
   for (const [page, file] of Object.entries(cases)) assert.equal((await requestsFor(t, page))[0], file);
@@ -99,12 +127,18 @@ test('a Git LFS pointer on GitHub is followed', async (t) => {
   assert.equal(requests.at(-1), 'https://media.githubusercontent.com/media/me/zoo/main/model.pb');
 });
 
-test("a checkpoint's address brings every shard that its index counts", async (t) => {
-  const answer = (url) => new Response(url.endsWith('.index') ? Uint8Array.of(0, 0, 6, 8, 2) : 'bytes');
-  const requests = await requestsFor(t, `${origin}/run/model.ckpt-5.meta`, answer);
-  const suffixes = ['meta', 'index', 'data-00000-of-00002', 'data-00001-of-00002'];
-  assert.deepEqual(
-    requests,
-    suffixes.map((suffix) => `${origin}/run/model.ckpt-5.${suffix}`),
-  );
+test("a GitHub folder's page brings its model", async (t) => {
+  const files = filesOf(savedModel, 'https://raw.githubusercontent.com/me/zoo/main/export/');
+  const answer = (url) => new Response(files[url], { status: url in files ? 200 : 404 });
+  const requests = await requestsFor(t, 'https://github.com/me/zoo/tree/main/export', answer);
+  assert.ok(requests.at(-1).endsWith('export/variables/variables.data-00000-of-00001'), requests.at(-1));
+});
+
+test("a model's own text leads no request out of its folder", async (t) => {
+  const manifest = { modelTopology: { node: [] }, weightsManifest: [{ paths: ['../secret', 'a b?#'], weights: [] }] };
+  const answer = (url) => new Response(url.endsWith('.json') ? JSON.stringify(manifest) : 'bytes');
+  assert.deepEqual(await requestsFor(t, `${origin}/m/model.json`, answer), [
+    `${origin}/m/model.json`,
+    `${origin}/m/a%20b%3F%23`,
+  ]);
 });

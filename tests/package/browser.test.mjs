@@ -5,10 +5,11 @@ import path from 'node:path';
 import { after, test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 
+import { TextReader, Uint8ArrayWriter, ZipWriter } from '@zip.js/zip.js';
 import { convert } from 'pb2onnx';
 
 import { launchChromium, modelsFolder, serve } from '../browser/harness.mjs';
-import { bytesOf, frozenGraph, root, savedModel, scratch } from '../node/support.mjs';
+import { bytesOf, frozenGraph, root, savedModel, scaledRelu, scratch } from '../node/support.mjs';
 
 const html = `<!doctype html><script type="module">
   import * as pb2onnx from '/dist/index.js';
@@ -16,7 +17,13 @@ const html = `<!doctype html><script type="module">
   const sample = '/models/atrous_segmenter.pb';
   Object.assign(globalThis, { pb2onnx, bytesOf, sample });
 </script>`;
-const made = scratch({ 'packed.bin': gzipSync(fs.readFileSync(frozenGraph)) });
+const graph = fs.readFileSync(frozenGraph);
+const zipped = new ZipWriter(new Uint8ArrayWriter(), { useWebWorkers: false });
+await zipped.add('a.pbtxt', new TextReader(scaledRelu + '# a comment\n'.repeat(50_000)));
+const made = scratch({
+  'packed.bin': Buffer.concat([gzipSync(graph.subarray(0, 100)), gzipSync(graph.subarray(100)), Buffer.alloc(99)]),
+  'text.zip': await zipped.close(),
+});
 const server = await serve({ '/dist/': path.join(root, 'dist'), '/models/': modelsFolder, '/made/': made, '/': html });
 const elsewhere = await serve({ '/': modelsFolder });
 const browser = await launchChromium();
@@ -49,7 +56,7 @@ test('output streams the model', async () => {
   assert.deepEqual(streamed, await inNode(frozenGraph));
 });
 
-test('an archive is unpacked once for several calls', async () => {
+test('a gzip file of several members is unpacked once for several calls', async () => {
   const { unpacks, model } = await inPage(async () => {
     const files = await pb2onnx.download('/made/packed.bin');
     const unpacks = [];
@@ -59,6 +66,22 @@ test('an archive is unpacked once for several calls', async () => {
   });
   assert.deepEqual(new Set(unpacks), new Set(['inspect']));
   assert.deepEqual(model, await inNode(frozenGraph));
+});
+
+test("a zip's entry is inflated while the core runs", async () => {
+  const model = await inPage(async () => bytesOf((await pb2onnx.convert('/made/text.zip')).model));
+  assert.deepEqual(model, await inNode(Buffer.from(scaledRelu)));
+});
+
+test('findModels sorts files, and leaves an archive closed', async () => {
+  const found = await inPage(async () => {
+    const files = await Promise.all(['/made/text.zip', '/models/keyword_spotter'].map((url) => pb2onnx.download(url)));
+    return (await pb2onnx.findModels(files.flat())).models.map(({ name, format }) => [name, format]);
+  });
+  assert.deepEqual(found, [
+    ['keyword_spotter', 'saved-model'],
+    ['text', null],
+  ]);
 });
 
 test('after a cancelled or a refused conversion, the next one works', async () => {
@@ -84,4 +107,12 @@ test('a converter that could not be loaded is explained, and is loaded again', a
 test('a server that lacks CORS is explained', async () => {
   const work = (url) => pb2onnx.convert(url).catch((error) => error.message);
   assert.match(await inPage(work, `${elsewhere.origin}/atrous_segmenter.pb`), /CORS/);
+});
+
+test("a release's file is explained, and not asked for", async () => {
+  const work = async (url) => {
+    globalThis.fetch = () => Promise.reject(new Error('a request was made'));
+    return pb2onnx.download(url).catch((error) => error.message);
+  };
+  assert.match(await inPage(work, 'https://github.com/me/zoo/releases/download/v1/m.zip'), /release's file/);
 });

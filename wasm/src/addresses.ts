@@ -1,26 +1,32 @@
-// From the address that a person has to the addresses of a model's files.
+// From the address that a person has to the address of a model's main file, or of its folder.
 import { refusal } from './errors.js';
 
-const SAVED_MODEL = 'saved_model.pb';
-
+// A page of the kind `tree` may show a folder or a file. A repository's own page shows a folder.
 function fileOfGitHubPage(url: URL): URL {
-  const [, repository, view, path] = /^\/([^/]+\/[^/]+)(?:\/(blob|raw|tree)\/(.+?))?\/?$/.exec(url.pathname) ?? [];
-  if (!repository) return url;
-  const file = view === 'blob' || view === 'raw' ? path : `${path ?? 'HEAD'}/`;
-  return new URL(`https://raw.githubusercontent.com/${repository}/${file}`);
+  const [, repository, path] = /^\/([^/]+\/[^/]+)(?:\/(?:blob|raw|tree)\/(.+?))?\/?$/.exec(url.pathname) ?? [];
+  return repository ? new URL(`https://raw.githubusercontent.com/${repository}/${path ?? 'HEAD/'}`) : url;
 }
 
 function fileOfHuggingFacePage(url: URL): URL {
-  const page = /^\/((?:datasets\/|spaces\/)?[^/]+\/[^/]+)(?:\/(blob|raw|tree)\/(.+?))?\/?$/;
-  const [, repository, view, path] = page.exec(url.pathname) ?? [];
-  if (!repository) return url;
-  const file = view === 'blob' || view === 'raw' ? path : `${path ?? 'main'}/`;
-  return new URL(`https://huggingface.co/${repository}/resolve/${file}`);
+  const page = /^\/((?:datasets\/|spaces\/)?[^/]+\/[^/]+)(?:\/(?:blob|raw|tree)\/(.+?))?\/?$/;
+  const [, repository, path] = page.exec(url.pathname) ?? [];
+  return repository ? new URL(`https://huggingface.co/${repository}/resolve/${path ?? 'main/'}`) : url;
 }
 
-/** Maps a page of GitHub or Hugging Face to the file that it shows, and a folder to its SavedModel. */
+// TensorFlow Hub, and Kaggle after it, show a page unless the query asks for the model: tensorflow.org/hub/hosting.
+function fileOfHubPage(url: URL): URL {
+  if (/[?&](tf-hub|lite|tfjs)-format=/.test(url.search)) return url;
+  const page = url.origin + url.pathname.replace(/(\/model\.json)?\/?$/, '');
+  if (/\/(tfjs-model|tfjs)\//i.test(url.pathname)) return new URL(`${page}/model.json?tfjs-format=file`);
+  const isLite = /\/(lite-model|tflite)\//i.test(url.pathname);
+  return new URL(`${page}?${isLite ? 'lite-format=tflite' : 'tf-hub-format=compressed'}`);
+}
+
+const hostOf = (url: URL): string => url.host.replace(/^www\./, '');
+
+/** Maps a page of GitHub, Hugging Face or TensorFlow Hub to what it shows. */
 export function fileAddress(given: string | URL, base?: string): URL {
-  let url = URL.canParse(given, base) ? new URL(given, base) : undefined;
+  const url = URL.canParse(given, base) ? new URL(given, base) : undefined;
   if (url?.protocol !== 'http:' && url?.protocol !== 'https:') {
     throw refusal('invalid-url', `${String(given).slice(0, 200)} is not an http or https address.`);
   }
@@ -32,10 +38,16 @@ export function fileAddress(given: string | URL, base?: string): URL {
       hint,
     );
   }
-  const host = url.host.replace(/^www\./, '');
-  if (host === 'github.com') url = fileOfGitHubPage(url);
-  else if (host === 'huggingface.co' || host === 'hf.co') url = fileOfHuggingFacePage(url);
-  return url.pathname.endsWith('/') ? beside(url, SAVED_MODEL) : url;
+  const host = hostOf(url);
+  if (host === 'github.com') return fileOfGitHubPage(url);
+  if (host === 'huggingface.co' || host === 'hf.co') return fileOfHuggingFacePage(url);
+  if (host === 'tfhub.dev' || (host === 'kaggle.com' && url.pathname.startsWith('/models/'))) return fileOfHubPage(url);
+  return url;
+}
+
+/** GitHub serves these without the header that lets a page of another site read them. */
+export function isReleaseAsset(url: URL): boolean {
+  return hostOf(url) === 'github.com' && /^\/[^/]+\/[^/]+\/releases\/(latest\/)?download\//.test(url.pathname);
 }
 
 /** Keeps the query, which may grant access to the whole folder. */
@@ -43,40 +55,21 @@ export function beside(url: URL, path: string): URL {
   return new URL(`./${path.split('/').map(encodeURIComponent).join('/')}${url.search}`, url);
 }
 
-export function savedModelInside(url: URL): URL {
-  return beside(url, `${fileName(url)}/${SAVED_MODEL}`);
+export function decodedPath(path: string): string {
+  try {
+    return decodeURIComponent(path);
+  } catch {
+    return path;
+  }
 }
 
+/** Empty for an address that ends in a slash. */
 export function fileName(url: URL): string {
-  const name = url.pathname.slice(url.pathname.lastIndexOf('/') + 1);
-  try {
-    return decodeURIComponent(name);
-  } catch {
-    return name;
-  }
+  return decodedPath(url.pathname.slice(url.pathname.lastIndexOf('/') + 1)).replaceAll(/[/\\]/g, '_');
 }
 
 /** Where GitHub keeps the content of a file that it shows as a Git LFS pointer. */
 export function largeFileAddress(url: URL): URL | undefined {
   if (url.host !== 'raw.githubusercontent.com') return undefined;
   return new URL(`https://media.githubusercontent.com/media${url.pathname}`);
-}
-
-/** The path of the checkpoint that belongs to a graph's file, without `.index` or `.data-*`. */
-export function checkpointPrefix(name: string): string | undefined {
-  if (/^saved_model\.pb(txt)?$/.test(name)) return 'variables/variables';
-  return name.endsWith('.meta') ? name.slice(0, -'.meta'.length) : undefined;
-}
-
-/**
- * A server lists no folders, so the shards' names come from the index. Its first entry has an empty key (two zero
- * lengths), the value's length, and a header whose first field is the number of shards.
- */
-export function shardNames(prefix: string, indexHead: Uint8Array): string[] {
-  const at = indexHead.findIndex((byte, i) => byte === 0 && indexHead[i + 1] === 0 && indexHead[i + 3] === 8);
-  if (at < 0) return [];
-  const [low = 0, high = 0] = indexHead.subarray(at + 4);
-  const count = low < 128 ? low : low - 128 + high * 128;
-  const padded = (number: number): string => String(number).padStart(5, '0');
-  return Array.from({ length: count }, (_, shard) => `${prefix}.data-${padded(shard)}-of-${padded(count)}`);
 }

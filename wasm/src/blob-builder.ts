@@ -18,9 +18,13 @@ export class BlobBuilder {
     this.pendingSize = 0;
   }
 
+  toBlob(): Blob {
+    return new Blob([...this.parts, ...this.pending], { type: 'application/octet-stream' });
+  }
+
   /** A browser that runs out of room throws nothing until the Blob is read, so its last byte is read here. */
   async finish(): Promise<Blob> {
-    const blob = new Blob([...this.parts, ...this.pending], { type: 'application/octet-stream' });
+    const blob = this.toBlob();
     try {
       await blob.slice(-1).arrayBuffer();
     } catch (error) {

@@ -10,6 +10,7 @@ const OUTPUT_KINDS = ['model', 'externalData', 'state'] as const;
 const STATUSES = ['done', 'refused', 'hostFailed', 'outOfMemory', 'internalError'] as const;
 const OPTIONS_TEXT = -1;
 const HDF5_TEXT = -2;
+const LARGEST_SPARE_HEAP = 64 * 1024 * 1024;
 const LARGE_READ = 256 * 1024;
 
 export type OutputKind = (typeof OUTPUT_KINDS)[number];
@@ -120,6 +121,9 @@ class Host<Data extends Bytes> {
 
 /** Each job gets a fresh instance, so a failed one spoils nothing and its memory is given back. */
 export class Engine {
+  /** One that has only said which files a model wants, and so is as good as fresh for converting it. */
+  private spare?: Core;
+
   constructor(
     private readonly module: WebAssembly.Module,
     private readonly startHdf5: StartHdf5,
@@ -139,12 +143,28 @@ export class Engine {
     return this.run(job, (core) => core._pb2onnx_reference());
   }
 
+  /** What else belongs to the model that the option `model` names: see gather.ts. */
+  wanted<Data extends Bytes>(job: Job<Data>): Promise<string> {
+    return this.run(job, (core) => {
+      const status = core._pb2onnx_wanted();
+      if (STATUSES[status] === 'done' && core.HEAPU8.length <= LARGEST_SPARE_HEAP) this.spare = core;
+      return status;
+    });
+  }
+
+  findModels<Data extends Bytes>(job: Job<Data>): Promise<string> {
+    return this.run(job, (core) => core._pb2onnx_find_models());
+  }
+
   /** The table of rules as JSON. */
   rules(): Promise<string> {
     return this.run({ files: [], options: '' }, (core) => core._pb2onnx_rules());
   }
 
   private instantiate(): Promise<Core> {
+    const { spare } = this;
+    this.spare = undefined;
+    if (spare) return Promise.resolve(spare);
     return new Promise((resolve, reject) => {
       createCore({
         instantiateWasm: (imports, receive) => {

@@ -5,6 +5,8 @@ import type { NamedFile, Progress, Source } from './types.js';
 /** The core cannot wait, so reading is synchronous. */
 export interface Bytes {
   readonly size: number;
+  /** The same bytes, in a browser. A slice of it needs no copy. */
+  readonly blob?: Blob;
   /** Fills all of `out`, or throws. */
   read(offset: number, out: Uint8Array): void;
 }
@@ -32,16 +34,24 @@ export function readRange(data: Bytes, offset: number, size: number): Uint8Array
   return out;
 }
 
-export function streamOf(data: Bytes, onRead?: (size: number) => void): ReadableStream<Uint8Array<ArrayBuffer>> {
-  const pieceSize = 256 * 1024;
-  let offset = 0;
+/** Ends early where the data does. */
+export function* piecesOf(
+  data: Bytes,
+  start = 0,
+  size = data.size - start,
+  pieceSize = 256 * 1024,
+): Generator<Uint8Array<ArrayBuffer>> {
+  const end = Math.min(start + size, data.size);
+  for (let at = start; at < end; at += pieceSize) yield readRange(data, at, Math.min(pieceSize, end - at));
+}
+
+export function streamOf(pieces: Iterable<Uint8Array<ArrayBuffer>>): ReadableStream<Uint8Array<ArrayBuffer>> {
+  const iterator = pieces[Symbol.iterator]();
   return new ReadableStream({
     pull(controller) {
-      const piece = readRange(data, offset, pieceSize);
-      if (piece.length === 0) return controller.close();
-      offset += piece.length;
-      onRead?.(piece.length);
-      controller.enqueue(piece);
+      const next = iterator.next();
+      if (next.done) controller.close();
+      else controller.enqueue(next.value);
     },
   });
 }

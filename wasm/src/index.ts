@@ -2,6 +2,9 @@
 import { warmUp } from './browser/client.js';
 import { perform } from './browser/perform.js';
 import { refusal } from './errors.js';
+import { namedFiles } from './files.js';
+import { foundModels } from './found.js';
+import { remember } from './origins.js';
 import { outputFields } from './outputs.js';
 import type {
   Conversion,
@@ -23,17 +26,18 @@ export { version } from './version.js';
 /** Converts a TensorFlow model to ONNX. Rejects with a `ConversionError` that lists every problem. */
 export async function convert(source: Source, options: ConvertOptions = {}): Promise<Conversion> {
   const { output, signal } = options;
-  if (typeof output === 'string') throw refusal('invalid-option', 'In a browser, "output" must be a WritableStream.');
+  if (output != null && !(output instanceof WritableStream))
+    throw refusal('invalid-option', 'In a browser, "output" must be a WritableStream.');
   const { json, outputs } = await perform('convert', source, options);
   const { model, ...others } = outputFields(outputs);
-  const report = JSON.parse(json) as Report;
+  const report = remember(JSON.parse(json) as Report, options);
   if (!output) return { model, ...others, report };
   await model!.stream().pipeTo(output, { signal });
   return { ...others, report };
 }
 
 /** Describes a model without converting it: its format, signatures, ends and ops, and what `convert` would refuse. */
-export async function inspect(source: Source, options: ReadOptions = {}): Promise<Inspection> {
+export async function inspect(source: Source, options: Omit<ConvertOptions, 'output'> = {}): Promise<Inspection> {
   return JSON.parse((await perform('inspect', source, options)).json) as Inspection;
 }
 
@@ -41,10 +45,13 @@ export async function inspect(source: Source, options: ReadOptions = {}): Promis
  * Sorts files that came together, as in a drop, into models. To complete a model, call it again with that model's files
  * and the new ones: a later file replaces an earlier one of its path.
  */
-export declare function findModels(
+export async function findModels(
   files: Iterable<File | NamedFile>,
-  options?: Pick<ReadOptions, 'signal'>,
-): Promise<FoundModels>;
+  { signal }: Pick<ReadOptions, 'signal'> = {},
+): Promise<FoundModels> {
+  const named = namedFiles(files);
+  return foundModels((await perform('findModels', named, { signal })).json, named);
+}
 
 /** Loads the converter ahead of its first use, for example while the user picks a file. */
 export function preload(): Promise<void> {

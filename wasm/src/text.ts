@@ -1,5 +1,7 @@
 // Reports as plain text.
-import type { LogEntry, Report, TensorInfo } from './types.js';
+import type { LogEntry, Report, Taken, TensorInfo } from './types.js';
+
+const MOST_FILES_SHOWN = 4;
 
 /** Escapes what would drive a terminal, break a line or reorder it. Names come from the model, and may hold anything. */
 export function printable(text: string): string {
@@ -27,6 +29,17 @@ export function describeEnds({ inputs, outputs }: { inputs: TensorInfo[]; output
   ];
 }
 
+export function describeTaken(taken: Taken | undefined): string[] {
+  if (!taken) return [];
+  const { files, step, version } = taken;
+  const shown =
+    files.length > MOST_FILES_SHOWN + 1
+      ? [...files.slice(0, MOST_FILES_SHOWN), `${files.length - MOST_FILES_SHOWN} more`]
+      : files;
+  const which = [...(version === null ? [] : [`version ${version}`]), ...(step === null ? [] : [`step ${step}`])];
+  return [`  from    ${shown.join(', ')}${which.length > 0 ? ` (${which.join(', ')})` : ''}`];
+}
+
 export function describeOps(ops: Record<string, number>): string {
   return Object.entries(ops)
     .sort((a, b) => b[1] - a[1])
@@ -49,6 +62,7 @@ export function reportToText(report: Report): string {
   const { before, after } = report;
   const lines = [
     `pb2onnx ${report.version}: ${report.format}${report.signature ? ` (${report.signature})` : ''} to ONNX opset ${report.opset}`,
+    ...describeTaken(report.taken),
     ...describeEnds(report),
     ...report.state.map(({ variable, input, output }) => `  state   ${variable}: feed ${output} back to ${input}`),
     '',

@@ -28,6 +28,8 @@ export interface FoundModels {
    * steps, only the newest is here. Files that are plainly no model, such as a README, are here only if nothing else is.
    */
   models: FoundModel[];
+  /** The models that a folder holds beside those, such as the checkpoint that a frozen graph was made from. */
+  others: FoundModel[];
   /** Weights that no model here claims. Hand them in again with the graph, when it comes. */
   weights: NamedFile[];
 }
@@ -83,6 +85,13 @@ export interface ReadOptions {
   signal?: AbortSignal;
 }
 
+/** A stream of Node's own kind, such as `fs.createWriteStream` and an HTTP response. */
+export interface NodeWritable {
+  write(piece: Uint8Array): boolean;
+  end(): unknown;
+  once(event: 'error', listener: () => void): unknown;
+}
+
 export interface ConvertOptions extends ReadOptions {
   /**
    * Where the model is to run. It is then right there, and on ONNX Runtime too; or it is refused with the code
@@ -115,7 +124,7 @@ export interface ConvertOptions extends ReadOptions {
   weights?: WeightType;
   /** Write the weights as external data whatever their size. Past 2 GB that happens unasked. */
   largeModel?: boolean;
-  /** The name by which the model refers to its external data. Default: the output's name with `.data`. */
+  /** The path, from the model's folder, by which it refers to its external data. Default: the output's name with `.data`. */
   externalDataName?: string;
   /** `required` gives state inputs no defaults, and returns the saved values as `state`. Default: `optional`. */
   stateInputs?: 'optional' | 'required';
@@ -124,7 +133,7 @@ export interface ConvertOptions extends ReadOptions {
   /** false keeps only the warnings, which is quicker for a very large graph. Default: true. */
   log?: boolean;
   /** Where to stream the model: a path in Node, or a stream. The result then has no `model`. */
-  output?: string | WritableStream<Uint8Array>;
+  output?: string | WritableStream<Uint8Array> | NodeWritable;
 }
 
 /** A fixed size, or the name of one that is known only at run time. */
@@ -285,7 +294,7 @@ export interface Conversion {
   model?: Blob;
   /** The weights of a large model, to be saved beside it under this name. Written there where `output` is a path. */
   externalData?: NamedBlob;
-  /** With `stateInputs: 'required'`: a `.npy` file for each state input. Written there where `output` is a path. */
+  /** With `stateInputs: 'required'`: a `.npy` file for each state input. Where `output` is a path, they are written beside it, with its name and a dot before theirs. */
   state?: NamedBlob[];
   report: Report;
 }

@@ -1,180 +1,179 @@
 // Unpacks gzip, tar and zip into the host's store, a piece at a time. An entry's name never reaches a file system.
-import { configure, Reader, ZipReader } from '@zip.js/zip.js/lib/zip-core-custom.js';
 import { createTarDecoder } from 'modern-tar';
 
 import { ConversionError, messageOf, refusal } from '../errors.js';
 import {
   type Bytes,
   cleanPath,
-  counted,
   isLitter,
   type ModelFile,
+  piecesOf,
   readRange,
   type Store,
   streamOf,
   type Watcher,
 } from '../files.js';
-import { archiveKind, type ArchiveKind, HEAD_SIZE, loneArchiveKind } from './sniff.js';
+import { gunzip } from './gunzip.js';
+import { followLinks } from './links.js';
+import { archiveKind, type ArchiveKind, HEAD_SIZE, isBundle, loneArchiveKind } from './sniff.js';
+import { type Keeper, requireReadable, ZipEntry, zipEntries } from './zip.js';
 
 // docs/api.md states these. Weights shrink by a tenth or so, and text graphs to a tenth.
 const FREE_EXPANSION = 128 * 1024 * 1024;
 const MOST_EXPANSION = 100;
 const MOST_ENTRIES = 20_000;
 const MOST_NESTING = 4;
+const LONGEST_LINK = 4096;
 
-/** Node's DecompressionStream accepts thousands of pieces at once, which would pull a whole archive into memory. */
-class PacedDecompressionStream {
-  readonly readable: ReadableStream<Uint8Array>;
-  readonly writable: WritableStream<Uint8Array<ArrayBuffer>>;
+type Pieces = Iterable<Uint8Array<ArrayBuffer>>;
 
-  constructor(format: CompressionFormat) {
-    const { readable, writable } = new DecompressionStream(format);
-    const writer = writable.getWriter();
-    this.readable = readable;
-    this.writable = new WritableStream({
-      write: (piece) => writer.write(piece),
-      close: () => writer.close(),
-      abort: (reason) => writer.abort(reason),
-    });
-  }
+export interface Storage {
+  store: Store<Bytes>;
+  /** The same while the core runs, which cannot wait. */
+  storeNow: (pieces: Pieces, size: number) => Bytes;
 }
 
-configure({ useWebWorkers: false, DecompressionStream: PacedDecompressionStream });
-
-class ZipSource extends Reader<Bytes> {
-  constructor(
-    private readonly data: Bytes,
-    private readonly onRead: (size: number) => void,
-  ) {
-    super(data);
-    this.size = data.size;
-  }
-
-  override readUint8Array(offset: number, size: number): Promise<Uint8Array> {
-    const piece = readRange(this.data, offset, size);
-    this.onRead(piece.length);
-    return Promise.resolve(piece);
-  }
-}
-
-async function inflatedHead(data: Bytes): Promise<Uint8Array> {
-  const reader = streamOf(data).pipeThrough(new PacedDecompressionStream('gzip')).getReader();
-  const head: number[] = [];
-  while (head.length < HEAD_SIZE) {
-    const { value } = await reader.read();
-    if (!value) break;
-    head.push(...value.subarray(0, HEAD_SIZE));
-  }
-  await reader.cancel();
-  return Uint8Array.from(head);
-}
-
-class Unpacker<Data extends Bytes> {
+class Unpacker {
   private read = 0;
   private written = 0;
   private entries = 0;
+  private readonly size: number;
 
   constructor(
-    private readonly outermost: ModelFile<Data>,
-    private readonly store: Store<Data>,
+    private readonly outermost: ModelFile[],
+    private readonly storage: Storage,
     private readonly watcher: Watcher,
-  ) {}
+  ) {
+    this.size = outermost.reduce((sum, { data }) => sum + data.size, 0);
+  }
 
-  async all(): Promise<ModelFile<Data>[]> {
-    let files = [this.outermost];
-    for (let depth = 0, kind; (kind = loneArchiveKind(files)); depth++) {
+  async all(): Promise<ModelFile[]> {
+    let files = this.outermost;
+    for (let depth = 0, kind; (kind = loneArchiveKind(files)) || files.some(isBundle); depth++) {
       if (depth === MOST_NESTING) throw this.pastLimit(`holds archives nested more than ${MOST_NESTING} deep`);
-      files = await this.open(kind, files[0]!);
+      files = await (kind ? this.open(kind, files[0]!) : this.withBundlesOpen(files));
     }
-    if (files.length === 0) throw refusal('empty-archive', `${this.outermost.path} is an empty archive.`);
+    if (files.length === 0) throw refusal('empty-archive', `${this.name} is an empty archive.`);
     return files;
   }
 
-  private async open(kind: ArchiveKind, file: ModelFile<Data>): Promise<ModelFile<Data>[]> {
-    try {
-      if (kind === 'zip') return await this.zip(file);
-      return await (kind === 'tar' ? this.tar(streamOf(file.data, this.onRead)) : this.gzip(file));
-    } catch (error) {
-      this.watcher.signal?.throwIfAborted();
-      if (error instanceof ConversionError) throw error;
+  private get name(): string {
+    return this.outermost.length === 1 ? this.outermost[0]!.path : 'The folder';
+  }
+
+  /** Each becomes a folder of its name. */
+  private async withBundlesOpen(files: ModelFile[]): Promise<ModelFile[]> {
+    const opened = [];
+    for (const file of files) {
+      const inner = isBundle(file) ? await this.open('zip', file) : undefined;
+      opened.push(inner?.map(({ path, data }) => ({ path: `${file.path}/${path}`, data })) ?? [file]);
+    }
+    return opened.flat();
+  }
+
+  private async open(kind: ArchiveKind, { path, data: given }: ModelFile): Promise<ModelFile[]> {
+    const damaged = (error: unknown): unknown => {
+      if (this.watcher.signal?.aborted) return this.watcher.signal.reason;
+      if (error instanceof ConversionError) return error;
       const cause = messageOf(error instanceof Error && error.cause ? error.cause : error);
-      const message = `${file.path} is a ${kind} archive that is damaged or cut short${cause && ` (${cause})`}.`;
-      throw refusal('damaged-archive', message, 'Download or pack it again.', error);
+      const message = `${path} is a ${kind} archive that is damaged or cut short${cause && ` (${cause})`}.`;
+      return refusal('damaged-archive', message, 'Download or pack it again.', error);
+    };
+    // The store takes one file at a time.
+    const data = given instanceof ZipEntry ? given.whole() : given;
+    try {
+      if (kind === 'zip') return await this.zip({ path, data }, { keep: this.keep, damaged });
+      return await (kind === 'tar' ? this.tar(this.reading(data)) : this.gzip({ path, data }));
+    } catch (error) {
+      throw damaged(error);
     }
   }
 
-  private async gzip({ path, data }: ModelFile<Data>): Promise<ModelFile<Data>[]> {
-    const holdsTar = archiveKind(await inflatedHead(data)) === 'tar';
-    const inflated = streamOf(data, this.onRead).pipeThrough(new PacedDecompressionStream('gzip'));
-    const stream = counted(inflated, this.onWritten);
-    return holdsTar ? this.tar(stream) : [{ path: path.replace(/\.gz$/i, ''), data: await this.store(stream) }];
+  private async gzip({ path, data }: ModelFile): Promise<ModelFile[]> {
+    const [head = new Uint8Array()] = gunzip(piecesOf(data), HEAD_SIZE);
+    const inflated = this.expanding(gunzip(this.reading(data)));
+    if (archiveKind(head) === 'tar') return this.tar(inflated);
+    return [{ path: path.replace(/\.gz$/i, ''), data: await this.storage.store(streamOf(inflated)) }];
   }
 
-  private async tar(stream: ReadableStream<Uint8Array>): Promise<ModelFile<Data>[]> {
+  private async tar(pieces: Pieces): Promise<ModelFile[]> {
     // A later entry replaces an earlier one of its name.
-    const files = new Map<string, Data>();
-    const entries = stream.pipeThrough(createTarDecoder({ strict: true })).getReader();
+    const files = new Map<string, Bytes>();
+    const links = new Map<string, string>();
+    const entries = streamOf(pieces)
+      .pipeThrough(createTarDecoder({ strict: true }))
+      .getReader();
     try {
       for (let entry; (entry = (await entries.read()).value);) {
         this.countEntry();
-        const { name, type, linkname } = entry.header;
+        const { name, type, linkname = '' } = entry.header;
         const path = cleanPath(name);
-        const linked = type === 'link' ? files.get(cleanPath(linkname ?? '')) : undefined;
-        if (linked) files.set(path, linked);
-        if (type === 'file' && !isLitter(path)) files.set(path, await this.store(entry.body));
-        else await entry.body.cancel();
+        const isWanted = !isLitter(path) && !name.endsWith('/');
+        const linked = type === 'link' ? files.get(cleanPath(linkname)) : undefined;
+        if (linked && isWanted) files.set(path, linked);
+        if (type === 'symlink' && isWanted) links.set(path, linkname);
+        if (type === 'file' && isWanted) files.set(path, await this.storage.store(entry.body));
+        // Cancelling a body would make the decoder drop the next one too.
+        else await entry.body.pipeTo(new WritableStream());
       }
     } finally {
       entries.cancel().catch(() => {});
     }
+    return this.withLinks(files, links);
+  }
+
+  private async zip(file: ModelFile, keeper: Keeper): Promise<ModelFile[]> {
+    const files = new Map<string, Bytes>();
+    const links = new Map<string, string>();
+    for await (const entry of zipEntries(file)) {
+      this.countEntry();
+      const path = cleanPath(entry.filename);
+      if (isLitter(path)) continue;
+      requireReadable(file.path, entry);
+      const data = new ZipEntry(file.data, entry, keeper);
+      if (entry.symlink) links.set(path, new TextDecoder().decode(readRange(data, 0, LONGEST_LINK)));
+      else files.set(path, data);
+    }
+    return this.withLinks(files, links);
+  }
+
+  private withLinks(files: Map<string, Bytes>, links: Map<string, string>): ModelFile[] {
+    followLinks(files, links, () => this.countEntry());
     return Array.from(files, ([path, data]) => ({ path, data }));
   }
 
-  private async zip(file: ModelFile<Data>): Promise<ModelFile<Data>[]> {
-    const wanted = [];
-    const reader = new ZipReader(new ZipSource(file.data, this.onRead), { filenameValidation: 'tolerant' });
-    for await (const entry of reader.getEntriesGenerator()) {
-      this.countEntry();
-      if (!entry.directory && !entry.filename.endsWith('\\') && !isLitter(cleanPath(entry.filename)))
-        wanted.push(entry);
-    }
-    const declaredSize = wanted.reduce((sum, entry) => sum + entry.uncompressedSize, 0);
-    this.checkExpansion(declaredSize, this.outermost.data.size);
-    if (wanted.some((entry) => entry.encrypted)) {
-      throw refusal(
-        'encrypted-archive',
-        `${file.path} is protected by a password.`,
-        'Unpack it, and convert its folder.',
-      );
-    }
-    const unknown = wanted.find((entry) => entry.compressionMethod !== 0 && entry.compressionMethod !== 8);
-    if (unknown) {
-      const message = `${file.path} is a zip archive compressed by method ${unknown.compressionMethod}, not by Deflate.`;
-      throw refusal('unsupported-archive', message, 'Unpack it, and convert its folder.');
-    }
+  private readonly keep: Keeper['keep'] = (pieces, size) => {
+    this.checkExpansion((this.written += size), this.size);
+    return this.storage.storeNow(this.reporting(pieces, size), size);
+  };
 
-    const files = new Map<string, Data>();
-    for (const entry of wanted) {
-      const { readable, writable } = new TransformStream<Uint8Array, Uint8Array>();
-      const stored = this.store(counted(readable, this.onWritten));
-      const [data] = await Promise.all([stored, entry.getData(writable, { checkCrc32: true })]);
-      files.set(cleanPath(entry.filename), data);
+  private *reporting(pieces: Pieces, total: number): Pieces {
+    let done = 0;
+    for (const piece of pieces) {
+      this.report((done += piece.length), total);
+      yield piece;
     }
-    return Array.from(files, ([path, data]) => ({ path, data }));
   }
 
   // Only the outermost archive's bytes earn expansion, however often they or inner ones are read.
-  private readonly onRead = (size: number): void => {
-    const total = this.outermost.data.size;
-    this.read = Math.min(this.read + size, total);
-    this.watcher.onProgress?.({ stage: 'unpack', done: this.read, total });
-    this.watcher.signal?.throwIfAborted();
-  };
+  private *reading(data: Bytes): Pieces {
+    for (const piece of piecesOf(data)) {
+      this.report((this.read = Math.min(this.read + piece.length, this.size)), this.size);
+      yield piece;
+    }
+  }
 
-  private readonly onWritten = (size: number): void => {
-    this.written += size;
-    this.checkExpansion(this.written, this.read);
-  };
+  private *expanding(pieces: Pieces): Pieces {
+    for (const piece of pieces) {
+      this.checkExpansion((this.written += piece.length), this.read);
+      yield piece;
+    }
+  }
+
+  private report(done: number, total: number): void {
+    this.watcher.onProgress?.({ stage: 'unpack', done, total });
+    this.watcher.signal?.throwIfAborted();
+  }
 
   private checkExpansion(unpacked: number, packed: number): void {
     if (unpacked <= FREE_EXPANSION + MOST_EXPANSION * packed) return;
@@ -187,18 +186,11 @@ class Unpacker<Data extends Bytes> {
 
   private pastLimit(what: string): ConversionError {
     const hint = 'If it really holds a model, unpack it yourself and convert that.';
-    return refusal(
-      'archive-too-large',
-      `${this.outermost.path} ${what}, which is past the limit for an archive.`,
-      hint,
-    );
+    return refusal('archive-too-large', `${this.name} ${what}, which is past the limit for an archive.`, hint);
   }
 }
 
-export function unpack<Data extends Bytes>(
-  archive: ModelFile<Data>,
-  store: Store<Data>,
-  watcher: Watcher,
-): Promise<ModelFile<Data>[]> {
-  return new Unpacker(archive, store, watcher).all();
+/** Opens a lone archive, and the bundles among any files. */
+export function unpack(files: ModelFile[], storage: Storage, watcher: Watcher): Promise<ModelFile[]> {
+  return new Unpacker(files, storage, watcher).all();
 }

@@ -2,14 +2,14 @@
 import { BlobBuilder } from '../blob-builder.js';
 import { BufferedSink } from '../buffered-sink.js';
 import type { Sink } from '../engine.js';
-import type { BlobBytes } from './blob-bytes.js';
+import type { Bytes } from '../files.js';
 
 // Chromium takes parts of this size fastest.
 const PART_SIZE = 4 * 1024 * 1024;
 // A part of its own costs as much as copying this much.
 const SMALLEST_PART = 1024 * 1024;
 
-export class BlobSink implements Sink<BlobBytes> {
+export class BlobSink implements Sink<Bytes> {
   private readonly builder = new BlobBuilder();
   private readonly buffered = new BufferedSink((bytes) => this.addCopy(bytes), PART_SIZE, SMALLEST_PART);
 
@@ -17,10 +17,11 @@ export class BlobSink implements Sink<BlobBytes> {
     this.buffered.write(bytes);
   }
 
-  copy(from: BlobBytes, offset: number, size: number): void {
-    if (size < SMALLEST_PART) return this.buffered.copy(from, offset, size);
+  copy(from: Bytes, offset: number, size: number): void {
+    const blob = size < SMALLEST_PART ? undefined : from.blob;
+    if (!blob) return this.buffered.copy(from, offset, size);
     this.buffered.flush();
-    this.builder.add(from.blob.slice(offset, offset + size));
+    this.builder.add(blob.slice(offset, offset + size));
   }
 
   finish(): Promise<Blob> {

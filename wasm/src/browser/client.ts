@@ -1,4 +1,5 @@
 // The page's side of the worker. One is kept warm between tasks; tasks at the same time get one each.
+import { readsModel } from '../actions.js';
 import { ConversionError, messageOf, refusal } from '../errors.js';
 import type { ModelFile, Watcher } from '../files.js';
 import type { Answer, FromWorker, Result, Task, ToWorker } from './protocol.js';
@@ -13,7 +14,7 @@ interface Converter {
 let wasm: Promise<ArrayBuffer> | undefined;
 let idle: Converter | undefined;
 
-// An archive is unpacked once, however often it is converted.
+// A tar or gzip archive is unpacked once, however often it is converted.
 const unpacked = new WeakMap<Blob, ModelFile<Blob>[]>();
 
 function cannotStart(cause: unknown): ConversionError {
@@ -70,7 +71,7 @@ export async function warmUp(): Promise<void> {
 }
 
 function answerTo(worker: Worker, task: Task, { onProgress, signal }: Watcher, done: AbortSignal): Promise<Answer> {
-  const archive = task.files.length === 1 ? task.files[0]!.data : undefined;
+  const archive = readsModel(task.action) && task.files.length === 1 ? task.files[0]!.data : undefined;
   return new Promise((resolve) => {
     const receive = ({ data }: MessageEvent<FromWorker>): void => {
       if ('unpacked' in data) unpacked.set(archive!, data.unpacked);

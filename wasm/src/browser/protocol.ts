@@ -1,10 +1,11 @@
 // The messages between the page and its worker.
+import type { Action } from '../actions.js';
 import type { ModelFile } from '../files.js';
 import type { Output } from '../outputs.js';
 import type { Problem, Progress } from '../types.js';
 
 export interface Task {
-  action: 'convert' | 'inspect' | 'reference';
+  action: Action;
   files: ModelFile<Blob>[];
   options: string;
 }

@@ -1,17 +1,18 @@
 // The worker's script. It is a classic one and loads nothing itself, so it runs from a Blob and from file://.
-import { loneArchiveKind } from '../archive/sniff.js';
-import { storeInBlob } from '../blob-builder.js';
+import { readsModel } from '../actions.js';
+import { needsUnpacking } from '../archive/sniff.js';
+import type { Storage } from '../archive/unpack.js';
+import { BlobBuilder, storeInBlob } from '../blob-builder.js';
 import { Engine, type OutputKind } from '../engine.js';
 import { unexpected } from '../errors.js';
 import type { ModelFile } from '../files.js';
 import { startHdf5From } from '../hdf5/in-worker.js';
-import type { Progress, Stage } from '../types.js';
+import { throttled } from '../progress.js';
+import type { Progress } from '../types.js';
 import { BlobBytes, BlockCache } from './blob-bytes.js';
 import { BlobSink } from './blob-sink.js';
 import type { FromWorker, Result, Task, ToWorker } from './protocol.js';
 import { rehearse } from './rehearsal.js';
-
-const PROGRESS_INTERVAL_MS = 50;
 
 let engine: Promise<Engine>;
 let hasHadTask = false;
@@ -20,17 +21,7 @@ function send(message: FromWorker): void {
   postMessage(message);
 }
 
-function progressSender(): (progress: Progress) => void {
-  let stage: Stage | undefined;
-  let sentAt = 0;
-  return (progress) => {
-    const now = performance.now();
-    const isLast = progress.total > 0 && progress.done === progress.total;
-    if (progress.stage === stage && !isLast && now - sentAt < PROGRESS_INTERVAL_MS) return;
-    [stage, sentAt] = [progress.stage, now];
-    send({ progress });
-  };
-}
+const progressSender = (): ((progress: Progress) => void) => throttled((progress) => send({ progress }));
 
 function preload(file: BlobBytes): Promise<void> {
   const onProgress = progressSender();
@@ -38,17 +29,25 @@ function preload(file: BlobBytes): Promise<void> {
   return file.preload((size) => onProgress({ stage: 'read', done: (done += size), total: file.size }));
 }
 
-async function openFiles({ action, files: given }: Task): Promise<ModelFile<BlobBytes>[]> {
+async function openFiles({ action, files: given }: Task): Promise<ModelFile[]> {
   const cache = new BlockCache();
   const files = given.map(({ path, data }) => ({ path, data: new BlobBytes(data, cache) }));
   // A lone file holds its own weights, and nearly all of them will be read.
   if (action === 'convert' && files.length === 1) await preload(files[0]!.data);
-  if (!loneArchiveKind(files)) return files;
+  if (!readsModel(action) || !needsUnpacking(files)) return files;
   const { unpack } = await import('../archive/unpack.js');
-  const store = async (stream: ReadableStream<Uint8Array>): Promise<BlobBytes> =>
-    new BlobBytes(await storeInBlob(stream), cache);
-  const unpacked = await unpack(files[0]!, store, { onProgress: progressSender() });
-  send({ unpacked: unpacked.map(({ path, data }) => ({ path, data: data.blob })) });
+  const storage: Storage = {
+    store: async (stream) => new BlobBytes(await storeInBlob(stream), cache),
+    storeNow(pieces) {
+      const builder = new BlobBuilder();
+      for (const piece of pieces) builder.add(piece);
+      return new BlobBytes(builder.toBlob(), cache);
+    },
+  };
+  const unpacked = await unpack(files, storage, { onProgress: progressSender() });
+  // A zip's entries are inflated only as they are read.
+  if (files.length === 1 && unpacked.every(({ data }) => data instanceof BlobBytes))
+    send({ unpacked: unpacked.map(({ path, data }) => ({ path, data: data.blob! })) });
   return unpacked;
 }
 

@@ -1,5 +1,6 @@
 // From a model and its conversion to a verdict.
 import { ConversionError, refusal } from '../errors.js';
+import { originOf } from '../origins.js';
 import type { Conversion, ConvertOptions, Report } from '../types.js';
 import { Checker, type Original } from './checker.js';
 import { Failure, outcomeOf } from './failures.js';
@@ -30,7 +31,7 @@ function conversionOptions(options: CheckOptions): ConvertOptions {
   const fixed = Object.entries(options.sizes ?? {}).filter(
     (entry): entry is [string, number] => typeof entry[1] === 'number',
   );
-  return { ...Object.fromEntries(shared), sizes: fixed.length ? Object.fromEntries(fixed) : undefined, log: false };
+  return { ...Object.fromEntries(shared), ...(fixed.length > 0 && { sizes: Object.fromEntries(fixed) }), log: false };
 }
 
 interface Opened extends Omit<Original, 'title'> {
@@ -46,6 +47,10 @@ async function openGraph(
 ): Promise<Opened> {
   const { json, weights } = await platform.reference(options);
   const { graph, savedValues } = JSON.parse(json) as CoreGraph;
+  if (graph.inputs.length !== report.inputs.length || graph.outputs.length !== report.outputs.length) {
+    const message = 'With these options the model has other inputs or outputs than the conversion.';
+    throw refusal('invalid-option', message, 'Give the check the options that the conversion was made with.');
+  }
   const bytes = report.state.length ? await weights.arrayBuffer() : new ArrayBuffer(0);
   const state = savedValues.flatMap((saved, i) =>
     saved ? [[report.inputs[i]!.name, { shape: saved.shape, data: elementsOf(saved, bytes).slice() }] as const] : [],
@@ -86,8 +91,11 @@ async function openFiles(
 
 export async function checkOn(platform: Platform, conversion: Conversion, options: CheckOptions): Promise<CheckResult> {
   const { report, model, externalData } = conversion;
-  if (!model) throw refusal('invalid-option', 'The check needs the converted model as a Blob.');
-  const forCore = conversionOptions(options);
+  if (!model) {
+    const hint = 'Convert without a stream as `output`, or add the model to the conversion as a Blob.';
+    throw refusal('invalid-option', 'The check needs the converted model.', hint);
+  }
+  const forCore = { ...originOf(report)?.options, ...conversionOptions(options) };
   const given = await givenValues(report.inputs, options.values);
   const name = REFERENCE_OF[report.format];
   try {

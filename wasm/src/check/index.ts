@@ -59,7 +59,7 @@ async function runtimesIn(worker: Worker, name: ReferenceName, options: CheckOpt
 
 /**
  * Runs the original model on its format's reference, such as TensorFlow.js, and its conversion on ONNX Runtime Web, with the same inputs, and compares.
- * `options` holds those that `conversion` was made with.
+ * Only a conversion that was stored or copied needs its options again.
  */
 export async function check(source: Source, conversion: Conversion, options: CheckOptions = {}): Promise<CheckResult> {
   options.signal?.throwIfAborted();

@@ -1,17 +1,24 @@
 // The user's files, for a reference that reads them itself.
-import { loneArchiveKind } from '../archive/sniff.js';
-import { memoryBytes, type ModelFile, namedFiles, readRange, type Watcher } from '../files.js';
+import { needsUnpacking } from '../archive/sniff.js';
+import { type Bytes, memoryBytes, type ModelFile, namedFiles, readRange, type Watcher } from '../files.js';
 import type { Report, Source } from '../types.js';
 import type { OwnFile } from './references/reference.js';
+
+function joined(pieces: Iterable<Uint8Array>, size: number): Bytes {
+  const bytes = new Uint8Array(size);
+  let at = 0;
+  for (const piece of pieces) bytes.set(piece, (at += piece.length) - piece.length);
+  return memoryBytes(bytes);
+}
 
 /** For a browser, where only a worker can read a Blob in pieces. A model that can be checked fits in memory. */
 export async function openedInMemory(source: Exclude<Source, string | URL>, watcher: Watcher): Promise<ModelFile[]> {
   const store = async (data: BodyInit) => memoryBytes(new Uint8Array(await new Response(data).arrayBuffer()));
   const files = [];
   for (const { path, data } of namedFiles(source)) files.push({ path, data: await store(data as BodyInit) });
-  if (!loneArchiveKind(files)) return files;
+  if (!needsUnpacking(files)) return files;
   const { unpack } = await import('../archive/unpack.js');
-  return unpack(files[0]!, store, { signal: watcher.signal });
+  return unpack(files, { store, storeNow: joined }, { signal: watcher.signal });
 }
 
 /** Those that the conversion was read from, in the report's order. */

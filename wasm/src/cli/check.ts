@@ -1,22 +1,12 @@
 // --check, on the files that were written.
-import fs from 'node:fs';
-import path from 'node:path';
-
 import { check } from '../check/node.js';
 import type { CheckResult, OutputCheck } from '../check/types.js';
-import { cannotRead } from '../node/errors.js';
+import { refusal } from '../errors.js';
+import { openBlob } from '../node/disk.js';
 import type { Report } from '../types.js';
 import type { Command } from './flags.js';
 
 const VERDICTS = { agrees: 'agrees', differs: 'differs', unchecked: 'could not be checked' };
-
-function open(file: string): Promise<Blob> {
-  try {
-    return fs.openAsBlob(file);
-  } catch (error) {
-    throw cannotRead(file, error);
-  }
-}
 
 function describeOutput({ name, verdict, reason, detail, absolute, relative }: OutputCheck): string {
   const figures =
@@ -36,18 +26,15 @@ export function describeCheck({ verdict, summary, outputs, runs }: CheckResult):
 }
 
 export async function checkWritten(command: Command, report: Report): Promise<CheckResult> {
-  const { source, output, options, check: { inputs, sizes } = { inputs: {}, sizes: {} } } = command;
-  const model = await open(output);
-  const externalData =
-    report.after.bytes > model.size
-      ? { name: `${path.basename(output)}.data`, data: await open(`${output}.data`) }
-      : undefined;
+  const { source, options, check: { inputs, sizes } = { inputs: {}, sizes: {} } } = command;
+  const known = new Set(report.inputs.flatMap(({ shape }) => shape?.filter((size) => typeof size === 'string') ?? []));
+  const unknown = Object.keys(sizes).find((name) => !known.has(name));
+  if (unknown !== undefined) {
+    const hint = known.size > 0 ? `It has ${[...known].join(', ')}.` : 'All its sizes are fixed.';
+    throw refusal('invalid-option', `The model has no unknown size named ${unknown}.`, hint);
+  }
   const values = await Promise.all(
-    Object.entries(inputs).map(async ([name, file]) => [name, await open(file)] as const),
+    Object.entries(inputs).map(async ([name, file]) => [name, await openBlob(file)] as const),
   );
-  return check(
-    source,
-    { model, externalData, report },
-    { ...options, sizes: { ...sizes, ...options.sizes }, values: Object.fromEntries(values) },
-  );
+  return check(source, { report }, { sizes: { ...sizes, ...options.sizes }, values: Object.fromEntries(values) });
 }

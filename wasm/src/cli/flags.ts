@@ -2,7 +2,11 @@
 import path from 'node:path';
 import { parseArgs } from 'node:util';
 
+import { decodedPath } from '../addresses.js';
+import { modelName, safeModelName } from '../names.js';
 import type { ConvertOptions, GivenShape } from '../types.js';
+
+export const STANDARD_OUTPUT = '/dev/stdout';
 
 export class UsageError extends Error {}
 
@@ -31,6 +35,9 @@ const FLAGS = {
   input: text,
   'saved-model': text,
   checkpoint: text,
+  tflite: text,
+  tfjs: text,
+  keras: text,
   model: text,
   output: { ...text, short: 'o' },
   report: text,
@@ -67,9 +74,6 @@ const FLAGS = {
   dequantize: flag,
   target: text,
   'load-op-libraries': text,
-  keras: text,
-  tflite: text,
-  tfjs: text,
   'concrete-function': text,
   'output-frozen-graph': text,
 } as const;
@@ -87,10 +91,6 @@ const IGNORED: Sentences = {
 };
 
 const IMPOSSIBLE: Sentences = {
-  keras: '--keras is not supported: call model.export("folder") in Keras, and convert that SavedModel.',
-  tflite:
-    '--tflite is not supported: convert the SavedModel or frozen graph that the TensorFlow Lite file was made from.',
-  tfjs: '--tfjs is not supported: convert the SavedModel or frozen graph that the TensorFlow.js model was made from.',
   'concrete-function':
     '--concrete_function is not supported: save the function as a signature, and choose it with --signature_def.',
   'output-frozen-graph': '--output_frozen_graph is not supported: no frozen graph is made on the way to ONNX.',
@@ -184,11 +184,10 @@ function checkFrom(values: Values): Command['check'] {
   return values.check || inputs || sizes ? { inputs: inputs ?? {}, sizes: sizes ?? {} } : undefined;
 }
 
-/** The model's name with `.onnx`, in the current folder. A SavedModel is named by its folder. */
+/** The model's name with `.onnx`, in the current folder. A model whose file has its format's usual name is named by its folder. */
 function defaultOutput(source: string): string {
-  const location = path.resolve(/^https?:\/\//i.test(source) ? source.replace(/[?#].*/s, '') : source);
-  const named = /^saved_model\.pb(txt)?$/.test(path.basename(location)) ? path.dirname(location) : location;
-  return `${path.basename(named).replace(/(\.(pb|pbtxt|meta|zip|tar|gz|tgz))+$/i, '') || 'model'}.onnx`;
+  if (!/^https?:\/\//i.test(source)) return `${modelName(path.resolve(source).split(path.sep))}.onnx`;
+  return `${safeModelName(decodedPath(source.replace(/[?#].*/s, '')))}.onnx`;
 }
 
 function parseWords(words: string[]): { values: Values; positionals: string[] } {
@@ -209,7 +208,15 @@ export function parseCommand(words: string[]): Command | 'help' | 'version' {
   if (impossible) throw new UsageError(impossible);
 
   const action = positionals[0] === 'inspect' ? 'inspect' : 'convert';
-  const named = [values.graphdef, values.input, values['saved-model'], values.checkpoint];
+  const named = [
+    values.graphdef,
+    values.input,
+    values['saved-model'],
+    values.checkpoint,
+    values.tflite,
+    values.tfjs,
+    values.keras,
+  ];
   const sources = [...named, ...positionals.slice(action === 'inspect' ? 1 : 0)].filter((word) => word !== undefined);
   const [source] = sources;
   if (!source) throw new UsageError('Name a model, as in "pb2onnx model.pb". "pb2onnx --help" lists the flags.');
@@ -218,7 +225,9 @@ export function parseCommand(words: string[]): Command | 'help' | 'version' {
   if (values.json && action !== 'inspect')
     throw new UsageError('--json is for "pb2onnx inspect". Use --report FILE here.');
 
-  const { output = defaultOutput(source), report, verbose = false, quiet = false, json = false } = values;
+  const { verbose = false, quiet = false, json = false } = values;
+  const output = values.output === '-' ? STANDARD_OUTPUT : (values.output ?? defaultOutput(source));
+  const report = values.report === '-' ? STANDARD_OUTPUT : values.report;
   if (output === '' || report === '') throw new UsageError('--output and --report need the name of a file.');
   if (report !== undefined && [output, source].some((other) => path.resolve(other) === path.resolve(report))) {
     throw new UsageError('--report needs a file of its own.');

@@ -1,16 +1,17 @@
-import { loadEngine } from '../node/convert.js';
+import { loadEngine } from '../node/engine.js';
 
 const USAGE = `Converts a TensorFlow model to ONNX.
 
   pb2onnx MODEL [FLAGS]           writes MODEL's name with .onnx in the current folder
   pb2onnx inspect MODEL [--json]  shows its signatures, inputs, outputs, ops and problems
 
-MODEL is a frozen graph (.pb or .pbtxt), a SavedModel, a checkpoint's .meta file, a .zip, .tar.gz
-or .gz of one, or an http(s) address. It may also follow --graphdef, --input, --saved-model or
---checkpoint. Lists are separated by commas.
+MODEL is a frozen graph (.pb or .pbtxt), a SavedModel, a checkpoint, a TensorFlow Lite,
+TensorFlow.js or Keras model, a .zip, .tar.gz or .gz of one, or an http(s) address. It may also
+follow --graphdef, --input, --saved-model, --checkpoint, --tflite, --tfjs or --keras. Lists are
+separated by commas.
 
 Output
-  -o, --output FILE           the ONNX file
+  -o, --output FILE           the ONNX file, or - for standard output
   --opset N                   8 to 23 (default 18)
   --large_model               write the weights beside the model, as happens unasked past 2 GB
   --report FILE               save the log of rewrites as JSON

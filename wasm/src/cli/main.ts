@@ -2,13 +2,16 @@
 import fs from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
 
-import type { CheckResult } from '../check/types.js';
 import { unexpected } from '../errors.js';
-import { convertToFile, inspect } from '../node/convert.js';
+import { Scratch } from '../node/disk.js';
+import { openSource } from '../node/input.js';
+import { namesStream } from '../node/streams.js';
+import { convertToFile } from '../node/to-file.js';
+import { optionsForCore } from '../options.js';
 import { reportToText } from '../text.js';
-import type { ConvertOptions, Progress, Report } from '../types.js';
+import type { ConvertOptions, Inspection, Progress, Report } from '../types.js';
 import { version } from '../version.js';
-import { type Command, parseCommand, UsageError } from './flags.js';
+import { type Command, parseCommand, STANDARD_OUTPUT, UsageError } from './flags.js';
 import { help } from './help.js';
 import {
   describeConversion,
@@ -20,39 +23,37 @@ import {
   STDOUT,
   write,
 } from './print.js';
+import { interrupted, restoreSignals, runHere } from './signals.js';
 
 const EXIT = { done: 0, refused: 1, usage: 2, differs: 3 };
-
-const SIGNALS = ['SIGINT', 'SIGTERM'];
-const interrupt = new AbortController();
-
-// Before any file is open, a signal may simply end the process. From then on it waits for the temporary files to go.
-function deferSignals(): void {
-  for (const signal of SIGNALS) process.once(signal, () => interrupt.abort(signal));
-}
 
 /** Runs `work` with the command's options, and a line of progress on a terminal. */
 async function watched<Result>(command: Command, work: (options: ConvertOptions) => Promise<Result>): Promise<Result> {
   const isTerminal = fs.fstatSync(STDERR).isCharacterDevice() && process.stderr.isTTY;
   const line = isTerminal && !command.quiet ? new ProgressLine() : undefined;
-  let isWriting = false;
-  const onProgress = (progress: Progress): void => {
-    if (progress.stage === 'write' && !isWriting) deferSignals();
-    isWriting ||= progress.stage === 'write';
-    line?.update(progress);
-  };
+  const onProgress = (progress: Progress): void => line?.update(progress);
   try {
-    return await work({ ...command.options, onProgress, signal: interrupt.signal });
+    return await work({ ...command.options, onProgress, signal: interrupted });
   } finally {
     line?.clear();
   }
 }
 
+function requireUsable({ output, check }: Command): void {
+  const missing = Object.values(check?.inputs ?? {}).find((file) => !fs.existsSync(file));
+  if (missing !== undefined) throw new UsageError(`--check-input names ${missing}, and there is no such file.`);
+  if (check && namesStream(output)) throw new UsageError('--check needs the output to be a file.');
+  if (output === STANDARD_OUTPUT && process.stdout.isTTY)
+    throw new UsageError('The model is not written to a terminal. Redirect the output, or name a file.');
+}
+
 async function runConvert(command: Command): Promise<number> {
-  const { source, output, report: reportFile } = command;
-  const report = await watched(command, (options) =>
-    convertToFile(source, options, output, (made) => (reportFile ? { [reportFile]: `${JSON.stringify(made)}\n` } : {})),
+  requireUsable(command);
+  const { source, output } = command;
+  const { report, beside } = await watched(command, (options) =>
+    convertToFile(source, options, { model: output, report: command.report }, runHere),
   );
+  restoreSignals();
   // All of this goes to stderr, so that the output may be /dev/stdout.
   if (command.verbose) write(STDERR, `${reportToText(report)}\n`);
   else
@@ -60,26 +61,31 @@ async function runConvert(command: Command): Promise<number> {
       STDERR,
       report.warnings.map(({ message }) => `warning: ${message}`),
     );
-  if (!command.quiet) print(STDERR, describeConversion(report, output));
+  if (!command.quiet) print(STDERR, describeConversion(report, [output, ...beside]));
   return command.check ? runCheck(command, report) : EXIT.done;
 }
 
 async function runCheck(command: Command, report: Report): Promise<number> {
-  for (const signal of SIGNALS) process.removeAllListeners(signal);
   const { checkWritten, describeCheck } = await import('./check.js');
-  // The model is written by now, so whatever stops the check is no refusal.
-  const result = await checkWritten(command, report).catch((error: unknown): CheckResult => ({
-    verdict: 'unchecked',
-    summary: unexpected(error).message,
-    outputs: [],
-    runs: [],
-  }));
-  print(STDERR, describeCheck(result));
-  return result.verdict === 'differs' ? EXIT.differs : EXIT.done;
+  try {
+    const result = await checkWritten(command, report);
+    print(STDERR, describeCheck(result));
+    return result.verdict === 'differs' ? EXIT.differs : EXIT.done;
+  } catch (error) {
+    const { problems } = unexpected(error);
+    print(STDERR, [...describeProblems(problems), 'The model was written, but not checked.']);
+    return problems[0]!.code === 'invalid-option' ? EXIT.usage : EXIT.refused;
+  }
 }
 
 async function runInspect(command: Command): Promise<void> {
-  const about = await watched(command, (options) => inspect(command.source, options));
+  const about = await watched(command, async (options) => {
+    const source = await openSource(command.source, new Scratch(), options, runHere);
+    const { json } = await runHere({ action: 'inspect', source, options: optionsForCore(options) }, (event) => {
+      if ('progress' in event) options.onProgress?.(event.progress);
+    });
+    return JSON.parse(json) as Inspection;
+  });
   print(STDOUT, command.json ? JSON.stringify(about, null, 2).split('\n') : describeInspection(about));
 }
 
@@ -98,7 +104,8 @@ async function main(words: string[]): Promise<number> {
     }
     return EXIT.done;
   } catch (error) {
-    if (interrupt.signal.aborted) process.kill(process.pid, interrupt.signal.reason as string);
+    restoreSignals();
+    if (interrupted.aborted) process.kill(process.pid, interrupted.reason as string);
     const isUsage = error instanceof UsageError;
     print(STDERR, isUsage ? [`error: ${error.message}`] : describeProblems(unexpected(error).problems));
     return isUsage ? EXIT.usage : EXIT.refused;
@@ -108,6 +115,12 @@ async function main(words: string[]): Promise<number> {
 // Most of the core runs once or not at all. Validating all of it, and optimising what is only lukewarm, would take
 // longer than a small model's whole conversion, and does not pay back on a graph of 80,000 nodes either.
 setFlagsFromString('--wasm-lazy-validation --wasm-tiering-budget=2000000000');
+
+// Node ends with 0 when nothing is left to wait for, even if the work has not come to an end.
+process.once('beforeExit', () => {
+  print(STDERR, describeProblems(unexpected('it came to no result').problems));
+  process.exit(EXIT.refused);
+});
 
 // Exits at once, without waiting for the optimising compiler to finish code that will never run again.
 void main(process.argv.slice(2)).then((code) => process.exit(code));

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 
 import { locatedMessage } from '../errors.js';
-import { describeEnds, describeOps, formatBytes, printable } from '../text.js';
+import { describeEnds, describeOps, describeTaken, formatBytes, printable } from '../text.js';
 import type { Cut, Inspection, Problem, Progress, Report, Stage } from '../types.js';
 
 export const STDOUT = 1;
@@ -75,15 +75,16 @@ export function describeProblems(problems: Problem[], label = 'error'): string[]
   ]);
 }
 
-export function describeConversion(report: Report, output: string): string[] {
+export function describeConversion(report: Report, written: string[]): string[] {
   const { before, after, opset } = report;
-  const summary = `Wrote ${output}: opset ${opset}, ${after.nodes} nodes (from ${before.nodes}), ${formatBytes(after.bytes)}`;
-  return [summary, ...describeEnds(report)];
+  const summary = `Wrote ${written.join(', ')}: opset ${opset}, ${after.nodes} nodes (from ${before.nodes}), ${formatBytes(after.bytes)}`;
+  return [summary, ...describeTaken(report.taken), ...describeEnds(report)];
 }
 
 export function describeInspection(about: Inspection): string[] {
   return [
     `Format: ${about.format}`,
+    ...describeTaken(about.taken),
     ...about.tagSets.map((tags) => `Tags: ${tags.join()}`),
     ...about.signatures.flatMap((signature) => [`Signature ${signature.name}`, ...describeEnds(signature)]),
     'To be converted',

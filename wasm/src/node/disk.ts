@@ -18,18 +18,85 @@ function readAll(descriptor: number, offset: number, out: Uint8Array): void {
   }
 }
 
+export async function openBlob(file: string): Promise<Blob> {
+  try {
+    fs.accessSync(file, fs.constants.R_OK);
+    return await fs.openAsBlob(file);
+  } catch (error) {
+    throw cannotRead(file, error);
+  }
+}
+
 export function uniqueSuffix(): string {
   return `${process.pid}-${Math.random().toString(36).slice(2, 8)}`;
+}
+
+/** Part of an open file. Any thread can read it. */
+export interface Extent {
+  descriptor: number;
+  start: number;
+  size: number;
+}
+
+export function extentBytes({ descriptor, start, size }: Extent): Bytes {
+  return { size, read: (offset, out) => readAll(descriptor, start + offset, out) };
+}
+
+export function appendToScratch(descriptor: number, bytes: Uint8Array): void {
+  try {
+    writeAll(descriptor, bytes);
+  } catch (error) {
+    throw cannotWrite(`a temporary file in ${os.tmpdir()}`, error);
+  }
+}
+
+/** A temporary file that has no name, and so cannot be left behind. It takes one stream at a time. */
+export class Scratch {
+  private opened: number | undefined;
+
+  get descriptor(): number {
+    if (this.opened !== undefined) return this.opened;
+    try {
+      const name = path.join(os.tmpdir(), `pb2onnx-${uniqueSuffix()}`);
+      this.opened = fs.openSync(name, 'wx+', 0o600);
+      fs.unlinkSync(name);
+      return this.opened;
+    } catch (error) {
+      throw cannotWrite(`a temporary file in ${os.tmpdir()}`, error);
+    }
+  }
+
+  /** Returns a function that gives all that was appended, by any thread, from now until it is called. */
+  mark(): () => Extent {
+    const { descriptor } = this;
+    const start = fs.fstatSync(descriptor).size;
+    return () => ({ descriptor, start, size: fs.fstatSync(descriptor).size - start });
+  }
+
+  readonly store = async (stream: AsyncIterable<Uint8Array>): Promise<Extent> => {
+    const appended = this.mark();
+    for await (const piece of stream) appendToScratch(this.descriptor, piece);
+    return appended();
+  };
+
+  storeNow(pieces: Iterable<Uint8Array>): Extent {
+    const appended = this.mark();
+    for (const piece of pieces) appendToScratch(this.descriptor, piece);
+    return appended();
+  }
+
+  close(): void {
+    if (this.opened !== undefined) fs.closeSync(this.opened);
+    this.opened = undefined;
+  }
 }
 
 // A folder may hold more files than a process may have open.
 const MOST_OPEN_FILES = 64;
 
 /** The files that one conversion holds open. */
-export class Disk {
+export class OpenFiles {
   private readonly descriptors = new Map<string, number>();
-  private scratch: number | undefined;
-  private scratchSize = 0;
 
   file(name: string, size: number): Bytes {
     const read = (offset: number, out: Uint8Array): void => {
@@ -42,53 +109,16 @@ export class Disk {
     return { size, read };
   }
 
-  /** Adds to the scratch file, which has no name and so cannot be left behind. */
-  append(bytes: Uint8Array): void {
-    try {
-      if (this.scratch === undefined) {
-        const name = path.join(os.tmpdir(), `pb2onnx-${uniqueSuffix()}`);
-        this.scratch = fs.openSync(name, 'wx+', 0o600);
-        fs.unlinkSync(name);
-      }
-      writeAll(this.scratch, bytes);
-      this.scratchSize += bytes.length;
-    } catch (error) {
-      throw cannotWrite(`a temporary file in ${os.tmpdir()}`, error);
-    }
-  }
-
-  /** Returns a function that gives all that was appended from now until it is called. */
-  mark(): () => Bytes {
-    const start = this.scratchSize;
-    return () => ({
-      size: this.scratchSize - start,
-      read: (offset, out) => readAll(this.scratch!, start + offset, out),
-    });
-  }
-
-  /** One stream at a time. */
-  readonly store = async (stream: AsyncIterable<Uint8Array>): Promise<Bytes> => {
-    const appended = this.mark();
-    for await (const piece of stream) this.append(piece);
-    return appended();
-  };
-
   close(): void {
-    this.closeInputs();
-    if (this.scratch !== undefined) fs.closeSync(this.scratch);
-    this.scratch = undefined;
+    for (const descriptor of this.descriptors.values()) fs.closeSync(descriptor);
+    this.descriptors.clear();
   }
 
   private descriptor(name: string): number {
     if (!this.descriptors.has(name)) {
-      if (this.descriptors.size === MOST_OPEN_FILES) this.closeInputs();
+      if (this.descriptors.size === MOST_OPEN_FILES) this.close();
       this.descriptors.set(name, fs.openSync(name, 'r'));
     }
     return this.descriptors.get(name)!;
-  }
-
-  private closeInputs(): void {
-    for (const descriptor of this.descriptors.values()) fs.closeSync(descriptor);
-    this.descriptors.clear();
   }
 }

@@ -1,65 +1,57 @@
-// From any kind of source to files that the core can read.
+// From any kind of source to one that a task can read on any thread. All that may keep a reader waiting happens here.
 import fs from 'node:fs';
+import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-import { loneArchiveKind } from '../archive/sniff.js';
-import { downloadTo } from '../download.js';
-import { ConversionError, refusal } from '../errors.js';
-import { type Bytes, memoryBytes, type ModelFile, namedFiles, type Watcher } from '../files.js';
+import { ConversionError } from '../errors.js';
+import { type ModelFile, namedFiles, type Watcher } from '../files.js';
 import type { NamedFile, Source } from '../types.js';
-import type { Disk } from './disk.js';
+import type { Extent, Scratch } from './disk.js';
 import { cannotRead } from './errors.js';
-import { filesAt, type FoundFile } from './paths.js';
+import type { HeldSource } from './reading.js';
+import { untilAborted } from './streams.js';
+import type { Runner } from './task.js';
 
 const LARGEST_BLOB_IN_MEMORY = 32 * 1024 * 1024;
 
-function refuseToOverwrite(files: FoundFile[], output: string): void {
-  if (!fs.existsSync(output)) return;
-  const { dev, ino } = fs.statSync(output);
-  // A folder may well hold the result of an earlier run.
-  const isSame = ({ name, stats }: FoundFile): boolean =>
-    stats.dev === dev && stats.ino === ino && !name.endsWith('.onnx');
-  if (files.some(isSame))
-    throw refusal('output-is-input', `${output} is a file of the model itself.`, 'Name another output.');
-}
-
-async function openPath(path: string, disk: Disk, output?: string): Promise<ModelFile[]> {
+// A pipe can be read only once.
+async function openPath(given: string, scratch: Scratch, signal?: AbortSignal): Promise<HeldSource> {
+  if (!fs.existsSync(given) || !fs.statSync(given).isFIFO()) return given;
   try {
-    const found = filesAt(path);
-    if (output !== undefined) refuseToOverwrite(found, output);
-    const files = [];
-    for (const { name, location, stats } of found) {
-      // A pipe can be read only once.
-      const data = stats.isFIFO() ? await disk.store(fs.createReadStream(location)) : disk.file(location, stats.size);
-      files.push({ path: name, data });
-    }
-    return files;
+    const data = await untilAborted(scratch.store(fs.createReadStream(given, { signal })), signal);
+    return [{ path: path.basename(given), data }];
   } catch (error) {
-    throw error instanceof ConversionError ? error : cannotRead((error as NodeJS.ErrnoException).path ?? path, error);
+    signal?.throwIfAborted();
+    throw error instanceof ConversionError ? error : cannotRead(given, error);
   }
 }
 
-// Node cannot read a Blob synchronously.
-async function openData(data: NamedFile['data'], disk: Disk): Promise<Bytes> {
-  if (ArrayBuffer.isView(data)) return memoryBytes(new Uint8Array(data.buffer, data.byteOffset, data.byteLength));
-  if (data instanceof ArrayBuffer) return memoryBytes(new Uint8Array(data));
-  return data.size > LARGEST_BLOB_IN_MEMORY ? disk.store(data.stream()) : openData(await data.arrayBuffer(), disk);
+/** Bytes are copied, since the task takes them to its thread. Node cannot read a Blob synchronously. */
+async function openData(data: NamedFile['data'], scratch: Scratch): Promise<Uint8Array | Extent> {
+  if (ArrayBuffer.isView(data)) return new Uint8Array(data.buffer, data.byteOffset, data.byteLength).slice();
+  if (data instanceof ArrayBuffer) return new Uint8Array(data.slice(0));
+  return data.size > LARGEST_BLOB_IN_MEMORY ? scratch.store(data.stream()) : new Uint8Array(await data.arrayBuffer());
 }
 
-async function openFiles(source: Source, disk: Disk, watcher: Watcher, output?: string): Promise<ModelFile[]> {
-  if (typeof source === 'string' && !/^https?:\/\//i.test(source)) return openPath(source, disk, output);
-  if (source instanceof URL && source.protocol === 'file:') return openPath(fileURLToPath(source), disk, output);
-  if (typeof source === 'string' || source instanceof URL) return downloadTo(disk.store, source, watcher);
+export async function downloadFiles(
+  address: string | URL,
+  scratch: Scratch,
+  watcher: Watcher,
+  run: Runner,
+): Promise<ModelFile<Extent>[]> {
+  const { downloadTo } = await import('../fetching.js');
+  const ask = async (source: ModelFile<Extent>[], options: string): Promise<string> =>
+    (await run({ action: 'wanted', source, options }, () => {}, watcher.signal)).json;
+  return downloadTo(scratch.store, ask, address, watcher);
+}
+
+export async function openSource(source: Source, scratch: Scratch, watcher: Watcher, run: Runner): Promise<HeldSource> {
+  const { signal } = watcher;
+  signal?.throwIfAborted();
+  if (typeof source === 'string' && !/^https?:\/\//i.test(source)) return openPath(source, scratch, signal);
+  if (source instanceof URL && source.protocol === 'file:') return openPath(fileURLToPath(source), scratch, signal);
+  if (typeof source === 'string' || source instanceof URL) return downloadFiles(source, scratch, watcher, run);
   const files = [];
-  for (const { path, data } of namedFiles(source)) files.push({ path, data: await openData(data, disk) });
+  for (const { path, data } of namedFiles(source)) files.push({ path, data: await openData(data, scratch) });
   return files;
-}
-
-/** `output` is the path that will be written, if any. */
-export async function openSource(source: Source, disk: Disk, watcher: Watcher, output?: string): Promise<ModelFile[]> {
-  watcher.signal?.throwIfAborted();
-  const files = await openFiles(source, disk, watcher, output);
-  if (!loneArchiveKind(files)) return files;
-  const { unpack } = await import('../archive/unpack.js');
-  return unpack(files[0]!, disk.store, watcher);
 }

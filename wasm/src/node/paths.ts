@@ -1,61 +1,66 @@
-// Which files a path stands for. native/files.cpp follows the same rule.
+// The files that a path stands for: all below a folder, or a file with those that the core says belong to it.
 import fs from 'node:fs';
 import path from 'node:path';
 
-import { refusal } from '../errors.js';
-import { isLitter } from '../files.js';
+import { type ConversionError, refusal } from '../errors.js';
+import { type Bytes, isLitter, type ModelFile } from '../files.js';
+import { type Ask, gather } from '../gather.js';
+import type { OpenFiles } from './disk.js';
+import { cannotRead } from './errors.js';
 
-export interface FoundFile {
-  /** For the core: relative, with forward slashes. */
-  name: string;
-  /** For the file system. */
-  location: string;
-  stats: fs.Stats;
-}
+const ABSENT = ['ENOENT', 'ENOTDIR', 'ELOOP', 'ENAMETOOLONG'];
 
-function entriesOf(folder: string, prefix: string): FoundFile[] {
-  return fs
-    .readdirSync(folder)
-    .sort()
-    .flatMap((name) => {
-      const location = path.join(folder, name);
-      const stats = fs.statSync(location, { throwIfNoEntry: false });
-      return stats ? [{ name: prefix + name, location, stats }] : [];
-    });
-}
+export class Paths {
+  /** What was passed over since it cannot be read. It matters only if something turns out to be missing. */
+  readonly unread: ConversionError[] = [];
 
-// Links are followed, as model caches are made of them, but never back into a folder above.
-function filesBelow(folder: string, prefix: string, above: string[] = []): FoundFile[] {
-  const real = fs.realpathSync(folder);
-  if (above.includes(real) || isLitter(prefix)) return [];
-  return entriesOf(folder, prefix).flatMap((entry) => {
-    if (entry.stats.isDirectory()) return filesBelow(entry.location, `${entry.name}/`, [...above, real]);
-    return entry.stats.isFile() && !isLitter(entry.name) ? [entry] : [];
-  });
-}
+  constructor(private readonly opened: OpenFiles) {}
 
-function companionsOf(file: string): FoundFile[] {
-  const folder = path.dirname(file);
-  if (path.parse(file).name === 'saved_model') {
-    const parts = ['variables', 'assets'].filter((name) =>
-      fs.statSync(path.join(folder, name), { throwIfNoEntry: false })?.isDirectory(),
-    );
-    return parts.flatMap((name) => filesBelow(path.join(folder, name), `${name}/`));
+  async filesAt(given: string, ask: Ask<Bytes>): Promise<ModelFile[]> {
+    const stats = this.attempt(given, () => fs.statSync(given));
+    if (stats?.isDirectory()) return this.filesBelow(given, '', []);
+    const [folder, name] = [path.dirname(given), path.basename(given)];
+    const place = {
+      open: (relative: string) => this.entry(path.join(folder, relative)).data,
+      list: (relative: string) => this.namesIn(path.join(folder, relative)).filter((entry) => !isLitter(entry)),
+    };
+    const files = await gather(name, stats && this.opened.file(given, stats.size), place, ask);
+    if (files.length === 0) throw this.unread[0] ?? refusal('not-found', `There is no file or folder ${given}.`);
+    return files;
   }
-  if (path.extname(file) !== '.meta') return [];
-  const isPart = ({ name, stats }: FoundFile): boolean =>
-    /^checkpoint$|\.index$|\.data-[^.]*$/.test(name) && stats.isFile();
-  return entriesOf(folder, '').filter((entry) => isPart(entry) && !isLitter(entry.name));
-}
 
-/**
- * A folder gives every file below it. A file gives itself and what belongs to it: `variables/` and `assets/` beside a
- * `saved_model.pb`, or a checkpoint's index and data beside a `.meta` file. A checkpoint's prefix stands for that file.
- */
-export function filesAt(given: string): FoundFile[] {
-  const location = !fs.existsSync(given) && fs.existsSync(`${given}.meta`) ? `${given}.meta` : given;
-  const stats = fs.statSync(location, { throwIfNoEntry: false });
-  if (!stats) throw refusal('not-found', `There is no file or folder ${given}.`);
-  if (stats.isDirectory()) return filesBelow(location, '');
-  return [{ name: path.basename(location), location, stats }, ...companionsOf(location)];
+  // Links are followed, as model caches are made of them, but never back into a folder above.
+  private filesBelow(folder: string, prefix: string, above: string[]): ModelFile[] {
+    const real = this.attempt(folder, () => fs.realpathSync(folder));
+    if (real === undefined || above.includes(real) || isLitter(prefix)) return [];
+    return this.namesIn(folder).flatMap((name) => {
+      const location = path.join(folder, name);
+      const { isFolder, data } = this.entry(location);
+      if (isFolder) return this.filesBelow(location, `${prefix}${name}/`, [...above, real]);
+      return data && !isLitter(name) ? [{ path: prefix + name, data }] : [];
+    });
+  }
+
+  private namesIn(folder: string): string[] {
+    return this.attempt(folder, () => fs.readdirSync(folder).sort()) ?? [];
+  }
+
+  private entry(location: string): { isFolder?: boolean; data?: Bytes } {
+    const found = this.attempt(location, () => {
+      const stats = fs.statSync(location);
+      if (!stats.isFile()) return { isFolder: stats.isDirectory() };
+      fs.accessSync(location, fs.constants.R_OK);
+      return { data: this.opened.file(location, stats.size) };
+    });
+    return found ?? {};
+  }
+
+  private attempt<Result>(location: string, work: () => Result): Result | undefined {
+    try {
+      return work();
+    } catch (error) {
+      if (!ABSENT.includes((error as NodeJS.ErrnoException).code ?? '')) this.unread.push(cannotRead(location, error));
+      return undefined;
+    }
+  }
 }
