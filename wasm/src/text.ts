@@ -65,6 +65,10 @@ export function reportToText(report: Report): string {
     ...describeTaken(report.taken),
     ...describeEnds(report),
     ...report.state.map(({ variable, input, output }) => `  state   ${variable}: feed ${output} back to ${input}`),
+    ...(report.target ? [`  target  ${report.target}`] : []),
+    ...(report.otherTargets ?? []).map(
+      ({ title, runs, reasons }) => `  ${runs ? `It should run on ${title} too.` : reasons.join(' ')}`,
+    ),
     '',
     `Before: ${before.nodes} nodes, ${formatBytes(before.bytes)}`,
     `  ${describeOps(before.ops)}`,

@@ -4,7 +4,7 @@ import { parseArgs } from 'node:util';
 
 import { decodedPath } from '../addresses.js';
 import { modelName, safeModelName } from '../names.js';
-import type { ConvertOptions, GivenShape } from '../types.js';
+import type { ConvertOptions, GivenShape, Target } from '../types.js';
 
 export const STANDARD_OUTPUT = '/dev/stdout';
 
@@ -42,6 +42,10 @@ const FLAGS = {
   output: { ...text, short: 'o' },
   report: text,
   opset: text,
+  target: texts,
+  size: texts,
+  'input-type': texts,
+  metadata: texts,
   tag: texts,
   'signature-def': text,
   inputs: texts,
@@ -72,7 +76,6 @@ const FLAGS = {
   'fold-const': flag,
   debug: flag,
   dequantize: flag,
-  target: text,
   'load-op-libraries': text,
   'concrete-function': text,
   'output-frozen-graph': text,
@@ -85,7 +88,6 @@ const IGNORED: Sentences = {
   'fold-const': '--fold_const is ignored: constants are always folded.',
   debug: '--debug is ignored: -v prints every rewrite, and --report FILE saves them.',
   dequantize: '--dequantize is ignored: it applies only to TensorFlow Lite models.',
-  target: '--target is ignored: the model is standard ONNX, with no workarounds for one runtime.',
   'load-op-libraries':
     '--load_op_libraries is ignored: no TensorFlow runs here. --custom-ops passes your own ops through.',
 };
@@ -116,7 +118,10 @@ function wholeNumber(word: string, flagName: string): number {
 function inputWithShape(item: string): [string, GivenShape | null] {
   const [, name, sizes] = /^(.+)\[([^[]*)\]$/.exec(item) ?? [];
   if (name === undefined) return [item, null];
-  const size = (word: string): number => (/^(\?|None)$/.test(word) ? -1 : wholeNumber(word, `The shape of ${name}`));
+  const size = (word: string): number | string => {
+    if (/^(\?|None)$/.test(word)) return -1;
+    return /^[\p{L}_]/u.test(word) ? word : wholeNumber(word, `The shape of ${name}`);
+  };
   return [name.trim(), list([sizes!])!.map(size)];
 }
 
@@ -124,6 +129,21 @@ function assignment(item: string, usage: string): [string, string] {
   const at = item.indexOf('=');
   if (at < 1) throw new UsageError(`${usage}, not "${item}".`);
   return [item.slice(0, at), item.slice(at + 1)];
+}
+
+function namedSize(item: string): [string, number] {
+  const [name, size] = assignment(item, '--size needs NAME=N, such as batch=1');
+  return [name, wholeNumber(size, '--size')];
+}
+
+/** tf2onnx's targets that are none here. */
+const isForeignTarget = (name: string): boolean => ['rs4', 'rs5', 'rs6', 'caffe2', 'nhwc'].includes(name);
+
+/** The core checks the name. */
+function targetFrom(values: Values): Target | undefined {
+  const names = [...new Set(list(values.target))].filter((name) => !isForeignTarget(name));
+  if (names.length > 1) throw new UsageError(`--target takes one runtime, not ${names.join(' and ')}.`);
+  return names[0] as Target | undefined;
 }
 
 function customOp(item: string): [string, string | null] {
@@ -161,6 +181,12 @@ function optionsFrom(values: Values): ConvertOptions {
     ignoreDefault: list(values['ignore-default']),
     useGraphNames: values['use-graph-names'],
     opset: values.opset === undefined ? undefined : wholeNumber(values.opset, '--opset'),
+    target: targetFrom(values),
+    sizes: record(list(values.size), namedSize),
+    inputTypes: record(list(values['input-type']), (item) =>
+      assignment(item, '--input-type needs NAME=TYPE, such as image=float32'),
+    ),
+    metadata: record(values.metadata, (item) => assignment(item, '--metadata needs KEY=VALUE, such as license=MIT')),
     renameInputs: list(values['rename-inputs']),
     renameOutputs: list(values['rename-outputs']),
     inputsAsNchw: list(values['inputs-as-nchw']),
@@ -232,7 +258,11 @@ export function parseCommand(words: string[]): Command | 'help' | 'version' {
   if (report !== undefined && [output, source].some((other) => path.resolve(other) === path.resolve(report))) {
     throw new UsageError('--report needs a file of its own.');
   }
-  const notes = sentencesFor(values, IGNORED);
+  const foreignTargets = list(values.target)?.filter(isForeignTarget) ?? [];
+  const notes = [
+    ...sentencesFor(values, IGNORED),
+    ...foreignTargets.map((name) => `--target ${name} is ignored: "pb2onnx --help" lists the runtimes.`),
+  ];
   return {
     action,
     source,
