@@ -44,6 +44,7 @@ class Sorter {
       }
       for (const Candidate& candidate : candidates) claimed_.insert(indices_[position_of(candidate)]);
     }
+    drop_parts(chosen);
     const auto is_lacking = [](const FoundModel& model) { return !model.lacks.empty(); };
     const bool has_one_lacking = std::ranges::count_if(found_.models, is_lacking) == 1;
     for (size_t i = 0; i < chosen.size(); ++i) {
@@ -74,10 +75,22 @@ class Sorter {
     return found;
   }
 
+  // A file of weights may pass for a model, as an HDF5 file does until it is opened.
+  void drop_parts(std::vector<Candidate>& chosen) {
+    std::set<size_t> parts;
+    for (const FoundModel& model : found_.models) {
+      for (const FoundFile& file : std::span(model.files).subspan(1)) parts.insert(file.index);
+    }
+    std::erase_if(chosen, [&](const Candidate& model) { return parts.contains(indices_[position_of(model)]); });
+    for (std::vector<FoundModel>* models : {&found_.models, &found_.others})
+      std::erase_if(*models, [&](const FoundModel& model) { return parts.contains(model.files.front().index); });
+  }
+
   // Weights that came apart from their graph are laid beside it, and the reader is asked again. Those that came after a
   // file of their name take its place.
   void adopt_strays(const Candidate& model, FoundModel& found) {
     std::vector<InputFile> files = files_;
+    const bool is_whole = found.lacks.empty() && found.files.size() > 1;
     bool has_moved = false;
     for (size_t i = 0; i < files.size(); ++i) {
       if (!is_stray(i)) continue;
@@ -87,7 +100,7 @@ class Sorter {
       const bool replaces = replaced != found.files.end();
       const std::string path =
           replaces ? replaced->path : cat(folder_of(model.file->path), file_name_of(files_[i].path));
-      if (!replaces && (found.lacks.empty() || file_at(files, path))) continue;
+      if (!replaces && (is_whole || file_at(files, path))) continue;
       for (InputFile& file : files) {
         if (file.path == path) file.path.clear();
       }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "read/paths.h"
 #include "read/tf/checkpoint/checkpoint_index.h"
 #include "support/strings.h"
 
@@ -71,6 +72,12 @@ std::optional<Recognised> name_other_text(const InputFile& file, std::string hea
   return std::nullopt;
 }
 
+Recognised weights(const InputFile& file, std::string_view what, std::string_view hint) {
+  Recognised found = stranger(file, "side-file", what, hint);
+  found.is_weights = true;
+  return found;
+}
+
 Recognised name_other_file(const InputFile& file, const std::string& head) {
   if (auto found = is_text(head) ? name_other_text(file, head) : std::nullopt) return *found;
   if (head.starts_with("PK") && contains(head, "data.pkl"))
@@ -88,12 +95,16 @@ Recognised name_other_file(const InputFile& file, const std::string& head) {
     }
   }
   if (tf::is_checkpoint_index(*file.bytes) || contains(file.path, ".data-0")) {
-    Recognised weights =
-        stranger(file, "side-file", "part of a checkpoint: weights without a graph",
-                 "Give the SavedModel's whole folder, or the checkpoint's .meta file with its .index and .data files. "
-                 "TensorFlow 2's checkpoints have no graph: export a SavedModel from the model's code.");
-    weights.is_weights = true;
-    return weights;
+    return weights(
+        file, "part of a checkpoint: weights without a graph",
+        "Give the SavedModel's whole folder, or the checkpoint's .meta file with its .index and .data files. "
+        "TensorFlow 2's checkpoints have no graph: export a SavedModel from the model's code.");
+  }
+  // A shard holds bare numbers, so only its name tells.
+  if (const std::string_view name = file_name_of(file.path);
+      (name.starts_with("group") && contains(name, "-shard")) || name.ends_with("weights.bin")) {
+    return weights(file, "part of a TensorFlow.js model: weights without a graph",
+                   "Give its model.json, with all the shards beside it.");
   }
   if (head.find_first_not_of("\0"sv) == std::string::npos) {
     return stranger(file, "damaged-file", "blank: it starts with nothing but zeros", "Download it again.", false);

@@ -108,6 +108,7 @@ TEST_CASE("weights find their graph, whichever comes first") {
   CHECK(find_models(graph).models.front().lacks == Strings{"m/variables/variables.index"});
   CHECK(find_models(weights).models.empty());
   CHECK(find_models(weights).weights.size() == 2);
+  CHECK(find_models(file("\xff\x01", "group1-shard1of1.bin")).weights.size() == 1);
   for (const Files& drop : {together(graph, weights), together(weights, graph)}) {
     const FoundModels found = find_models(drop);
     CHECK(paths_of(found.models.front()) ==

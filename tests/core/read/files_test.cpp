@@ -144,7 +144,8 @@ TEST_CASE("a mistake in a text graph is named with its line") {
              ContainsSubstring("line 3: a NodeDef has no field named inptu"));
   CHECK_THAT(refusal_of(file("node { name: 'a\n' }")), ContainsSubstring("line 1: a string is not closed"));
   CHECK_THAT(refusal_of(file(constant_graph("dtype: DT_FLOT"))), ContainsSubstring("DT_FLOT"));
-  CHECK_THAT(refusal_of(file("node {\r\r\n name: \xe2\x80\x9c" "a' }")),
+  CHECK_THAT(refusal_of(file("node {\r\r\n name: \xe2\x80\x9c"
+                             "a' }")),
              ContainsSubstring("line 3: expected a string, and not a character beyond ASCII"));
   CHECK_THAT(refusal_of(file("node { name: 'a' op: 'b'\n\x1b[0m }")),
              ContainsSubstring("line 2: expected a field's name, and not the control character 27"));
