@@ -8,6 +8,7 @@
 #include "api/rules.h"
 #include "ends/ends.h"
 #include "export/export.h"
+#include "export/weights.h"
 #include "lower/given_sizes.h"
 #include "passes/passes.h"
 #include "passes/portable.h"
@@ -56,6 +57,7 @@ void rewrite(Model& model, const Options& options, Report& report) {
   };
   passes::put_channels_first(model, options, rewriter);
   run(passes::simplify);
+  run(passes::balance_branches);
   run(passes::fuse_recurrent);
   run(passes::recognise_upsampling);
   run(passes::merge_dilations);
@@ -66,17 +68,21 @@ void rewrite(Model& model, const Options& options, Report& report) {
   run(passes::fuse_transformers);
   run(passes::tune_large_1d_convs);
   run(passes::expand_space_to_batch);
+  run(passes::merge_lookups);
   run(passes::spell_portably);
   passes::retype_inputs(model, options, rewriter);
   run(passes::simplify);
-  if (legalise_ops(rewriter)) {
-    run(passes::simplify);
-    legalise_ops(rewriter);
-  }
+  const bool was_legalised = legalise_ops(rewriter);
+  if (was_legalised) run(passes::simplify);
+  if (passes::add_guards(rewriter) || was_legalised) legalise_ops(rewriter);
+  run(passes::require_shallow_nesting);
   run(apply_last_workarounds);
   require_runnable(model, options, rewriter);
   report.target = rewriter.target().runtime->name;
   report.other_targets = judge_other_runtimes(model, options, rewriter);
+  if (!rewriter.target().has(Quirk::no_computed_constants)) run(store_once);
+  if (options.weights != WeightType::float32) report.weights = narrow_weights(rewriter, options.weights);
+  judge_stored_types(rewriter, report.other_targets);
   run(legalise_forms);
 }
 
@@ -114,11 +120,13 @@ struct Conversion {
     give_cuts_their_sizes(tensorflow, files, options);
     study_settings(tensorflow, report);
     stages.begin("translate");
+    if (!options.sizes.empty()) share_equal_sizes(tensorflow, options);
     model = lower::lower_at_given_sizes(tensorflow, options, report.log);
     model.metadata = options.metadata;
     model.metadata.insert(tensorflow.metadata.begin(), tensorflow.metadata.end());
     stages.begin("rewrite");
     rewrite(model, options, report);
+    forget_removed_noise(tensorflow, model, report.log);
     stages.begin("check");
     const std::vector<SizeDemand> demands = size_demands(*model.graph);
     const ExampleShapes examples = example_shapes(model, demands);

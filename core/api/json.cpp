@@ -93,17 +93,23 @@ bool read_option(std::string_view key, const Json& value, Options& options) {
     }
   } else if (key == "extraOpsets") {
     for (const auto& [domain, version] : members(value)) options.extra_opsets[domain] = integer<int>(version);
+  } else if (key == "weights") {
+    if (value != "float32" && value != "float16" && value != "int8") throw WrongType{};
+    options.weights = value == "int8"      ? WeightType::int8
+                      : value == "float16" ? WeightType::float16
+                                           : WeightType::float32;
   } else if (key == "stateInputs") {
     if (value != "optional" && value != "required") throw WrongType{};
     options.require_state_inputs = value == "required";
   } else {
     return read("model", options.model) || read("signature", options.signature) || read("outputs", options.outputs) ||
            read("useDefault", options.use_default) || read("ignoreDefault", options.ignore_default) ||
-           read("useGraphNames", options.use_graph_names) || read("renameInputs", options.rename_inputs) ||
-           read("renameOutputs", options.rename_outputs) || read("inputsAsNchw", options.inputs_as_nchw) ||
-           read("outputsAsNchw", options.outputs_as_nchw) || read("continueOnError", options.continue_on_error) ||
-           read("largeModel", options.large_model) || read("externalDataName", options.external_data_name) ||
-           read("skipRewrites", options.skip_rewrites) || read("log", options.log);
+           read("useGraphNames", options.use_graph_names) || read("dequantize", options.dequantize) ||
+           read("renameInputs", options.rename_inputs) || read("renameOutputs", options.rename_outputs) ||
+           read("inputsAsNchw", options.inputs_as_nchw) || read("outputsAsNchw", options.outputs_as_nchw) ||
+           read("continueOnError", options.continue_on_error) || read("largeModel", options.large_model) ||
+           read("externalDataName", options.external_data_name) || read("skipRewrites", options.skip_rewrites) ||
+           read("log", options.log);
   }
   return true;
 }
@@ -183,6 +189,16 @@ Json found_json(const FoundModel& model) {
       .with("format", model.format.empty() ? Json() : Json(model.format))
       .with("files", array_of(model.files, file_json))
       .with("lacks", model.lacks)
+      .done();
+}
+
+Json weight_json(const StoredWeight& weight) {
+  return Object(5)
+      .with("name", weight.name)
+      .with("shape", weight.shape)
+      .with("storedAs", weight.stored_as)
+      .with("largestError", weight.largest_error)
+      .with("largestValue", weight.largest_value)
       .done();
 }
 
@@ -294,6 +310,7 @@ std::string report_to_json(const Report& report) {
                            {"after", summary_json(report.after)},
                            {"timings", report.timings}});
   text.pop_back();  // reopens the object
+  if (report.weights) text += R"(,"weights":)" + dump(array_of(*report.weights, weight_json));
   text += R"(,"warnings":)";
   append_entries(text, report.log, true);
   text += R"(,"rewrites":)";

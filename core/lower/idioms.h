@@ -34,7 +34,9 @@ Value* greatest_of(Builder& build, DType dtype, bool finite = false);
 // Whether ONNX Runtime's Max, Min, Clip, Sign, ReduceMax and ReduceMin may be wrong for this tensor. Some of its builds
 // compare the low half of an int64 as signed, so that 1 is more than 2^31. Sizes never get that far.
 bool may_be_misordered(const Value* x);
-// Max and Min that are right for those too.
+// A uint64, moved by half its range so that its order is that of an int64. A second call gives its bits back.
+Value* as_ordered_int64(Builder& build, Value* x);
+// Max and Min that are right for any int64.
 Value* larger(Builder& build, Value* a, Value* b);
 Value* smaller(Builder& build, Value* a, Value* b);
 // The product of a vector of sizes, as a scalar.
@@ -75,7 +77,7 @@ class AxisView {
 Value* has_sign_bit(Builder& build, Value* x);
 // The angle of the point (x, y), as C's atan2 gives it.
 Value* arc_tangent(Builder& build, Value* y, Value* x);
-// log(1 + x), precise near 0.
-Value* log_one_plus(Builder& build, Value* x);
+// Whether an integer tensor holds only sizes, which are too small to overflow.
+bool holds_sizes(const Value* x);
 
 }  // namespace pb2onnx::lower

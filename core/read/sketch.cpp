@@ -38,6 +38,12 @@ Node& Sketch::typed_op(std::string_view op, const Values& inputs, Attributes att
   return node;
 }
 
+Node& Sketch::refused_op(std::string_view kind, const Values& inputs, const DTypes& outputs, const Problem& problem) {
+  // The prefix keeps a class that has an op's name from that op's translator.
+  return typed_op(cat("?", kind), inputs, {{"_problem", Strings{problem.code, problem.message, problem.hint}}},
+                  outputs);
+}
+
 Values Sketch::op_multi(std::string_view op, const Values& inputs, Attributes attributes) {
   const tf::OpSpec& spec = spec_of(op);
   Attributes complete;
@@ -110,13 +116,24 @@ Values Sketch::loop(const Values& initial, const RegionWriter& test, const Regio
 void Sketch::name(Value* value, const std::string& tensor, DeclaredShape shape) {
   if (!tensors_.try_emplace(tensor, Named{value, std::move(shape)}).second) return;
   if (!tensor_of_.try_emplace(value, tensor).second || value->output_index() != 0) return;
-  nodes_.erase(value->producer()->name);
-  give_name(*value->producer(), tensor.ends_with(":0") ? tensor.substr(0, tensor.size() - 2) : tensor);
+  rename(*value->producer(), tensor.ends_with(":0") ? tensor.substr(0, tensor.size() - 2) : tensor);
 }
 
-void Sketch::add_state(Value* first, Value* last) {
+void Sketch::rename(Node& node, const std::string& wanted) {
+  nodes_.erase(node.name);
+  give_name(node, wanted);
+}
+
+std::string Sketch::tensor_of(Value* value) {
+  for (int attempt = 0; !tensor_of_.contains(value); ++attempt)
+    name(value, cat(value->producer()->name, attempt > 0 ? cat("_", attempt) : "", ":", value->output_index()));
+  return tensor_of_.at(value);
+}
+
+void Sketch::add_state(Value* first, Value* last, bool changes_shape) {
   Node* node = first->producer();
-  state_.push_back({node, node->name, {node->attributes.get<Tensor>("value").shape()}, last});
+  const Ints& shape = node->attributes.get<Tensor>("value").shape();
+  state_.push_back({node, node->name, {changes_shape ? Ints(shape.size(), -1) : shape}, last});
 }
 
 std::optional<std::string> Sketch::find(std::string_view spelling) {

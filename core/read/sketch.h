@@ -28,6 +28,9 @@ class Sketch final : public TensorIndex {
   Values op_multi(std::string_view op, const Values& inputs, Attributes attributes = {});
   // An op that TensorFlow lacks, or one with regions. Nothing is filled in.
   Node& typed_op(std::string_view op, const Values& inputs, Attributes attributes, const DTypes& outputs);
+  // Stands for something that the reader cannot write. Lowering refuses it with this problem, beside all others and
+  // with a cut, if the outputs need it.
+  Node& refused_op(std::string_view kind, const Values& inputs, const DTypes& outputs, const Problem& problem);
 
   Value* constant(Tensor tensor);
   Value* scalar(DType dtype, double number) { return constant(Tensor::scalar(dtype, number)); }
@@ -45,9 +48,15 @@ class Sketch final : public TensorIndex {
   // The file's own name for a tensor of the main graph, which its node takes too. Of equal names the first counts.
   void name(Value* value, const std::string& tensor, DeclaredShape shape = {});
   // A variable that the model assigns: `first` is the Const of its saved value, and `last` what it holds afterwards.
-  void add_state(Value* first, Value* last);
+  // The state takes the name of that node.
+  void add_state(Value* first, Value* last, bool changes_shape = false);
+  void rename(Node& node, const std::string& wanted);
+  bool is_in_main_graph() const { return graph_ == &main_; }
   // What is wrong with a node counts only if the outputs need it.
   Flaws& flaws() { return flaws_; }
+
+  // The first name that `name` gave it, or else one after its node.
+  std::string tensor_of(Value* value);
 
   // Does the rest of `Source::import`. The tensors of `own` are names that were given to `name`.
   Model finish(const Ends& own, uint64_t file_bytes, const Options& options, Report& report);

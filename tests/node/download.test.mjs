@@ -134,11 +134,12 @@ test("a GitHub folder's page brings its model", async (t) => {
   assert.ok(requests.at(-1).endsWith('export/variables/variables.data-00000-of-00001'), requests.at(-1));
 });
 
-test("a model's own text leads no request out of its folder", async (t) => {
-  const manifest = { modelTopology: { node: [] }, weightsManifest: [{ paths: ['../secret', 'a b?#'], weights: [] }] };
-  const answer = (url) => new Response(url.endsWith('.json') ? JSON.stringify(manifest) : 'bytes');
-  assert.deepEqual(await requestsFor(t, `${origin}/m/model.json`, answer), [
-    `${origin}/m/model.json`,
-    `${origin}/m/a%20b%3F%23`,
-  ]);
+test("a model's own text stays a file's name, and leads no request out of its folder", async (t) => {
+  const shardRequests = async (shard) => {
+    const manifest = { format: 'graph-model', modelTopology: {}, weightsManifest: [{ paths: [shard], weights: [] }] };
+    const answer = (url) => new Response(url.endsWith('.json') ? JSON.stringify(manifest) : 'bytes');
+    return (await requestsFor(t, `${origin}/m/model.json`, answer)).slice(1);
+  };
+  assert.deepEqual(await shardRequests('a b?#'), [`${origin}/m/a%20b%3F%23`]);
+  assert.deepEqual(await shardRequests('../secret'), []);
 });

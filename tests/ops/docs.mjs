@@ -4,7 +4,8 @@ import { fileURLToPath } from 'node:url';
 
 import { convert } from 'pb2onnx';
 
-import { appliesAt, attempt, NEWEST_OPSET } from './check.mjs';
+import { liteOps } from '../lite/cases.mjs';
+import { attempt, NEWEST_OPSET } from './check.mjs';
 import { casesOf, families, readTable } from './fixtures.mjs';
 
 const OLDEST_OPSET = 8;
@@ -21,7 +22,7 @@ export function casesFor(op) {
 
 async function lowestOpset(op) {
   for (let opset = OLDEST_OPSET; opset <= NEWEST_OPSET; opset++) {
-    for (const testCase of casesFor(op).filter((testCase) => appliesAt(testCase, opset))) {
+    for (const testCase of casesFor(op)) {
       const refusal = await attempt(convert, testCase, testCase.variants[0], opset).catch((cause) => {
         throw new Error(`${testCase.name} at opset ${opset}: ${cause.message}`, { cause });
       });
@@ -51,6 +52,15 @@ export async function docsText() {
       lines.push(`| ${op.replace(/^_/, '\\_')} | ${await lowestOpset(op)} | ${limits.replaceAll('|', '\\|')} |`);
     }
   }
+  lines.push(
+    '',
+    '## TensorFlow Lite',
+    '',
+    `These ${liteOps.length} ops of [Lite files](tensorflow-lite.md) convert, with the limits of the ops above that they become.`,
+    'So does a Flex op whose name is above.',
+    '',
+    ...liteOps.join(', ').match(/\S.{0,118}(?= |$)/g),
+  );
   return `${lines.join('\n')}\n`;
 }
 

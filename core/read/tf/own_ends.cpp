@@ -30,7 +30,8 @@ class Chooser {
     if (ends_.outputs.empty()) take_likely_outputs();
     chooser_.choose_inputs();
     for (int i = 0; i < body_.size(); ++i) {
-      if (is_input_op(body_[i].op)) add_outputs_as_inputs(i);
+      // No edge can name a node with a colon in its name.
+      if (is_input_op(body_[i].op) && body_.find(parse_edge(body_[i].name).node) == i) add_outputs_as_inputs(i);
     }
     for (const std::string& name : options_.ignore_default) chooser_.add_input(with_default(name), true);
     for (const std::string& name : options_.use_default)
@@ -47,7 +48,8 @@ class Chooser {
   void take_likely_outputs() {
     const LikelyOutputs likely = likely_outputs(program_, source_.meta.saver_def().restore_op_name());
     const Strings& found = likely.tensors;
-    if (found.empty()) refuse("no-outputs", "The graph has no tensor that looks like an output.", "Name the outputs.");
+    if (found.empty())
+      refuse("no-outputs", "The graph has no tensor that looks like an output.", "Name them with --outputs.");
     for (const std::string& name : found) ends_.outputs.push_back(chooser_.resolve(name, Side::output));
     const std::string took = cat("Took ", some_of(found), found.size() == 1 ? " as the output" : " as the outputs");
     report_.are_outputs_guessed = likely.has_leftovers || !likely.runners_up.empty();
@@ -62,10 +64,10 @@ class Chooser {
           {"outputs", cat("Take ", name, likely.has_leftovers ? " as the output" : " as an output too"), outputs});
     }
     const char* others = likely.runners_up.size() == 1 ? "The runner-up is " : "The runners-up are ";
-    report_.log.warn(
-        kEnds,
-        cat(took, ". The file does not name its outputs, so that is a guess. ",
-            likely.runners_up.empty() ? "Name them if it is wrong" : cat(others, in_words(likely.runners_up)), "."));
+    report_.log.warn(kEnds, cat(took, ". The file does not name its outputs, so that is a guess. ",
+                                likely.runners_up.empty() ? "If it is wrong, name them with --outputs"
+                                                          : cat(others, in_words(likely.runners_up)),
+                                "."));
   }
 
   End with_default(const std::string& name) {

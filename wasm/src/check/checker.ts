@@ -42,7 +42,7 @@ function describeRun({ trial: { feeds, sizes }, actual, referenceMilliseconds }:
 
 export class Checker {
   private firstDifference?: CheckResult['firstDifference'];
-  /** Outputs that are equal on both sides, in a way that proves nothing. */
+  /** Outputs that are equal on both sides, in a way that proves nothing; and state that the reference hides. */
   private readonly hollow = new Set<OutputCheck>();
   private fresh?: Promise<Conversion>;
   private unnarrowed?: Promise<Conversion>;
@@ -140,7 +140,11 @@ export class Checker {
       if (isDamaged) return without('differs', failure.explain('ONNX Runtime Web could not run it'));
       return without('unchecked', this.whyNoRun(first, failure));
     }
-    if (standard.obstacle) return without('unchecked', { reason: standard.obstacle });
+    if (standard.obstacle) {
+      const skipped = without('unchecked', { reason: standard.obstacle });
+      if (this.bench.report.state.some(({ output }) => output === name)) this.hollow.add(skipped);
+      return skipped;
+    }
     if (notLoaded) return without('unchecked', notLoaded.explain(`${title} could not load the original`));
     if (first.expected instanceof Failure)
       return without('unchecked', first.expected.explain(`${title} could not run it`));
@@ -156,7 +160,7 @@ export class Checker {
   }
 
   private get narrowedTo(): string | undefined {
-    const { weights } = this.bench.options as { weights?: string };
+    const { weights } = this.bench.options;
     return weights === 'float32' ? undefined : weights;
   }
 
@@ -181,6 +185,14 @@ export class Checker {
     const { trial } = runs[at]!;
     const isApart = (run: OnnxRun, values: Values): boolean =>
       difference(values, run.outputs[name]!, standard).excess > 1;
+    if (standard.hasDropout) {
+      const again = await this.runOther(Promise.resolve(this.conversion), trial);
+      if (!(again instanceof Failure) && isApart(again, actual[at]!)) {
+        return isApart(again, expected[at]!)
+          ? excused('its dropout draws noise')
+          : compareOutput(name, expected, actual.with(at, again.outputs[name]!), standard);
+      }
+    }
     const fresh = await this.runFresh(trial);
     if (!(fresh instanceof Failure) && isApart(fresh, actual[at]!)) {
       return { ...result, reason: `${result.reason}, and it is not what a fresh conversion computes` };
@@ -188,8 +200,7 @@ export class Checker {
     if (Object.values(trial.feeds).some(holdsNonFinite)) {
       return excused(`the input holds NaN or infinity, which ${title} does not treat as TensorFlow does`);
     }
-    const asStored = (changes: ConvertOptions): Promise<Conversion> =>
-      this.convert({ ...changes, weights: undefined } as ConvertOptions);
+    const asStored = (changes: ConvertOptions): Promise<Conversion> => this.convert({ ...changes, weights: undefined });
     if (this.narrowedTo) {
       const full = await this.runOther((this.unnarrowed ??= asStored({})), trial);
       if (!(full instanceof Failure) && !isApart(full, expected[at]!))

@@ -1,4 +1,5 @@
 // Which reference checks each format. references/by-format.ts loads them.
+import type { ModelFormat } from '../types.js';
 
 const TFJS = ['@tensorflow/tfjs-core', '@tensorflow/tfjs-backend-cpu', '@tensorflow/tfjs-backend-wasm'];
 
@@ -6,15 +7,20 @@ const TFJS = ['@tensorflow/tfjs-core', '@tensorflow/tfjs-backend-cpu', '@tensorf
 export const RUNTIMES = {
   graph: { title: 'TensorFlow.js', packages: [...TFJS, '@tensorflow/tfjs-converter'] },
   graphModel: { title: 'TensorFlow.js', packages: [...TFJS, '@tensorflow/tfjs-converter'] },
+  lite: { title: 'LiteRT.js', packages: ['@litertjs/core'] },
 };
+
+/** In that package's folder `wasm`: the build that needs no relaxed SIMD, whose results would depend on the processor. */
+export const LITE_BINARY = 'litert_wasm_compat_internal.wasm';
 
 export type ReferenceName = keyof typeof RUNTIMES;
 
 /** `graph` is given TensorFlow's graph by the core; the others read the user's files. Any other format is `unchecked`. */
-export const REFERENCE_OF: Record<string, ReferenceName | undefined> = {
+export const REFERENCE_OF: Partial<Record<ModelFormat, ReferenceName>> = {
   graphdef: 'graph',
   'text-graphdef': 'graph',
   'saved-model': 'graph',
   checkpoint: 'graph',
   'tfjs-graph': 'graphModel',
+  tflite: 'lite',
 };
