@@ -79,7 +79,13 @@ export function describeProblems(problems: Problem[], label = 'error'): string[]
 export function describeConversion(report: Report, written: string[]): string[] {
   const { before, after, opset } = report;
   const summary = `Wrote ${written.join(', ')}: opset ${opset}, ${after.nodes} nodes (from ${before.nodes}), ${formatBytes(after.bytes)}`;
-  return [summary, ...describeTaken(report.taken), ...describeEnds(report), ...describeWeights(report), ...describeRuntimes(report)];
+  return [
+    summary,
+    ...describeTaken(report.taken),
+    ...describeEnds(report),
+    ...describeWeights(report),
+    ...describeRuntimes(report),
+  ];
 }
 
 function describeRuntimes({ target, otherTargets = [] }: Report): string[] {
