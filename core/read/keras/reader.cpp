@@ -1,6 +1,7 @@
 #include "read/keras/reader.h"
 
 #include <algorithm>
+#include <charconv>
 #include <utility>
 
 #include "read/keras/models.h"
@@ -111,6 +112,13 @@ bool is_asset(const Candidate& model, const InputFile& file) {
          file.path.starts_with(cat(folder_of(model.file->path), "assets/"));
 }
 
+void list_layers(const Layer& model, const std::string& scope, Strings& names) {
+  for (const auto& layer : model.parts) {
+    if (scope.empty() || layer->kind != "InputLayer") names.push_back(scope + layer->name);
+    if (layer->is_model()) list_layers(*layer, cat(scope, layer->name, "/"), names);
+  }
+}
+
 class KerasSource final : public Source {
  public:
   explicit KerasSource(const Candidate& model) : model_(model), bytes_(model.file->bytes->size()) {
@@ -142,9 +150,7 @@ class KerasSource final : public Source {
     return sketch.finish(ends, bytes_, options, report);
   }
 
-  void list_choices(Inspection& inspection) override {
-    for (const auto& layer : read_tree()->parts) inspection.tensors.push_back(layer->name);
-  }
+  void list_choices(Inspection& inspection) override { list_layers(*read_tree(), "", inspection.tensors); }
 
  private:
   void read_dialect(const Config& version, const Config& backend, std::string_view text) {
@@ -156,6 +162,8 @@ class KerasSource final : public Source {
     // A .keras file's version lies in a file of its own, and to_json() gives none in Keras 3.
     dialect_.is_keras3 = version.words.empty() ? contains(text, "\"batch_shape") || contains(text, "DTypePolicy")
                                                : version.words.starts_with("3.");
+    if (version.words.starts_with("2."))
+      std::from_chars(version.words.data() + 2, version.words.data() + version.words.size(), dialect_.minor_version);
     dialect_.is_tfjs = version.words.starts_with("tfjs");
     dialect_.is_theano = backend.is("theano");
   }
