@@ -14,6 +14,7 @@ namespace pb2onnx::tf {
 namespace {
 
 constexpr int kEnd = -1;
+constexpr int kNoBreakSpace[] = {0xc2, 0xa0};
 constexpr size_t kLongestWord = 512;
 
 // Continues a sentence that starts with the file and the line.
@@ -48,11 +49,13 @@ class Lexer {
 
   // The next character that is no space or comment.
   int peek() {
-    for (bool in_comment = false;; cursor_.byte()) {
+    for (bool in_comment = false;;) {
       const int c = here();
-      if (c == '\n') ++line_;
       in_comment = c == '#' || (in_comment && c != '\n' && c != '\r' && c != kEnd);
+      if (c == kNoBreakSpace[0] && take_no_break_space()) continue;
       if (!in_comment && c != ' ' && (c < '\t' || c > '\r')) return c;
+      cursor_.byte();
+      if (c == '\n' || (c == '\r' && here() != '\n')) ++line_;
     }
   }
 
@@ -67,7 +70,10 @@ class Lexer {
   }
 
   [[noreturn]] void fail(std::string_view wanted) {
-    if (peek() == kEnd) throw Malformed(true);
+    const int c = peek();
+    if (c == kEnd) throw Malformed(true);
+    if (c < ' ') throw Mistake(cat("expected ", wanted, ", and not the control character ", c));
+    if (c > '~') throw Mistake(cat("expected ", wanted, ", and not a character beyond ASCII, such as a curly quote"));
     throw Mistake(cat("expected ", wanted));
   }
 
@@ -107,6 +113,18 @@ class Lexer {
 
  private:
   int here() { return cursor_.at_end() ? kEnd : cursor_.peek(); }
+
+  // Text that was copied from a web page is indented with these.
+  bool take_no_break_space() {
+    const uint64_t start = cursor_.position();
+    cursor_.byte();
+    if (here() == kNoBreakSpace[1]) {
+      cursor_.byte();
+      return true;
+    }
+    cursor_.seek(start);
+    return false;
+  }
 
   bool continues_word(int c) const {
     if (c == '+' || c == '-') return word_.ends_with('e') || word_.ends_with('E');
