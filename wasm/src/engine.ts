@@ -29,7 +29,11 @@ export interface Job<Data> extends Watcher {
 }
 
 /** The core cannot wait for the HDF5 library, so its first question about such a file ends the run. */
-class NeedsHdf5 extends Error {}
+class NeedsHdf5 extends Error {
+  constructor(readonly file: Bytes) {
+    super();
+  }
+}
 
 class Host<Data extends Bytes> {
   failure: unknown;
@@ -67,7 +71,7 @@ class Host<Data extends Bytes> {
 
   describeHdf5(file: number, path: string): boolean {
     return this.attempt(() => {
-      if (!this.hdf5) throw new NeedsHdf5();
+      if (!this.hdf5) throw new NeedsHdf5(this.data(file));
       this.hdf5Text = this.hdf5.describe(this.data(file), path);
     });
   }
@@ -123,6 +127,8 @@ class Host<Data extends Bytes> {
 export class Engine {
   /** One that has only said which files a model wants, and so is as good as fresh for converting it. */
   private spare?: Core;
+  /** An instance of the HDF5 library serves all runs on the same files, and goes with them. */
+  private readonly hdf5For = new WeakMap<Bytes, Hdf5>();
 
   constructor(
     private readonly module: WebAssembly.Module,
@@ -176,8 +182,8 @@ export class Engine {
     });
   }
 
-  private async run<Data extends Bytes>(job: Job<Data>, entry: (core: Core) => number, hdf5?: Hdf5): Promise<string> {
-    const host = new Host(job, hdf5);
+  private async run<Data extends Bytes>(job: Job<Data>, entry: (core: Core) => number): Promise<string> {
+    const host = new Host(job, job.files.map(({ data }) => this.hdf5For.get(data)).find(Boolean));
     let status;
     try {
       const core = await this.instantiate();
@@ -188,7 +194,10 @@ export class Engine {
     }
     if (status === 'done') return host.answerText;
     if (status === 'refused') throw new ConversionError(JSON.parse(host.answerText) as Problem[]);
-    if (host.failure instanceof NeedsHdf5) return this.run(job, entry, await this.startHdf5());
+    if (host.failure instanceof NeedsHdf5) {
+      this.hdf5For.set(host.failure.file, await this.startHdf5());
+      return this.run(job, entry);
+    }
     if (status === 'hostFailed') throw host.failure;
     throw status === 'outOfMemory' ? outOfMemory() : unexpected(host.answerText);
   }

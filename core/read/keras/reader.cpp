@@ -119,6 +119,11 @@ void list_layers(const Layer& model, const std::string& scope, Strings& names) {
   }
 }
 
+void list_assets(const Layer& layer, const std::string& folder, Strings& paths) {
+  if (layer.config->has("vocabulary")) paths.push_back(cat(folder, layer.attribute_path(), "vocabulary.txt"));
+  for (const auto& part : layer.parts) list_assets(*part, folder, paths);
+}
+
 class KerasSource final : public Source {
  public:
   explicit KerasSource(const Candidate& model) : model_(model), bytes_(model.file->bytes->size()) {
@@ -152,6 +157,13 @@ class KerasSource final : public Source {
 
   void list_choices(Inspection& inspection) override { list_layers(*read_tree(), "", inspection.tensors); }
 
+  std::unique_ptr<Layer> read_tree() const {
+    std::unique_ptr<Layer> model = in_file([&] { return read_layers(config_, dialect_.is_keras3); });
+    if (model->is_model()) return model;
+    refuse("unsupported-layer", cat("The model is of the class ", model->kind, ", whose code is not in the file."),
+           "Load the model in Keras, write a SavedModel with model.export(\"folder\"), and convert that.");
+  }
+
  private:
   void read_dialect(const Config& version, const Config& backend, std::string_view text) {
     if (version.words.starts_with("1.") || version.words.starts_with("0.")) {
@@ -179,13 +191,6 @@ class KerasSource final : public Source {
       refuse("damaged-file", cat(model_.file->path, " is not a model as Keras writes one: ", problem.message, "."),
              "Save it again.");
     }
-  }
-
-  std::unique_ptr<Layer> read_tree() const {
-    std::unique_ptr<Layer> model = in_file([&] { return read_layers(config_, dialect_.is_keras3); });
-    if (model->is_model()) return model;
-    refuse("unsupported-layer", cat("The model is of the class ", model->kind, ", whose code is not in the file."),
-           "Load the model in Keras, write a SavedModel with model.export(\"folder\"), and convert that.");
   }
 
   Store read_store() {
@@ -247,10 +252,12 @@ class KerasReader final : public Reader {
     const std::vector<const InputFile*> found = weights_beside(model);
     if (found.empty()) needs.optional = weight_paths(model.file->path);
     for (const InputFile* file : found) needs.required.push_back(file->path);
-    if (file_name_of(model.file->path) == "config.json") needs.folders.push_back(folder + "assets/");
     for (const InputFile& file : model.files) {
       if (is_asset(model, file)) needs.required.push_back(file.path);
     }
+    // They lie too deep for a host to list them.
+    if (file_name_of(model.file->path) == "config.json" && contains(text_of(*model.file), "\"vocabulary\""))
+      list_assets(*KerasSource(model).read_tree(), folder + "assets/", needs.optional);
     return needs;
   }
 

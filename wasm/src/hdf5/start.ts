@@ -6,6 +6,7 @@ import type { Bytes } from '../files.js';
 import type { Hdf5 } from './types.js';
 
 const MOST_DECODED_BYTES = 256 * 1024 * 1024;
+const WIDEST_NUMBER = 8;
 const LARGEST_ATTRIBUTE = 64 * 1024 * 1024;
 
 /** As much of Emscripten's file system as a file with other reads needs. */
@@ -19,10 +20,13 @@ class ReadFailure extends Error {}
 
 class Hdf5Files implements Hdf5 {
   private readonly ids = new Map<Bytes, bigint>();
+  /** The core asks for a file's root at each step of choosing a model. */
+  private readonly roots = new Map<Bytes, string>();
   private readonly decoded = new Map<string, Uint8Array>();
   private decodedSize = 0;
   private mounted = 0;
-  private lastRead: number | undefined;
+  /** With its bytes, where those may be one number. */
+  private lastRead?: { position: number; bytes?: Uint8Array };
 
   constructor(
     private readonly library: Library,
@@ -30,9 +34,13 @@ class Hdf5Files implements Hdf5 {
   ) {}
 
   describe(file: Bytes, path: string): string {
-    return JSON.stringify(
+    const known = path === '/' ? this.roots.get(file) : undefined;
+    if (known) return known;
+    const text = JSON.stringify(
       this.attempt(() => this.objectAt(file, path)) ?? { error: this.complaints.at(-1) ?? 'it cannot be decoded' },
     );
+    if (path === '/') this.roots.set(file, text);
+    return text;
   }
 
   read(file: Bytes, path: string, offset: number, out: Uint8Array): boolean {
@@ -68,12 +76,13 @@ class Hdf5Files implements Hdf5 {
       ...node.stream_ops,
       read: (_, heap, at, wanted, position) => {
         const size = Math.max(0, Math.min(wanted, file.size - position));
-        this.lastRead = position;
+        const out = new Uint8Array(heap.buffer, at, size);
         try {
-          file.read(position, new Uint8Array(heap.buffer, at, size));
+          file.read(position, out);
         } catch (cause) {
           throw new ReadFailure('', { cause });
         }
+        this.lastRead = { position, bytes: size <= WIDEST_NUMBER ? out.slice() : undefined };
         return size;
       },
     };
@@ -116,26 +125,23 @@ class Hdf5Files implements Hdf5 {
   }
 
   /**
-   * h5wasm has no call for a dataset's address. So this asks for the first element and the last, and sees where the
-   * library reads: if those places are the dataset's length apart and hold the elements, the rest lies between them.
+   * h5wasm has no call for a dataset's address. So this asks for the last element, and sees where the library reads. It
+   * reads just that element only from a dataset that lies in one piece, and the others then lie before it.
    */
   private offsetOf(file: Bytes, path: string, metadata: Metadata): number | undefined {
     const { shape, size, total_size: count } = metadata;
     if (!shape || count === 0 || metadata.chunks || metadata.virtual_sources || !metadata.littleEndian)
       return undefined;
     const ones = shape.length > 0 ? shape.map(() => 1n) : null;
-    const [first, last] = [shape.map(() => 0n), shape.map((length) => BigInt(length - 1))].map((index) => {
-      this.lastRead = undefined;
-      const element = this.filled(size, (address) =>
-        this.library.get_dataset_data(this.open(file), path, ones, index, ones, address),
-      );
-      const place = this.lastRead as number | undefined;
-      if (place === undefined || place + size > file.size) return undefined;
-      const stored = new Uint8Array(size);
-      file.read(place, stored);
-      return stored.every((byte, i) => byte === element[i]) ? place : undefined;
-    });
-    return first !== undefined && last === first + (count - 1) * size ? first : undefined;
+    const last = shape.map((length) => BigInt(length - 1));
+    const before = this.lastRead;
+    const element = this.filled(size, (address) =>
+      this.library.get_dataset_data(this.open(file), path, ones, last, ones, address),
+    );
+    const read = this.lastRead;
+    if (read === before || read?.bytes?.length !== size || read.bytes.some((byte, i) => byte !== element[i]))
+      return undefined;
+    return read.position >= (count - 1) * size ? read.position - (count - 1) * size : undefined;
   }
 
   /** A dataset that is compressed or in pieces is decoded whole, and the core reads it a part at a time. */

@@ -8,5 +8,5 @@ export interface Hdf5 {
   read(file: Bytes, path: string, offset: number, out: Uint8Array): boolean;
 }
 
-/** Gives a fresh instance, so that a damaged file spoils no later job. */
+/** Gives a fresh instance, so that a damaged file spoils no job on other files. */
 export type StartHdf5 = () => Promise<Hdf5>;
