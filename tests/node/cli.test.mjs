@@ -12,9 +12,9 @@ import {
   execute,
   filesOf,
   frozenGraph,
-  graphWithDecoder,
   node,
   placeholder,
+  refusedGraph,
   root,
   runModel,
   savedModel,
@@ -113,16 +113,16 @@ test('a refusal lists every unsupported op, with its count and a node', async ()
 
 test('a refusal prints flags that convert the rest, and leaves the output whole', async () => {
   const folder = scratch({ 'out.onnx': 'old' });
-  const refused = await cli(folder, graphWithDecoder, '-o', 'out.onnx');
+  const refused = await cli(folder, refusedGraph, '-o', 'out.onnx');
   assert.equal(refused.status, 1);
-  assert.match(refused.stderr, /DecodeJpeg/);
+  assert.match(refused.stderr, /PyFunc/);
   assert.deepEqual(filesOf(folder), { 'out.onnx': Buffer.from('old') });
 
   const [, flags] = /rest of the graph: (.*)/.exec(refused.stderr);
-  await succeed('sh', ['-c', `"$@" ${flags}`, 'sh', process.execPath, cliScript, graphWithDecoder, '-o', 'out.onnx'], {
+  await succeed('sh', ['-c', `"$@" ${flags}`, 'sh', process.execPath, cliScript, refusedGraph, '-o', 'out.onnx'], {
     cwd: folder,
   });
-  await assertComputesSample(read(folder, 'out.onnx'), graphWithDecoder);
+  await assertComputesSample(read(folder, 'out.onnx'), refusedGraph);
 });
 
 test('a full disk leaves the output whole', async () => {

@@ -13,7 +13,7 @@ export const cliScript = path.join(root, 'dist/cli.js');
 
 export const frozenGraph = path.join(root, 'examples/models/atrous_segmenter.pb');
 export const savedModel = path.join(root, 'examples/models/keyword_spotter');
-export const graphWithDecoder = path.join(root, 'examples/models/jpeg_classifier.pb');
+export const refusedGraph = path.join(root, 'examples/models/python_classifier.pb');
 
 const scratchRoot = fs.mkdtempSync(path.join(os.tmpdir(), 'pb2onnx-test-'));
 process.on('exit', () => fs.rmSync(scratchRoot, { recursive: true, force: true }));

@@ -41,6 +41,7 @@ const FLAGS = {
   metadata: texts,
   tag: texts,
   'signature-def': text,
+  'concrete-function': text,
   inputs: texts,
   outputs: texts,
   set: texts,
@@ -74,7 +75,6 @@ const FLAGS = {
   keras: text,
   tflite: text,
   tfjs: text,
-  'concrete-function': text,
   'output-frozen-graph': text,
 } as const;
 
@@ -94,8 +94,6 @@ const IMPOSSIBLE: Sentences = {
   tflite:
     '--tflite is not supported: convert the SavedModel or frozen graph that the TensorFlow Lite file was made from.',
   tfjs: '--tfjs is not supported: convert the SavedModel or frozen graph that the TensorFlow.js model was made from.',
-  'concrete-function':
-    '--concrete_function is not supported: save the function as a signature, and choose it with --signature_def.',
   'output-frozen-graph': '--output_frozen_graph is not supported: no frozen graph is made on the way to ONNX.',
 };
 
@@ -180,6 +178,9 @@ function optionsFrom(values: Values): ConvertOptions {
     model: values.model,
     tags: list(values.tag),
     signature: values['signature-def'],
+    concreteFunction: values['concrete-function']
+      ? wholeNumber(values['concrete-function'], '--concrete_function')
+      : undefined,
     inputs: record(list(values.inputs), inputWithShape),
     outputs: list(values.outputs),
     set: record(values.set, (item) => assignment(item, '--set needs NAME=VALUE, such as keep_prob=1.0')),

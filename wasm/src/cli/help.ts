@@ -13,7 +13,7 @@ Output
   -o, --output FILE           the ONNX file
   --target RUNTIME            onnxruntime (default), openvino, opencv, opencv4, tensorrt or webgpu
   --metadata KEY=VALUE        store a licence, an author or labels in the model (may be repeated)
-  --opset N                   8 to 23 (default 18)
+  --opset N                   8 to 23 (default 18, or later if the model needs it)
   --weights TYPE              float16 or int8: a half or a quarter of the size, slightly other results
   --large_model               write the weights beside the model, as happens unasked past 2 GB
   --report FILE               save the log of rewrites as JSON
@@ -24,6 +24,7 @@ Which graph
   --model PATH                one of several models in a folder or archive
   --tag TAGS                  a SavedModel's tags (default serve)
   --signature_def NAME        its signature (default serving_default)
+  --concrete_function N       that trace of its __call__, in place of a signature
   --inputs NAMES              any tensors, with shapes if you like: 'x:0[batch,-1,-1,3]'
   --outputs NAMES             any tensors
   --set NAME=VALUE            freeze an input, such as keep_prob=1.0 (may be repeated)

@@ -10,6 +10,7 @@ import type { ConvertOptions, Progress, Report } from '../types.js';
 import { version } from '../version.js';
 import { type Command, parseCommand, UsageError } from './flags.js';
 import { help } from './help.js';
+import { describeSuggestions } from './next-steps.js';
 import {
   describeConversion,
   describeInspection,
@@ -60,6 +61,7 @@ async function runConvert(command: Command): Promise<number> {
       STDERR,
       report.warnings.map(({ message }) => `warning: ${message}`),
     );
+  print(STDERR, describeSuggestions(report));
   if (!command.quiet) print(STDERR, describeConversion(report, output));
   return command.check ? runCheck(command, report) : EXIT.done;
 }

@@ -3,7 +3,8 @@ import fs from 'node:fs';
 
 import { locatedMessage } from '../errors.js';
 import { describeEnds, describeOps, formatBytes, printable } from '../text.js';
-import type { Cut, Inspection, Problem, Progress, Report, Stage } from '../types.js';
+import type { Inspection, Problem, Progress, Report, Stage } from '../types.js';
+import { describeCut, describeSuggestions } from './next-steps.js';
 import { describeWeights } from './weights.js';
 
 export const STDOUT = 1;
@@ -57,23 +58,13 @@ export class ProgressLine {
   }
 }
 
-function shellWord(word: string): string {
-  return /^[\w/:.,@%+=-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
-}
-
-function cutFlags({ inputs, outputs }: Cut): string {
-  return Object.entries({ inputs, outputs })
-    .filter(([, names]) => names.length > 0)
-    .map(([flag, names]) => `--${flag} ${shellWord(names.join())}`)
-    .join(' ');
-}
-
 export function describeProblems(problems: Problem[], label = 'error'): string[] {
-  return problems.flatMap((problem) => [
+  const causes = problems.flatMap((problem) => [
     `${label}: ${locatedMessage(problem)}`,
     ...(problem.hint ? [`  ${problem.hint}`] : []),
-    ...(problem.cut ? [`  To convert the rest of the graph: ${cutFlags(problem.cut)}`] : []),
+    ...describeSuggestions(problem),
   ]);
+  return [...causes, ...describeCut(problems)];
 }
 
 export function describeConversion(report: Report, output: string): string[] {
@@ -96,6 +87,8 @@ export function describeInspection(about: Inspection): string[] {
     ...about.signatures.flatMap((signature) => [`Signature ${signature.name}`, ...describeEnds(signature)]),
     'To be converted',
     ...describeEnds(about),
+    ...(about.outputsGuessed ? ['  The outputs are a guess.'] : []),
+    ...(about.problems.length === 0 ? describeSuggestions(about) : []),
     `  ops     ${describeOps(about.ops)}`,
     ...(about.problems.length > 0 ? describeProblems(about.problems, 'problem') : ['No problems found.']),
   ];
