@@ -81,6 +81,8 @@ export interface ReadOptions {
   ignoreDefault?: readonly string[];
   /** Name a SavedModel's ends after its tensors and not after the signature's keys. */
   useGraphNames?: boolean;
+  /** Give a quantised TensorFlow Lite model as a float32 one, its ends included. */
+  dequantize?: boolean;
   onProgress?: (progress: Progress) => void;
   signal?: AbortSignal;
 }

@@ -3,6 +3,7 @@ import { type Bytes, type ModelFile, readRange } from '../files.js';
 export type ArchiveKind = 'gzip' | 'zip' | 'tar';
 
 export const HEAD_SIZE = 512;
+const ZIP_END_SIZE = 22;
 const TAR_MAGIC_OFFSET = 257;
 const TAR_CHECKSUM = { start: 148, end: 156 };
 
@@ -35,6 +36,15 @@ export function isBundle({ path, data }: ModelFile): boolean {
   return /\.(keras|task)$/i.test(path) && kindOf(data) === 'zip';
 }
 
+/** A TensorFlow Lite file that ends in a zip, whose files are not among these yet. Of many, only so named ones are read. */
+export function hasPackedFiles({ path, data }: ModelFile, _: number, files: ModelFile[]): boolean {
+  const holds = (offset: number, magic: string): boolean =>
+    String.fromCharCode(...readRange(data, offset, magic.length)) === magic;
+  if ((files.length > 1 && !/\.(tf)?lite$/i.test(path)) || data.size < ZIP_END_SIZE) return false;
+  const isPacked = holds(4, 'TFL3') && holds(data.size - ZIP_END_SIZE, 'PK\x05\x06');
+  return isPacked && !files.some((file) => file.path.startsWith(`${path}/`));
+}
+
 export function needsUnpacking(files: ModelFile[]): boolean {
-  return loneArchiveKind(files) !== undefined || files.some(isBundle);
+  return loneArchiveKind(files) !== undefined || files.some(isBundle) || files.some(hasPackedFiles);
 }

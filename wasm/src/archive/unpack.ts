@@ -15,7 +15,7 @@ import {
 } from '../files.js';
 import { gunzip } from './gunzip.js';
 import { followLinks } from './links.js';
-import { archiveKind, type ArchiveKind, HEAD_SIZE, isBundle, loneArchiveKind } from './sniff.js';
+import { archiveKind, type ArchiveKind, hasPackedFiles, HEAD_SIZE, isBundle, loneArchiveKind } from './sniff.js';
 import { type Keeper, requireReadable, ZipEntry, zipEntries } from './zip.js';
 
 // docs/api.md states these. Weights shrink by a tenth or so, and text graphs to a tenth.
@@ -23,6 +23,7 @@ const FREE_EXPANSION = 128 * 1024 * 1024;
 const MOST_EXPANSION = 100;
 const MOST_ENTRIES = 20_000;
 const MOST_NESTING = 4;
+const LONGEST_PACKED_TEXT = 16 * 1024 * 1024;
 const LONGEST_LINK = 4096;
 
 type Pieces = Iterable<Uint8Array<ArrayBuffer>>;
@@ -54,7 +55,7 @@ class Unpacker {
       files = await (kind ? this.open(kind, files[0]!) : this.withBundlesOpen(files));
     }
     if (files.length === 0) throw refusal('empty-archive', `${this.name} is an empty archive.`);
-    return files;
+    return this.withPackedTexts(files);
   }
 
   private get name(): string {
@@ -69,6 +70,19 @@ class Unpacker {
       opened.push(inner?.map(({ path, data }) => ({ path: `${file.path}/${path}`, data })) ?? [file]);
     }
     return opened.flat();
+  }
+
+  /** The labels and words after a TensorFlow Lite model, as UTF-8, in a folder of its name. */
+  private async withPackedTexts(files: ModelFile[]): Promise<ModelFile[]> {
+    const texts = [];
+    for (const model of files.filter(hasPackedFiles)) {
+      for (const { path, data } of await this.open('zip', model)) {
+        if (!/\.(txt|csv)$/i.test(path) || data.size > LONGEST_PACKED_TEXT) continue;
+        const text = new TextEncoder().encode(new TextDecoder().decode(readRange(data, 0, data.size)));
+        texts.push({ path: `${model.path}/${path}`, data: await this.storage.store(streamOf([text])) });
+      }
+    }
+    return [...files, ...texts];
   }
 
   private async open(kind: ArchiveKind, { path, data: given }: ModelFile): Promise<ModelFile[]> {

@@ -54,6 +54,7 @@ const FLAGS = {
   'use-default': texts,
   'ignore-default': texts,
   'use-graph-names': flag,
+  dequantize: flag,
   'rename-inputs': texts,
   'rename-outputs': texts,
   'inputs-as-nchw': texts,
@@ -76,7 +77,6 @@ const FLAGS = {
 
   'fold-const': flag,
   debug: flag,
-  dequantize: flag,
   'load-op-libraries': text,
   'concrete-function': text,
   'output-frozen-graph': text,
@@ -88,7 +88,6 @@ type Sentences = Partial<Record<keyof typeof FLAGS, string>>;
 const IGNORED: Sentences = {
   'fold-const': '--fold_const is ignored: constants are always folded.',
   debug: '--debug is ignored: -v prints every rewrite, and --report FILE saves them.',
-  dequantize: '--dequantize is ignored: it applies only to TensorFlow Lite models.',
   'load-op-libraries':
     '--load_op_libraries is ignored: no TensorFlow runs here. --custom-ops passes your own ops through.',
 };
@@ -186,6 +185,7 @@ function optionsFrom(values: Values): ConvertOptions {
     useDefault: list(values['use-default']),
     ignoreDefault: list(values['ignore-default']),
     useGraphNames: values['use-graph-names'],
+    dequantize: values.dequantize,
     opset: values.opset === undefined ? undefined : wholeNumber(values.opset, '--opset'),
     target: targetFrom(values),
     sizes: record(list(values.size), namedSize),

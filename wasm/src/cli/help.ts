@@ -37,6 +37,7 @@ Inputs and outputs
   --rename-inputs NAMES       new names, in order
   --rename-outputs NAMES
   --use-graph-names           name a SavedModel's ends after its tensors, not its signature
+  --dequantize                give a quantised TensorFlow Lite model as float32
   --inputs-as-nchw NAMES      take these images with channels first
   --outputs-as-nchw NAMES
   --state-inputs required     give state inputs no defaults, and save their values as .npy files
