@@ -137,7 +137,7 @@ function moveBlocks(x: tf.Tensor, blocks: number[], margins: number[], toBlocks:
   insist(x.dtype !== 'string', 'it has no blocks of strings');
   const from = x.dataSync();
   const to = tf.util.getTypedArrayFromDType(x.dtype, tf.util.sizeFromShape(shape));
-  forEachPosition([...blocks, image[0]!, ...blocked.slice(1, blocks.length + 1)], (position, inBlocks) => {
+  forEachPosition([...blocks, image[0], ...blocked.slice(1, blocks.length + 1)], (position, inBlocks) => {
     let inImage = position[blocks.length]!;
     for (let axis = 0; axis < blocks.length; axis++) {
       const at = position[blocks.length + 1 + axis]! * blocks[axis]! + position[axis]! - margins[2 * axis]!;
