@@ -68,10 +68,7 @@ bool has_unlike_directions(const Node& node) {
 
 // The parser gives scanned results the length of the trip count, or else 1024.
 bool scans_an_unknown_count(const Node& node) {
-  const Graph& body = *node.regions()[0];
-  const bool goes_on = body.outputs()[0] == body.inputs()[1] || body.outputs()[0]->uniform_value() == 1.0;
-  const bool is_counted = node.input(0) && goes_on && (!node.input(1) || node.input(1)->uniform_value() == 1.0);
-  return !is_counted && node.outputs().size() + 2 > node.inputs().size();
+  return !is_counted(node) && node.outputs().size() + 2 > node.inputs().size();
 }
 
 bool changes_a_shape(const Node& node) {
@@ -97,10 +94,10 @@ constexpr Fault kFaults[] = {
     {"Cast", [](const Node& node) { return node.input(0)->dtype() == u8 && !is_floating(node.output()->dtype()); },
      "of uint8 to anything but a float", cast_through_float},
     {"Cast", makes_a_type_it_lacks, "to this type inside the graph"},
-    {"MaxPool", gives_indices, "with indices"},
+    {"MaxPool", gives_indices, "with indices", indices_by_taps},
     {"MaxPool", pads_after_a_pad, "with padding after a Pad", padded_apart},
     {"MaxPool", is_dilated, "with dilations", max_pool_by_taps},
-    {"AveragePool", is_dilated, "with dilations"},
+    {"AveragePool", is_dilated, "with dilations", average_by_convolving},
     {"Conv ConvTranspose",
      [](const Node& node) { return !node.input(1)->fixed_shape() || !node.input(0)->dim(1).is_fixed(); },
      "on an unknown number of channels"},
