@@ -248,7 +248,12 @@ describe('options', () => {
     const { report } = await dropped(SEGMENTER);
     const { target, title } = report.otherTargets.find(({ runs }) => !runs);
     await page.getByText(/^\s*Should also run on/).waitFor();
-    await outcomeOf(page, () => button(page, `Convert for ${title}`).click());
+    // It needs fixed sizes, and the refusal leads on to them, or back.
+    assert.equal((await clicked(`Convert for ${title}`)).problems[0].code, 'target');
+    await button(page, 'Convert for ONNX Runtime instead').waitFor();
+    await button(page, 'Options').click();
+    for (const size of report.inputs[0].shape.slice(1, 3)) await page.getByLabel(size, { exact: true }).fill('16');
+    await clicked('Convert again');
     await page.locator('.job-title').getByText(`for ${title}`).waitFor();
     await button(page, 'Use in code').click();
     assert.match(await row('The same conversion').innerText(), RegExp(`--target ${target}\\b`));
