@@ -11,5 +11,7 @@ interface ReferenceModule {
 export const REFERENCES: Record<ReferenceName, () => Promise<ReferenceModule>> = {
   graph: () => import('./graph.js'),
   graphModel: () => import('./graph-model.js'),
+  layersModel: () => import('./layers-model.js'),
+  keras: () => import('./keras.js'),
   lite: () => import('./lite.js'),
 };
