@@ -41,5 +41,5 @@ test('a size that the model does not tell is asked for by name', async (t) => {
   const conversion = await convert(path.join(root, 'examples/models/atrous_segmenter.pb'));
   const [input] = conversion.report.inputs;
   input.exampleShape = [1, null, 32, 3];
-  await assert.rejects(runSnippet(t, conversion), { message: `Give these sizes: ${input.shape[1]}` });
+  await assert.rejects(runSnippet(t, conversion), { message: `Give a number for: ${input.shape[1]}` });
 });

@@ -1,7 +1,7 @@
 // What the user hands over, as models. The package says which files belong together.
 
+import { findModels } from 'pb2onnx';
 import type { FoundModel, NamedFile, Source } from 'pb2onnx';
-import { findModels } from './find-models.js';
 
 export interface Model {
   /** The file, folder or address, as the command line would take it. */
@@ -83,7 +83,7 @@ const folderOf = (path: string): string => path.slice(0, path.indexOf('/') + 1);
 
 /** The models among files that a user dropped together. Weights that came alone count as one. */
 export async function modelsAmong(files: NamedFile[]): Promise<Model[]> {
-  const { models, others, weights } = await findModels(files, stemOf);
+  const { models, others, weights } = await findModels(files);
   if (weights.length && !models.some(({ format }) => format)) {
     const archives = outside(files, weights).length ? models.map(foundModel) : [];
     return [...archives, { ...modelOfFiles(weights), isPart: true }];
@@ -97,7 +97,7 @@ export async function modelsAmong(files: NamedFile[]): Promise<Model[]> {
 /** The one model that two drops make, if they make one. */
 export async function joined(earlier: Model, later: Model): Promise<Model | undefined> {
   if (!earlier.files || !later.files) return undefined;
-  const { models } = await findModels([...earlier.files, ...later.files], stemOf);
+  const { models } = await findModels([...earlier.files, ...later.files]);
   const [model] = models;
   if (models.length !== 1 || !model?.format) return undefined;
   const takesFrom = (files: NamedFile[]): boolean => outside(files, model.files).length < files.length;

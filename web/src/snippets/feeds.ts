@@ -8,10 +8,10 @@ export const literal = (value: unknown): string =>
 export interface Feed {
   name: string;
   type: string;
-  /** As code, in either language: a number, or an item of `sizes`. */
+  /** As code, in either language: a number, or an item of `given`. */
   sizes: string[];
-  /** For all its elements. */
-  value: number;
+  /** For all its elements, as code too; none for zeros. */
+  value?: string;
   /** The `.npy` file with its saved value, if it is state. */
   file?: string;
   /** For a comment. */
@@ -20,7 +20,7 @@ export interface Feed {
 
 export interface Feeds {
   feeds: Feed[];
-  /** The sizes that the user must give, since the model does not tell what suits it. */
+  /** The sizes and settings that the user must give, since the model does not tell what suits it. */
   unknown: string[];
 }
 
@@ -34,18 +34,25 @@ function remarkOn({ shape }: TensorInfo): string {
 export function feedsOf({ report, state: files = [] }: Conversion): Feeds {
   const state = report.inputs.filter(({ name }) => report.state.some(({ input }) => input === name));
   const unknown = new Set<string>();
+  const ask = (name: string): string => {
+    unknown.add(name);
+    return `given[${literal(name)}]`;
+  };
   const feeds = report.inputs
     .filter((input) => files.length || !state.includes(input))
     .map((input): Feed => {
-      const { name, type, shape, exampleShape, exampleValue: value = 0 } = input;
+      const { name, type, shape, exampleShape, exampleValue } = input;
       const file = files[state.indexOf(input)]?.name;
-      if (file) return { name, type, sizes: [], value, file, remark: '' };
+      if (file) return { name, type, sizes: [], file, remark: '' };
       const sizes = (shape ?? [1]).map((size, axis) => {
         const known = typeof size === 'number' ? size : exampleShape?.[axis];
-        if (typeof known === 'number') return String(known);
-        unknown.add(String(size));
-        return `sizes[${literal(size)}]`;
+        return typeof known === 'number' ? String(known) : ask(String(size));
       });
+      // A lone number may be a loop's step, with which 0 would fail or never end.
+      const maySteer =
+        exampleValue === undefined && shape?.length === 0 && type.includes('float') && 'Loop' in report.after.ops;
+      const example = exampleValue ? String(exampleValue) : undefined;
+      const value = maySteer ? ask(name) : example;
       return { name, type, sizes, value, remark: remarkOn(input) };
     });
   return { feeds, unknown: [...unknown] };

@@ -25,7 +25,7 @@ async function saved(file, type, Elements) {
 
 function elements({ type, sizes, value }: Feed): string {
   const length = sizes.join(' * ') || '1';
-  if (type === 'string') return `Array(${length}).fill(${literal(value ? String(value) : '')})`;
+  if (type === 'string') return `Array(${length}).fill(${literal(value ?? '')})`;
   const fill = value && type !== 'float16' ? `.fill(${value}${type.endsWith('int64') ? 'n' : ''})` : '';
   return `new ${arrayType(type)}(${length})${fill}`;
 }
@@ -39,9 +39,9 @@ function tensor(feed: Feed): string {
 export function onnxRuntimeWeb(fileName: string, conversion: Conversion): string {
   const { feeds, unknown } = feedsOf(conversion);
   const { externalData, report } = conversion;
-  const sizes = `// The model does not tell which sizes suit it. Put a number for each null.
-const sizes = { ${unknown.map((name) => `${literal(name)}: null`).join(', ')} };
-if (Object.values(sizes).includes(null)) throw new Error("Give these sizes: " + Object.keys(sizes));
+  const asking = `// The model does not tell which numbers suit it. Put a number for each null.
+const given = { ${unknown.map((name) => `${literal(name)}: null`).join(', ')} };
+if (Object.values(given).includes(null)) throw new Error("Give a number for: " + Object.keys(given));
 
 `;
   const isOnGpu = report.target === 'webgpu';
@@ -55,7 +55,7 @@ if (Object.values(sizes).includes(null)) throw new Error("Give these sizes: " + 
   );
   return `import * as ort from "onnxruntime-web${isOnGpu ? '/webgpu' : ''}";
 
-${unknown.length ? sizes : ''}${feeds.some(({ file }) => file) ? READ_STATE : ''}const session = await ort.InferenceSession.create(${literal(fileName)}${options && `, {\n${options}}`});
+${unknown.length ? asking : ''}${feeds.some(({ file }) => file) ? READ_STATE : ''}const session = await ort.InferenceSession.create(${literal(fileName)}${options && `, {\n${options}}`});
 const outputs = await session.run({
 ${lines.join('')}});
 ${report.outputs.map(({ name }) => `console.log(outputs[${literal(name)}].dims);`).join('\n')}`;

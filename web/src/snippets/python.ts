@@ -5,7 +5,7 @@ import { feedsOf, literal, type Feed } from './feeds.js';
 function array({ type, sizes, value, file }: Feed): string {
   const shape = `[${sizes.join(', ')}]`;
   if (file) return `np.load(${literal(file)})`;
-  if (type === 'string') return `np.full(${shape}, ${literal(value ? String(value) : '')}, object)`;
+  if (type === 'string') return `np.full(${shape}, ${literal(value ?? '')}, object)`;
   const dtype = type === 'bool' ? 'bool' : `np.${type}`;
   return value ? `np.full(${shape}, ${value}, ${dtype})` : `np.zeros(${shape}, ${dtype})`;
 }
@@ -13,15 +13,15 @@ function array({ type, sizes, value, file }: Feed): string {
 /** The imports, and then `inputs`. */
 function opening(module: string, conversion: Conversion): string {
   const { feeds, unknown } = feedsOf(conversion);
-  const sizes = `# The model does not tell which sizes suit it. Put a number for each None.
-sizes = {${unknown.map((name) => `${literal(name)}: None`).join(', ')}}
-assert None not in sizes.values(), f"Give these sizes: {list(sizes)}"
+  const asking = `# The model does not tell which numbers suit it. Put a number for each None.
+given = {${unknown.map((name) => `${literal(name)}: None`).join(', ')}}
+assert None not in given.values(), f"Give a number for: {list(given)}"
 
 `;
   const lines = feeds.map(
     (feed) => `    ${literal(feed.name)}: ${array(feed)},${feed.remark && `  # ${feed.remark}`}\n`,
   );
-  return `import numpy as np\nimport ${module}\n\n${unknown.length ? sizes : ''}inputs = {\n${lines.join('')}}`;
+  return `import numpy as np\nimport ${module}\n\n${unknown.length ? asking : ''}inputs = {\n${lines.join('')}}`;
 }
 
 const outputNames = ({ report }: Conversion): string =>

@@ -125,7 +125,9 @@ class RefusalView extends Part {
     }
     if (code === 'target' && problem === this.outcome.problems.at(-1)) {
       const back = (): void => actions.rerun(job, { ...job.wanted, target: undefined });
-      return html`<div class="row remedy"><button class="button" @click=${back}>${icon('back')}Convert for ONNX Runtime instead</button></div>`;
+      return html`<div class="row remedy">
+        <button class="button" @click=${back}>${icon('back')}Convert for ONNX Runtime instead</button>
+      </div>`;
     }
     const withChoice = CHOOSERS[code];
     if (!choices?.length || !withChoice) return nothing;
