@@ -48,12 +48,14 @@ const FLAGS = {
   metadata: texts,
   tag: texts,
   'signature-def': text,
+  'concrete-function': text,
   inputs: texts,
   outputs: texts,
   set: texts,
   'use-default': texts,
   'ignore-default': texts,
   'use-graph-names': flag,
+  dequantize: flag,
   'rename-inputs': texts,
   'rename-outputs': texts,
   'inputs-as-nchw': texts,
@@ -76,9 +78,7 @@ const FLAGS = {
 
   'fold-const': flag,
   debug: flag,
-  dequantize: flag,
   'load-op-libraries': text,
-  'concrete-function': text,
   'output-frozen-graph': text,
 } as const;
 
@@ -88,14 +88,11 @@ type Sentences = Partial<Record<keyof typeof FLAGS, string>>;
 const IGNORED: Sentences = {
   'fold-const': '--fold_const is ignored: constants are always folded.',
   debug: '--debug is ignored: -v prints every rewrite, and --report FILE saves them.',
-  dequantize: '--dequantize is ignored: it applies only to TensorFlow Lite models.',
   'load-op-libraries':
     '--load_op_libraries is ignored: no TensorFlow runs here. --custom-ops passes your own ops through.',
 };
 
 const IMPOSSIBLE: Sentences = {
-  'concrete-function':
-    '--concrete_function is not supported: save the function as a signature, and choose it with --signature_def.',
   'output-frozen-graph': '--output_frozen_graph is not supported: no frozen graph is made on the way to ONNX.',
 };
 
@@ -180,12 +177,16 @@ function optionsFrom(values: Values): ConvertOptions {
     model: values.model,
     tags: list(values.tag),
     signature: values['signature-def'],
+    concreteFunction: values['concrete-function']
+      ? wholeNumber(values['concrete-function'], '--concrete_function')
+      : undefined,
     inputs: record(list(values.inputs), inputWithShape),
     outputs: list(values.outputs),
     set: record(values.set, (item) => assignment(item, '--set needs NAME=VALUE, such as keep_prob=1.0')),
     useDefault: list(values['use-default']),
     ignoreDefault: list(values['ignore-default']),
     useGraphNames: values['use-graph-names'],
+    dequantize: values.dequantize,
     opset: values.opset === undefined ? undefined : wholeNumber(values.opset, '--opset'),
     target: targetFrom(values),
     sizes: record(list(values.size), namedSize),
