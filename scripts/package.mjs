@@ -37,6 +37,7 @@ export async function bundlePackage(wasmFolder) {
     platform: 'node',
     splitting: true,
     chunkNames: 'node-[name]-[hash]',
+    inject: ['wasm/src/node/start-up.ts'],
     alias: { ...common.alias, 'h5wasm-core': path.join(root, 'wasm/src/hdf5/in-node.ts') },
     plugins: [...(common.plugins ?? []), splitHdf5(path.join(dist, 'pb2onnx-hdf5.wasm'))],
   };

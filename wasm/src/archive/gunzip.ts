@@ -13,10 +13,27 @@ import {
 const GZIP_WINDOW_BITS = 16 + 15;
 const GZIP_FIRST_BYTE = 0x1f;
 
+// Making a stream's tables takes longer than inflating a small file, and a zip may hold thousands.
+let spare: ZStream | undefined;
+
 /** Verifies each member's checksum. Whatever follows the last member, such as a tape's zeros, is passed over. */
 export function* gunzip(packed: Iterable<Uint8Array>, pieceSize = 256 * 1024): Generator<Uint8Array<ArrayBuffer>> {
-  const stream = new ZStream();
-  zlibInflateInit2(stream, GZIP_WINDOW_BITS);
+  const stream = spare ?? new ZStream();
+  if (spare) zlibInflateReset(stream);
+  else zlibInflateInit2(stream, GZIP_WINDOW_BITS);
+  spare = undefined;
+  try {
+    yield* inflated(stream, packed, pieceSize);
+  } finally {
+    spare = Object.assign(stream, { avail_in: 0, avail_out: 0 });
+  }
+}
+
+function* inflated(
+  stream: ZStream,
+  packed: Iterable<Uint8Array>,
+  pieceSize: number,
+): Generator<Uint8Array<ArrayBuffer>> {
   let status;
   pieces: for (const input of packed) {
     Object.assign(stream, { input, next_in: 0, avail_in: input.length });

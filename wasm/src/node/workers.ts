@@ -51,7 +51,7 @@ function answerTo(
         else if ('problems' in message) resolve(new ConversionError(message.problems));
         else onEvent(message);
       } catch (error) {
-        reject(error as Error);
+        reject(error instanceof Error ? error : new Error(String(error)));
       }
     });
     worker.on('error', (error) => reject(unexpected(error)));
