@@ -19,6 +19,7 @@ import type {
 
 export { download } from './download.js';
 export { ConversionError } from './errors.js';
+export { safeModelName as modelName } from './names.js';
 export { reportToText } from './text.js';
 export type * from './types.js';
 export { version } from './version.js';

@@ -3,6 +3,7 @@ import type * as api from './index.js';
 import * as inNode from './node/convert.js';
 
 export { ConversionError } from './errors.js';
+export { safeModelName as modelName } from './names.js';
 export { reportToText } from './text.js';
 export { version } from './version.js';
 

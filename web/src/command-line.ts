@@ -43,6 +43,7 @@ export function commandLine(path: string, output: string, settings: Settings, pr
     ['--extra_opset', pairs(settings.extraOpsets)],
     ['--continue_on_error', settings.continueOnError],
     ['--weights', settings.weights],
+    ['--dequantize', settings.dequantize],
     ['--large_model', settings.largeModel],
     ['--state-inputs', settings.stateInputs],
     ['--skip-rewrites', settings.skipRewrites],

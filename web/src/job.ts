@@ -1,7 +1,7 @@
 // One model's life in the page: waiting, converting, its outcome, and converting again with other settings.
-import { ConversionError, convert, download, inspect } from 'pb2onnx';
+import { ConversionError, convert, download, inspect, modelName } from 'pb2onnx';
 import type { Conversion, Inspection, Problem, Progress, Source } from 'pb2onnx';
-import { isAddress, stemOf, type Model } from './models.js';
+import { isAddress, type Model } from './models.js';
 import type { Settings } from './settings.js';
 
 export interface Download {
@@ -158,7 +158,7 @@ export class Job {
   /** One of several in an archive is named after itself. */
   #stemWith({ model }: Settings): string {
     const { stem, isNamed } = this.#model;
-    return typeof model === 'string' && !isNamed ? stemOf(model, stem) : stem;
+    return typeof model === 'string' && !isNamed ? modelName(`${stem}/${model}`) : stem;
   }
 
   #finish(settings: Settings, outcome: Outcome): void {

@@ -1,6 +1,6 @@
 // What the user hands over, as models. The package says which files belong together.
 
-import { findModels } from 'pb2onnx';
+import { findModels, modelName } from 'pb2onnx';
 import type { FoundModel, NamedFile, Source } from 'pb2onnx';
 
 export interface Model {
@@ -21,16 +21,6 @@ export interface Model {
   others?: Model[];
 }
 
-const SAVED_GRAPH = /^saved_model\.pb(txt)?$|^model\.json$/;
-const EXTENSIONS = /(\.(pb|pbtxt|meta|ckpt|tflite|task|h5|hdf5|keras|json|zip|tar|gz|tgz))+$/i;
-
-/** For a model whose files are not at hand: one at an address, or in an archive. */
-export function stemOf(path: string, otherwise = 'model'): string {
-  const telling = path.split(/[/\\]/).filter((part) => part && !SAVED_GRAPH.test(part) && !/^\d+$/.test(part));
-  const stem = (telling.at(-1) ?? '').replace(EXTENSIONS, '');
-  return stem.replace(/[\p{C}<>:"|?*]/gu, '_').replace(/^\.+/, '') || otherwise;
-}
-
 function nameInAddress(address: string): string {
   if (!URL.canParse(address, document.baseURI)) return ''; // the package explains a bad address
   const { pathname } = new URL(address, document.baseURI);
@@ -47,17 +37,18 @@ export const namedFile = (file: File): NamedFile => ({ path: file.webkitRelative
 export const isAddress = (source: Source): source is string | URL =>
   typeof source === 'string' || source instanceof URL;
 
+/** Files that are one model are known by their folder, or else by the first of them. */
 function modelOfFiles(files: NamedFile[]): Model {
-  const path = files[0]?.path.split('/')[0] ?? '';
-  const graph = files.find((file) => SAVED_GRAPH.test(file.path));
-  return { path: graph?.path ?? path, stem: stemOf(graph?.path ?? path), source: files, files };
+  const loose = files.find(({ path }) => !path.includes('/'));
+  const path = loose?.path ?? files[0]?.path.split('/')[0] ?? '';
+  return { path, stem: modelName(path), source: files, files };
 }
 
 /** The one model that a program names. */
 export function modelOf(source: Source): Model {
   if (isAddress(source)) {
     const path = URL.canParse(source, document.baseURI) ? new URL(source, document.baseURI).href : String(source);
-    return { path, stem: stemOf(nameInAddress(path)), source };
+    return { path, stem: modelName(nameInAddress(path)), source };
   }
   if (source instanceof File) return modelOfFiles([namedFile(source)]);
   if (source instanceof Blob || source instanceof ArrayBuffer || ArrayBuffer.isView(source)) {

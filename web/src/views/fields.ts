@@ -74,7 +74,7 @@ function signature({ draft, about, report, job, actions }: Form): TemplateResult
   });
 }
 
-function switches({ draft, report, job }: Form): unknown[] {
+function switches({ draft, about, report, job }: Form): unknown[] {
   const skips = listOf(draft.skipRewrites);
   const otherSkips = skips.filter((rule) => rule !== CONV_AS_2D);
   const isLarge1d =
@@ -82,6 +82,9 @@ function switches({ draft, report, job }: Form): unknown[] {
   return [
     toggle('Weights in a separate file', draft.largeModel, (isOn) => (draft.largeModel = isOn)),
     toggle('Keep unsupported ops as custom ops', draft.continueOnError, (isOn) => (draft.continueOnError = isOn)),
+    about.format === 'tflite'
+      ? toggle('Compute in floats', draft.dequantize, (isOn) => (draft.dequantize = isOn))
+      : nothing,
     report?.state.length
       ? toggle(
           'State as required inputs',
