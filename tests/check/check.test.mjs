@@ -197,6 +197,14 @@ test("the conversion's own sizes and input types count", async () => {
   assert.deepEqual([verdict, runs[0].shapes['image:0'][1]], ['agrees', 9]);
 });
 
+test("a loop's settings are asked for, not guessed", async () => {
+  const graph = graphOf(placeholder('step'), node('y', 'Sin', 'step'));
+  const conversion = await convert(graph);
+  conversion.report.after.ops.Loop = 1;
+  assert.match((await check(graph, conversion)).summary, /Give your own values for step:0/);
+  assert.equal((await check(graph, conversion, { values: { step: { shape: [], data: [0.5] } } })).verdict, 'agrees');
+});
+
 test('a model too large for the runtimes gets a message', async () => {
   const model = { size: 3e9 };
   const { verdict, summary } = await check(frozenGraph, { ...sound, model });

@@ -37,10 +37,11 @@ export const namedFile = (file: File): NamedFile => ({ path: file.webkitRelative
 export const isAddress = (source: Source): source is string | URL =>
   typeof source === 'string' || source instanceof URL;
 
-/** Files that are one model are known by their folder, or else by the first of them. */
+/** Files that are one model are known by their graph's file, or else by their folder. */
 function modelOfFiles(files: NamedFile[]): Model {
-  const loose = files.find(({ path }) => !path.includes('/'));
-  const path = loose?.path ?? files[0]?.path.split('/')[0] ?? '';
+  const graphs = files.map(({ path }) => path).filter((path) => !path.includes('/') && modelName(path) !== path);
+  const path =
+    graphs.find((name) => modelName(name) === modelName('')) ?? graphs[0] ?? files[0]?.path.split('/')[0] ?? '';
   return { path, stem: modelName(path), source: files, files };
 }
 

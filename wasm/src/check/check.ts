@@ -89,6 +89,19 @@ async function openFiles(
   );
 }
 
+/** Lone numbers that may steer a loop, such as the step between the scales of an image pyramid. */
+function loopSettings({ inputs, state, after }: Report): string[] {
+  const settings = inputs.filter(
+    ({ type, shape, exampleValue }) => isFloat(type) && shape?.length === 0 && exampleValue === undefined,
+  );
+  const names = settings.map(({ name }) => name).filter((name) => !state.some(({ input }) => input === name));
+  return 'Loop' in after.ops ? names : [];
+}
+
+function notChecked(why: string): CheckResult {
+  return { verdict: 'unchecked', summary: `The model could not be checked. ${why}`, outputs: [], runs: [] };
+}
+
 export async function checkOn(platform: Platform, conversion: Conversion, options: CheckOptions): Promise<CheckResult> {
   const { report, model, externalData } = conversion;
   if (!model) {
@@ -97,6 +110,12 @@ export async function checkOn(platform: Platform, conversion: Conversion, option
   }
   const forCore = { ...originOf(report)?.options, ...conversionOptions(options) };
   const given = await givenValues(report.inputs, options.values);
+  const settings = loopSettings(report).filter((input) => !given.has(input));
+  if (settings.length) {
+    return notChecked(
+      `Give your own values for ${settings.join(' and ')}: with arbitrary ones its loop might never end.`,
+    );
+  }
   const name = REFERENCE_OF[report.format];
   try {
     if (model.size + (externalData?.data.size ?? 0) > MOST_BYTES) {
@@ -132,6 +151,6 @@ export async function checkOn(platform: Platform, conversion: Conversion, option
     return await checker.check();
   } catch (error) {
     if (!(error instanceof ConversionError) || error.problems[0]?.code !== 'too-large') throw error;
-    return { verdict: 'unchecked', summary: `The model could not be checked. ${error.message}`, outputs: [], runs: [] };
+    return notChecked(error.message);
   }
 }
