@@ -82,7 +82,7 @@ function otherTargets({ otherTargets: all = [] }: Report, job: Job, actions: Act
   return html`<div class="aside targets muted">
     <p>
       ${running.length ? `Should also run on ${IN_WORDS.format(running.map(({ title }) => title))}.` : nothing}
-      ${failing.length ? html`Convert it for ${failing.map(link)}.` : nothing}
+      ${failing.length ? html`Convert it for ${failing.map(link)}` : nothing}
     </p>
     ${failing.length ? why : nothing}
   </div>`;
