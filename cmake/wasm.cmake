@@ -1,7 +1,14 @@
-add_executable(core wasm/binding.cpp wasm/quick_strings.cpp wasm/small_blocks.cpp)
-target_link_libraries(core PRIVATE pb2onnx)
-pb2onnx_own_code(core)
-set_target_properties(core PROPERTIES SUFFIX .mjs)
+add_library(binding OBJECT wasm/binding.cpp wasm/quick_strings.cpp wasm/small_blocks.cpp)
+target_link_libraries(binding PUBLIC pb2onnx)
+pb2onnx_own_code(binding)
+# The glue of the larger one serves both: see wasm/tensorflow_only.h.
+add_executable(core $<TARGET_OBJECTS:binding>)
+add_executable(tensorflow_only wasm/tensorflow_only.cpp $<TARGET_OBJECTS:binding>)
+pb2onnx_own_code(tensorflow_only)
+foreach(module core tensorflow_only)
+  target_link_libraries(${module} PRIVATE pb2onnx)
+  set_target_properties(${module} PROPERTIES SUFFIX .mjs)
+endforeach()
 
 # Schemas and messages run once for each node at most, so their size matters more than their speed.
 target_compile_options(pb2onnx_onnx PRIVATE -Oz)
@@ -31,7 +38,7 @@ foreach(name IN LISTS for_each_weight)
 endforeach()
 
 option(PB2ONNX_PROFILING "Keep function names in the WebAssembly" OFF)
-target_link_options(core PRIVATE
+target_link_options(pb2onnx INTERFACE
   $<$<BOOL:${PB2ONNX_PROFILING}>:--profiling-funcs>
   --no-entry
   -sMODULARIZE -sEXPORT_ES6 -sUSE_ES6_IMPORT_META=0

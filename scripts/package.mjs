@@ -14,7 +14,8 @@ const dist = path.join(root, 'dist');
 export async function bundlePackage(wasmFolder) {
   fs.rmSync(dist, { recursive: true, force: true });
   fs.mkdirSync(dist);
-  fs.copyFileSync(path.join(wasmFolder, 'core.wasm'), path.join(dist, 'pb2onnx.wasm'));
+  fs.copyFileSync(path.join(wasmFolder, 'tensorflow_only.wasm'), path.join(dist, 'pb2onnx.wasm'));
+  fs.copyFileSync(path.join(wasmFolder, 'core.wasm'), path.join(dist, 'pb2onnx-all-formats.wasm'));
 
   /** @type {esbuild.BuildOptions} */
   const common = {

@@ -12,6 +12,7 @@
 #include "read/belongings.h"
 #include "read/keras/hdf5_source.h"
 #include "reference.h"
+#include "tensorflow_only.h"
 
 // A host call returns false when it has failed. The host keeps the reason, and the conversion unwinds.
 // clang-format off
@@ -50,7 +51,7 @@ namespace pb2onnx {
 namespace {
 
 // The same as in src/engine.ts.
-enum class Status : int { done, refused, host_failed, out_of_memory, internal_error };
+enum class Status : int { done, refused, host_failed, out_of_memory, internal_error, needs_all_formats };
 constexpr int kOptionsText = -1;
 constexpr int kHdf5Text = -2;  // other texts are the files' paths
 
@@ -143,6 +144,8 @@ Status run(Job job) {
     return answer(Status::refused, problems_to_json(refusal.problems()));
   } catch (const HostFailed&) {
     return Status::host_failed;
+  } catch (const NeedsAllFormats&) {
+    return Status::needs_all_formats;
   } catch (const std::bad_alloc&) {
     return Status::out_of_memory;
   } catch (const std::length_error&) {

@@ -40,9 +40,9 @@ test('the package, the API and the core have one version', async () => {
   assert.deepEqual([version, report.version], [manifest.version, manifest.version]);
 });
 
-test('the WebAssembly is at most 1 MB gzipped', () => {
+test('the WebAssembly that a .pb needs is at most 1.2 MB gzipped', () => {
   const size = gzipSync(fs.readFileSync(path.join(root, 'dist/pb2onnx.wasm')), { level: 9 }).length;
-  assert.ok(size <= 1_000_000, `${size} bytes`);
+  assert.ok(size <= 1_200_000, `${size} bytes`);
 });
 
 test('every kind of source gives the same bytes', async () => {

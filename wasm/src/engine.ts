@@ -7,7 +7,7 @@ import type { Hdf5, StartHdf5 } from './hdf5/types.js';
 import type { Problem, Stage } from './types.js';
 
 const OUTPUT_KINDS = ['model', 'externalData', 'state'] as const;
-const STATUSES = ['done', 'refused', 'hostFailed', 'outOfMemory', 'internalError'] as const;
+const STATUSES = ['done', 'refused', 'hostFailed', 'outOfMemory', 'internalError', 'needsAllFormats'] as const;
 const OPTIONS_TEXT = -1;
 const HDF5_TEXT = -2;
 const LARGEST_SPARE_HEAP = 64 * 1024 * 1024;
@@ -131,7 +131,9 @@ export class Engine {
   private readonly hdf5For = new WeakMap<Bytes, Hdf5>();
 
   constructor(
-    private readonly module: WebAssembly.Module,
+    /** At first the small one, which reads only TensorFlow's own formats. */
+    private module: WebAssembly.Module,
+    private readonly compileAllFormats: () => Promise<WebAssembly.Module>,
     private readonly startHdf5: StartHdf5,
   ) {}
 
@@ -194,6 +196,11 @@ export class Engine {
     }
     if (status === 'done') return host.answerText;
     if (status === 'refused') throw new ConversionError(JSON.parse(host.answerText) as Problem[]);
+    if (status === 'needsAllFormats') {
+      this.module = await this.compileAllFormats();
+      this.spare = undefined;
+      return this.run(job, entry);
+    }
     if (host.failure instanceof NeedsHdf5) {
       this.hdf5For.set(host.failure.file, await this.startHdf5());
       return this.run(job, entry);

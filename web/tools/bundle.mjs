@@ -35,7 +35,9 @@ const assets = (isInline, built) => ({
     plugin.onResolve({ filter: /^(asset|sample):/ }, ({ path: specifier, resolveDir }) => {
       let folder = specifier.startsWith('sample:') ? path.join(root, 'examples', 'models') : resolveDir;
       if (/^asset:[@\w]/.test(specifier)) folder = path.join(root, 'node_modules');
-      return { path: path.relative(root, path.join(folder, specifier.replace(/^\w+:/, ''))), namespace: 'asset' };
+      // A single file holds the larger converter anyway, so it needs no other.
+      const name = isInline ? specifier.replace('pb2onnx.wasm', 'pb2onnx-all-formats.wasm') : specifier;
+      return { path: path.relative(root, path.join(folder, name.replace(/^\w+:/, ''))), namespace: 'asset' };
     });
     plugin.onLoad({ filter: /./, namespace: 'asset' }, async ({ path: file }) => {
       const address = built[path.basename(file)];

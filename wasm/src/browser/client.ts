@@ -1,7 +1,8 @@
 // The page's side of the worker. One is kept warm between tasks; tasks at the same time get one each.
 import { readsModel } from '../actions.js';
-import { ConversionError, messageOf, refusal } from '../errors.js';
+import { ConversionError } from '../errors.js';
 import type { ModelFile, Watcher } from '../files.js';
+import { cannotStart, fetchAsset } from './assets.js';
 import type { Answer, FromWorker, Result, Task, ToWorker } from './protocol.js';
 
 interface Converter {
@@ -17,18 +18,6 @@ let idle: Converter | undefined;
 // A tar or gzip archive is unpacked once, however often it is converted.
 const unpacked = new WeakMap<Blob, ModelFile<Blob>[]>();
 
-function cannotStart(cause: unknown): ConversionError {
-  const hint = "Check the connection, and that the page's content security policy allows workers and WebAssembly.";
-  return refusal('start-failed', `The converter cannot start: ${messageOf(cause)}.`, hint, cause);
-}
-
-// Bundlers find the assets by the form `new URL('./name', import.meta.url)`.
-async function fetchWasm(): Promise<ArrayBuffer> {
-  const response = await fetch(new URL('./pb2onnx.wasm', import.meta.url));
-  if (!response.ok) throw new Error(`${response.url} answered with HTTP ${response.status}`);
-  return response.arrayBuffer();
-}
-
 // A worker's script must have the page's origin, but it may import one that has another.
 function startWorker(): Worker {
   const script = new URL('./pb2onnx-worker.js', import.meta.url);
@@ -39,8 +28,11 @@ function startWorker(): Worker {
 
 function startConverter(): Converter {
   const worker = startWorker();
+  // Bundlers find the assets by this form.
+  wasm ??= fetchAsset(new URL('./pb2onnx.wasm', import.meta.url));
+  const allFormats = new URL('./pb2onnx-all-formats.wasm', import.meta.url).href;
   const hdf5 = new URL('./pb2onnx-hdf5.js', import.meta.url).href;
-  const started = (wasm ??= fetchWasm()).then((bytes) => worker.postMessage({ wasm: bytes, hdf5 } satisfies ToWorker));
+  const started = wasm.then((bytes) => worker.postMessage({ wasm: bytes, allFormats, hdf5 } satisfies ToWorker));
   const failure = new Promise<never>((_, reject) => {
     const fail = (cause: unknown): void => {
       wasm = undefined;

@@ -15,8 +15,8 @@ export interface Result {
   outputs: Output[];
 }
 
-/** The WebAssembly and the address of the HDF5 library come first, and then one task at a time. */
-export type ToWorker = { wasm: ArrayBuffer; hdf5: string } | { task: Task };
+/** The WebAssembly and the addresses of what is loaded on demand come first, and then one task at a time. */
+export type ToWorker = { wasm: ArrayBuffer; allFormats: string; hdf5: string } | { task: Task };
 
 export type Answer = { result: Result } | { problems: Problem[] };
 

@@ -9,6 +9,7 @@ import type { ModelFile } from '../files.js';
 import { startHdf5From } from '../hdf5/in-worker.js';
 import { throttled } from '../progress.js';
 import type { Progress } from '../types.js';
+import { cannotStart, fetchAsset } from './assets.js';
 import { BlobBytes, BlockCache } from './blob-bytes.js';
 import { BlobSink } from './blob-sink.js';
 import type { FromWorker, Result, Task, ToWorker } from './protocol.js';
@@ -27,6 +28,14 @@ function preload(file: BlobBytes): Promise<void> {
   const onProgress = progressSender();
   let done = 0;
   return file.preload((size) => onProgress({ stage: 'read', done: (done += size), total: file.size }));
+}
+
+async function compileFrom(address: string): Promise<WebAssembly.Module> {
+  try {
+    return await WebAssembly.compile(await fetchAsset(address));
+  } catch (error) {
+    throw cannotStart(error);
+  }
 }
 
 async function openFiles({ action, files: given }: Task): Promise<ModelFile[]> {
@@ -68,7 +77,14 @@ async function perform(task: Task): Promise<Result> {
 
 addEventListener('message', ({ data }: MessageEvent<ToWorker>) => {
   if ('wasm' in data) {
-    engine = WebAssembly.compile(data.wasm).then((module) => new Engine(module, () => startHdf5From(data.hdf5)));
+    engine = WebAssembly.compile(data.wasm).then(
+      (module) =>
+        new Engine(
+          module,
+          () => compileFrom(data.allFormats),
+          () => startHdf5From(data.hdf5),
+        ),
+    );
     // The first task reports a failure.
     engine.then((ready) => (hasHadTask ? undefined : rehearse(ready))).catch(() => {});
   } else {
