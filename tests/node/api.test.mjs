@@ -113,7 +113,7 @@ test('a wrong option or source is refused by name', async () => {
     { opset: '13' },
     { opset: 13.5 },
     { outputs: 'y' },
-    { inputs: { x: ['N'] } },
+    { inputs: { x: [1.5] } },
   ]) {
     const [problem] = await problemsOf(convert(frozenGraph, options));
     assert.equal(problem.code, 'invalid-option');

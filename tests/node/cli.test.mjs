@@ -173,7 +173,7 @@ test('wrong usage gets one line and exit 2', async () => {
     [['a.pb', '--opsett', '13'], /--opsett/],
     [['a.pb', '--opset'], /--opset/],
     [['a.pb', '--opset', 'new'], /whole number/],
-    [['a.pb', '--inputs', 'x[1,N]'], /shape of x/],
+    [['a.pb', '--inputs', 'x[1,2.5]'], /shape of x/],
     [['a.pb', '--set', 'x'], /NAME=VALUE/],
     [['a.pb', '--state-inputs', 'yes'], /required/],
     [['--keras', 'a.h5', '--tflite', 'a.tflite'], /one model/],
