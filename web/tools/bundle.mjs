@@ -42,6 +42,11 @@ const assets = (isInline, built) => ({
       if (address) return { contents: `export default ${JSON.stringify(address)};` };
       if (!isInline) return { contents: await readFile(path.join(root, file)), loader: 'file' };
       const type = JSON.stringify(MEDIA_TYPES[path.extname(file)] ?? '');
+      // The worker loads this one itself, and from file:// it may not read a Blob's address that the page has made.
+      if (path.basename(file) === 'pb2onnx-hdf5.js') {
+        const base64 = await readFile(path.join(root, file), 'base64');
+        return { contents: `export default "data:text/javascript;base64,${base64}";` };
+      }
       return {
         contents: `import bytes from ${JSON.stringify(`./${file}`)} with { type: 'bytes' };
           export default URL.createObjectURL(new Blob([bytes], { type: ${type} }));`,
