@@ -152,7 +152,10 @@ bool resizes_more_than_an_image(const Node& node) {
     const Dim size = node.output()->dim(axis);
     return size.is_fixed() && x->dim(axis).is_fixed() && size != x->dim(axis);
   };
-  return x->rank() != 4 || grows(0) || grows(1);
+  const Tensor* scales = node.input(2) ? node.input(2)->constant() : nullptr;
+  const bool scales_them =
+      scales && scales->size() == 4 && (scales->to_doubles()[0] != 1 || scales->to_doubles()[1] != 1);
+  return x->rank() != 4 || scales_them || grows(0) || grows(1);
 }
 
 bool has_lengths(const Node& node) { return node.input(4) != nullptr; }

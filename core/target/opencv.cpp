@@ -2,6 +2,8 @@
 // the kernels here are the new engine's alone. NonMaxSuppression and NonZero are not among them, since their results
 // may be empty.
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
 #include "ir/infer/inference.h"
 #include "target/cases.h"
@@ -61,6 +63,23 @@ bool samples_off_the_corner(const Node& node) {
          (text("coordinate_transformation_mode") != "asymmetric" || text("nearest_mode") != "floor");
 }
 
+// It multiplies by the inverse of the scale. Where that was rounded down, a pixel on a border goes to the one before.
+bool may_miss_a_border(const Node& node) {
+  if (node.attributes.get<std::string>("mode", "") == "linear") return false;
+  const auto is_safe = [](double factor) {
+    return factor == std::floor(factor) && static_cast<float>(1 / factor) * factor >= 1;
+  };
+  if (node.input(2) && node.input(2)->constant())
+    return !std::ranges::all_of(node.input(2)->constant()->to_doubles(), is_safe);
+  for (int64_t axis = 2; axis < node.output()->rank(); ++axis) {
+    const auto from = node.input(0)->dim(axis).fixed();
+    const auto to = node.output()->dim(axis).fixed();
+    if (!from || !to) return true;
+    if (std::gcd(*from, *to) > 1 && !is_safe(static_cast<double>(*to) / static_cast<double>(*from))) return true;
+  }
+  return false;
+}
+
 bool may_interpolate_one_pixel(const Node& node) {
   const Value* x = node.input(0);
   return node.attributes.get<std::string>("mode", "") == "linear" && x->rank() == 4 &&
@@ -105,6 +124,7 @@ constexpr Fault kFaultsOfEveryVersion[] = {
     {"Resize", resizes_more_than_an_image, "of other axes than an image's height and width", resize_by_gathers},
     {"Resize", [](const Node&) { return true; }, "before opset 11", resize_by_gathers, "", 10},
     {"Resize", samples_off_the_corner, "with this way of sampling", resize_by_gathers},
+    {"Resize", may_miss_a_border, "by a factor whose inverse is rounded", resize_by_gathers},
     {"Resize", may_interpolate_one_pixel, "of an axis that may be one pixel long", resize_of_two_pixels},
     {"ScatterElements", may_outnumber_its_rows, "with more updates than rows", scatter_into_longer},
     {"Cast", may_wrap, "of integers that may not fit", cast_of_wrapped_numbers},
@@ -112,7 +132,36 @@ constexpr Fault kFaultsOfEveryVersion[] = {
      "with this type"},
 };
 
-// Layers keep their tensors in a blocked layout, which a body does not know of.
+// Layers keep their channels in blocks of eight, filled up with zeros, and the ops after them keep that layout.
+bool may_be_in_blocks(const Value* value, int steps) {
+  const Node* node = value ? value->producer() : nullptr;
+  if (!node || !value->has_rank() || value->rank() < 3) return false;
+  if (!is_elementwise(node->op) && !is_among(node->op, "Concat Identity Pad Slice Split")) {
+    return is_among(node->op,
+                    "AveragePool BatchNormalization Conv ConvTranspose GlobalAveragePool GlobalMaxPool "
+                    "InstanceNormalization MaxPool Resize");
+  }
+  return steps == 0 ||
+         std::ranges::any_of(node->inputs(), [&](const Value* input) { return may_be_in_blocks(input, steps - 1); });
+}
+
+bool is_in_blocks(const Value* value) { return may_be_in_blocks(value, 8); }
+
+bool spreads_one_channel(const Node& node) {
+  const auto is_single = [&](const Value* input) {
+    return input->rank() == node.output()->rank() && input->dim(1) == 1 && is_in_blocks(input);
+  };
+  return node.output()->rank() > 2 && node.output()->dim(1) != 1 && std::ranges::any_of(node.inputs(), is_single);
+}
+
+// The next layer multiplies the filling by 0, which does not undo an infinity or a NaN.
+bool spoils_the_filling(const Node& node) {
+  if (node.output()->rank() < 3 || floor_mod(node.output()->dim(1), 8) == 0) return false;
+  if (node.op == "Div" || node.op == "Mod") return is_in_blocks(node.input(1));
+  return std::ranges::any_of(node.inputs(), is_in_blocks);
+}
+
+// A body does not know of those blocks.
 bool has_more_than_arithmetic(const Graph* region) {
   for (const Node* node = region->first(); node; node = node->next()) {
     if (std::ranges::any_of(node->regions(), has_more_than_arithmetic)) return true;
@@ -148,6 +197,10 @@ constexpr Fault kFaults[] = {
     {"AveragePool", is_dilated, "with dilations", average_by_convolving},
     {"GRU", [](const Node& node) { return node.outputs().size() < 2; }, "without its last state", cell_in_a_loop},
     {"Slice", [](const Node& node) { return node.input(0)->constant() != nullptr; }, "of a constant"},
+    {"Add Div Equal Greater GreaterOrEqual Less LessOrEqual Max Mean Min Mod Mul Pow Sub Sum", spreads_one_channel,
+     "that spreads one channel of a layer over several", behind_a_unit_axis},
+    {"Acos Acosh Asin Atanh Div Log Mod Pow Reciprocal Sqrt", spoils_the_filling,
+     "on a layer's channels, unless they come in eights", behind_a_unit_axis},
     {"Tanh", may_overflow_tanh, "on numbers past 44", bounded_tanh},
     {"Abs Neg Relu Sign", [](const Node& node) { return is_integer(node.output()->dtype()); }, "on integers",
      activation_by_definition},

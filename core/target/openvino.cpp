@@ -32,7 +32,7 @@ constexpr Kernels kKernels[] = {
      kFloats},
     {"Abs Add ArgMax ArgMin Clip CumSum Div Equal Greater GreaterOrEqual Less LessOrEqual Max Min Mod Mul Neg OneHot "
      "Pad "
-     "Range ReduceMax ReduceMin ReduceProd ReduceSum ScatterElements ScatterND Sign Sub TopK Trilu Unique Where "
+     "Range ReduceMax ReduceMin ReduceProd ReduceSum ScatterElements ScatterND Sign Sub TopK Trilu Where "
      "BitwiseAnd BitwiseNot BitwiseOr BitwiseXor",
      kNumbers},
     {"And Compress Concat ConstantOfShape DepthToSpace DequantizeLinear Expand EyeLike Flatten Gather GatherElements "
@@ -91,6 +91,8 @@ bool may_end_unset(const Node& loop) {
 
 Outcome keep_first_values(Node& loop, Rewriter& rewriter) {
   if (!is_ranked(loop) || !may_end_unset(loop)) return no_match();
+  const auto is_afar = [&](const Value* first) { return !first->constant() && first->graph() != loop.graph(); };
+  if (std::any_of(loop.inputs().begin() + 2, loop.inputs().end(), is_afar)) return no_match();
   rewriter.emit_after(loop);
   Value* runs = loop.input(0) ? rewriter.greater(loop.input(0), 0) : loop.input(1);
   if (loop.input(0) && loop.input(1) && loop.input(1)->uniform_value() != 1.0)
@@ -115,7 +117,37 @@ bool hands_on_from_afar(const Node& node) {
   });
 }
 
+bool may_order_ties(const Node& node) {
+  const Node* sum = node.input(0)->producer_if("Add");
+  const Node* scaled = sum ? sum->input(0)->producer_if("Mul") : nullptr;
+  const bool has_distinct_keys = scaled && scaled->input(0)->producer_if("ReduceSum") && sum->output()->dtype() == i32;
+  return node.output(1)->is_used() && !has_distinct_keys &&
+         !node.input(0)->dim(node.attributes.get<int64_t>("axis", -1)).is_at_most(1);
+}
+
+bool feeds_a_product(const Node& node) {
+  return std::ranges::any_of(node.output()->uses(),
+                             [](const Use& use) { return is_among(use.node->op, "Gemm MatMul"); });
+}
+
+bool chooses_images_of_unknown_size(const Node& node) {
+  const bool computes = std::ranges::any_of(node.regions(), [](const Graph* region) { return region->size() > 0; });
+  return computes && std::ranges::any_of(node.outputs(), [](const Value* result) {
+           return result->rank() > 2 && !result->fixed_shape();
+         });
+}
+
 constexpr Fault kFaults[] = {
+    {"DequantizeLinear", feeds_a_product, "before a Gemm or a MatMul", quantisation_on_floats},
+    {"If", chooses_images_of_unknown_size, "that gives images of an unknown size", both_branches},
+    {"Split", has_run_time_operand, "with sizes that are known only at run time"},
+    {"Expand Reshape Tile", [](const Node& node) { return !node.input(1)->fixed_shape(); },
+     "with a list of unknown length"},
+    {"ReduceL1 ReduceL2 ReduceLogSum ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare Squeeze "
+     "Unsqueeze",
+     has_run_time_operand, "with axes that are known only at run time"},
+    {"Slice", [](const Node& node) { return node.input(3) && !node.input(3)->constant(); },
+     "with axes that are known only at run time"},
     {"Div", needs_its_last_bit, "of whole numbers whose quotient is rounded", long_division},
     {"RandomUniform RandomUniformLike", [](const Node& node) { return node.output()->dtype() != f32; },
      "in another type than float32"},
@@ -151,7 +183,7 @@ constexpr Fault kFaults[] = {
      "on boxes whose last size is unknown"},
     {"Add Sub Mul Div Mod Equal Less LessOrEqual Greater GreaterOrEqual BitwiseAnd BitwiseOr BitwiseXor",
      has_wide_constant, "on integers of more than 32 bits"},
-    {"TopK", [](const Node& node) { return node.output(1)->is_used(); }, "for its indices", nullptr,
+    {"TopK", may_order_ties, "for its indices", top_of_distinct_keys,
      "may give equal values in another order than TensorFlow does"},
 };
 

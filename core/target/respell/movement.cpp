@@ -102,6 +102,16 @@ Values unsqueeze_by_single_axes(const Node& node, Builder& b) {
   return {x};
 }
 
+// For an elementwise op. A runtime keeps no layout of images in a tensor with a further axis in front.
+Values behind_a_unit_axis(const Node& node, Builder& b) {
+  Values inputs = node.inputs();
+  for (Value*& input : inputs) {
+    if (input && !input->constant()) input = b.unsqueeze(input, {0});
+  }
+  Value* result = b.emit_like(node, inputs)[0];
+  return {result->rank() > node.output()->rank() ? b.squeeze(result, {0}) : result};
+}
+
 // For a reduction over all axes.
 Values reduce_as_one_row(const Node& node, Builder& b) {
   return {b.reshape(b.reduce(node.op, b.reshape(node.input(0), {1, -1}), {1}, true), Ints(node.output()->rank(), 1))};
@@ -164,6 +174,22 @@ Values one_hot_by_comparing(const Node& node, Builder& b) {
   indices = b.where(b.less(indices, 0), b.add(indices, depth), indices);
   Value* is_hot = b.equal(indices, along(b.range(0, depth), axis, rank, b));
   return {b.where(is_hot, b.gather(node.input(2), 1), b.gather(node.input(2), 0))};
+}
+
+// For TopK. Each element's key is the number of those that beat it, and then its place, so no two are equal.
+Values top_of_distinct_keys(const Node& node, Builder& b) {
+  constexpr int64_t kMostCompared = 1024;
+  Value* x = node.input(0);
+  const int64_t axis = normalise_axis(node.attributes.get<int64_t>("axis", -1), x->rank());
+  // Integers are keys of the translators' own, which rely on the order.
+  if (is_floating(x->dtype()) && !x->dim(axis).is_at_most(kMostCompared)) return {};
+  const char* beats = node.attributes.get<int64_t>("largest", 1) != 0 ? "Greater" : "Less";
+  Value* is_beaten = b.emit(beats, {b.unsqueeze(x, {axis}), b.unsqueeze(x, {axis + 1})});
+  Value* count = b.cast(b.size_of(x, axis), DType::i32);
+  Value* ranks = b.reduce("ReduceSum", b.cast(is_beaten, DType::i32), {axis + 1});
+  Value* keys = b.add(b.mul(ranks, count), along(b.range(0, count), axis, x->rank(), b));
+  Value* places = b.emit_multi("TopK", {keys, node.input(1)}, {{"axis", axis}, {"largest", 0}}, 2)[1];
+  return {b.emit("GatherElements", {x, places}, {{"axis", axis}}), places};
 }
 
 Values compress_by_gather(const Node& node, Builder& b) {

@@ -42,11 +42,13 @@ Values pad_by_gathers(const Node& node, Builder& b);
 Values pad_after_cropping(const Node& node, Builder& b);
 Values pad_by_choice(const Node& node, Builder& b);
 Values unsqueeze_by_single_axes(const Node& node, Builder& b);
+Values behind_a_unit_axis(const Node& node, Builder& b);
 Values reduce_as_one_row(const Node& node, Builder& b);
 Values scatter_into_longer(const Node& node, Builder& b);
 Values gather_from_flat(const Node& node, Builder& b);
 Values reverse_by_gather(const Node& node, Builder& b);
 Values one_hot_by_comparing(const Node& node, Builder& b);
+Values top_of_distinct_keys(const Node& node, Builder& b);
 Values compress_by_gather(const Node& node, Builder& b);
 Values space_to_depth_by_transpose(const Node& node, Builder& b);
 
