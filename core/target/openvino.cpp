@@ -1,5 +1,6 @@
-// OpenVINO on the CPU. It computes int64 in 32 bits, and saturates where narrow integers should wrap. Its RandomNormal
-// is not normal.
+// OpenVINO on the CPU. It computes int64 in 32 bits, and saturates where narrow integers should wrap. Some ops that it
+// loads are not listed, since it gets them wrong: LRN, RandomNormal, Unique, and the eight-bit layers that it makes of
+// QuantizeLinear and DequantizeLinear.
 #include <algorithm>
 #include <cmath>
 
@@ -26,7 +27,7 @@ constexpr Kernels kKernels[] = {
      "Exp Floor GRU Gelu Gemm GlobalAveragePool GlobalMaxPool GridSample HardSigmoid HardSwish Hardmax "
      "InstanceNormalization IsNaN LSTM LayerNormalization LeakyRelu Log LogSoftmax LpNormalization MatMul MaxPool "
      "Mean "
-     "Mish Multinomial NonMaxSuppression PRelu Pow QuantizeLinear RNN Reciprocal ReduceL1 ReduceL2 ReduceLogSum "
+     "Mish Multinomial NonMaxSuppression PRelu Pow RNN Reciprocal ReduceL1 ReduceL2 ReduceLogSum "
      "ReduceMean "
      "ReduceSumSquare Relu Resize Round Selu Sigmoid Sin Sinh Softmax Softplus Softsign Sqrt Sum Tan Tanh",
      kFloats},
@@ -35,7 +36,7 @@ constexpr Kernels kKernels[] = {
      "Range ReduceMax ReduceMin ReduceProd ReduceSum ScatterElements ScatterND Sign Sub TopK Trilu Where "
      "BitwiseAnd BitwiseNot BitwiseOr BitwiseXor",
      kNumbers},
-    {"And Compress Concat ConstantOfShape DepthToSpace DequantizeLinear Expand EyeLike Flatten Gather GatherElements "
+    {"And Compress Concat ConstantOfShape DepthToSpace Expand EyeLike Flatten Gather GatherElements "
      "GatherND If Loop NonZero Not Or RandomUniform RandomUniformLike Reshape "
      "ReverseSequence Slice SpaceToDepth Split Squeeze Tile Transpose Unsqueeze Xor",
      kMovable},
@@ -125,11 +126,6 @@ bool may_order_ties(const Node& node) {
          !node.input(0)->dim(node.attributes.get<int64_t>("axis", -1)).is_at_most(1);
 }
 
-bool feeds_a_product(const Node& node) {
-  return std::ranges::any_of(node.output()->uses(),
-                             [](const Use& use) { return is_among(use.node->op, "Gemm MatMul"); });
-}
-
 bool chooses_images_of_unknown_size(const Node& node) {
   const bool computes = std::ranges::any_of(node.regions(), [](const Graph* region) { return region->size() > 0; });
   return computes && std::ranges::any_of(node.outputs(), [](const Value* result) {
@@ -138,7 +134,6 @@ bool chooses_images_of_unknown_size(const Node& node) {
 }
 
 constexpr Fault kFaults[] = {
-    {"DequantizeLinear", feeds_a_product, "before a Gemm or a MatMul", quantisation_on_floats},
     {"If", chooses_images_of_unknown_size, "that gives images of an unknown size", both_branches},
     {"Split", has_run_time_operand, "with sizes that are known only at run time"},
     {"Expand Reshape Tile", [](const Node& node) { return !node.input(1)->fixed_shape(); },
