@@ -10,6 +10,7 @@ const OUTPUT_KINDS = ['model', 'externalData', 'state'] as const;
 const STATUSES = ['done', 'refused', 'hostFailed', 'outOfMemory', 'internalError'] as const;
 const OPTIONS_TEXT = -1;
 const HDF5_TEXT = -2;
+const LARGEST_SPARE_HEAP = 64 * 1024 * 1024;
 const LARGE_READ = 256 * 1024;
 
 export type OutputKind = (typeof OUTPUT_KINDS)[number];
@@ -28,7 +29,11 @@ export interface Job<Data> extends Watcher {
 }
 
 /** The core cannot wait for the HDF5 library, so its first question about such a file ends the run. */
-class NeedsHdf5 extends Error {}
+class NeedsHdf5 extends Error {
+  constructor(readonly file: Bytes) {
+    super();
+  }
+}
 
 class Host<Data extends Bytes> {
   failure: unknown;
@@ -66,7 +71,7 @@ class Host<Data extends Bytes> {
 
   describeHdf5(file: number, path: string): boolean {
     return this.attempt(() => {
-      if (!this.hdf5) throw new NeedsHdf5();
+      if (!this.hdf5) throw new NeedsHdf5(this.data(file));
       this.hdf5Text = this.hdf5.describe(this.data(file), path);
     });
   }
@@ -120,6 +125,11 @@ class Host<Data extends Bytes> {
 
 /** Each job gets a fresh instance, so a failed one spoils nothing and its memory is given back. */
 export class Engine {
+  /** One that has only said which files a model wants, and so is as good as fresh for converting it. */
+  private spare?: Core;
+  /** An instance of the HDF5 library serves all runs on the same files, and goes with them. */
+  private readonly hdf5For = new WeakMap<Bytes, Hdf5>();
+
   constructor(
     private readonly module: WebAssembly.Module,
     private readonly startHdf5: StartHdf5,
@@ -139,12 +149,28 @@ export class Engine {
     return this.run(job, (core) => core._pb2onnx_reference());
   }
 
+  /** What else belongs to the model that the option `model` names: see gather.ts. */
+  wanted<Data extends Bytes>(job: Job<Data>): Promise<string> {
+    return this.run(job, (core) => {
+      const status = core._pb2onnx_wanted();
+      if (STATUSES[status] === 'done' && core.HEAPU8.length <= LARGEST_SPARE_HEAP) this.spare = core;
+      return status;
+    });
+  }
+
+  findModels<Data extends Bytes>(job: Job<Data>): Promise<string> {
+    return this.run(job, (core) => core._pb2onnx_find_models());
+  }
+
   /** The table of rules as JSON. */
   rules(): Promise<string> {
     return this.run({ files: [], options: '' }, (core) => core._pb2onnx_rules());
   }
 
   private instantiate(): Promise<Core> {
+    const { spare } = this;
+    this.spare = undefined;
+    if (spare) return Promise.resolve(spare);
     return new Promise((resolve, reject) => {
       createCore({
         instantiateWasm: (imports, receive) => {
@@ -156,8 +182,8 @@ export class Engine {
     });
   }
 
-  private async run<Data extends Bytes>(job: Job<Data>, entry: (core: Core) => number, hdf5?: Hdf5): Promise<string> {
-    const host = new Host(job, hdf5);
+  private async run<Data extends Bytes>(job: Job<Data>, entry: (core: Core) => number): Promise<string> {
+    const host = new Host(job, job.files.map(({ data }) => this.hdf5For.get(data)).find(Boolean));
     let status;
     try {
       const core = await this.instantiate();
@@ -168,7 +194,10 @@ export class Engine {
     }
     if (status === 'done') return host.answerText;
     if (status === 'refused') throw new ConversionError(JSON.parse(host.answerText) as Problem[]);
-    if (host.failure instanceof NeedsHdf5) return this.run(job, entry, await this.startHdf5());
+    if (host.failure instanceof NeedsHdf5) {
+      this.hdf5For.set(host.failure.file, await this.startHdf5());
+      return this.run(job, entry);
+    }
     if (status === 'hostFailed') throw host.failure;
     throw status === 'outOfMemory' ? outOfMemory() : unexpected(host.answerText);
   }

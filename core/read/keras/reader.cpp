@@ -1,6 +1,7 @@
 #include "read/keras/reader.h"
 
 #include <algorithm>
+#include <charconv>
 #include <utility>
 
 #include "read/keras/models.h"
@@ -111,6 +112,18 @@ bool is_asset(const Candidate& model, const InputFile& file) {
          file.path.starts_with(cat(folder_of(model.file->path), "assets/"));
 }
 
+void list_layers(const Layer& model, const std::string& scope, Strings& names) {
+  for (const auto& layer : model.parts) {
+    if (scope.empty() || layer->kind != "InputLayer") names.push_back(scope + layer->name);
+    if (layer->is_model()) list_layers(*layer, cat(scope, layer->name, "/"), names);
+  }
+}
+
+void list_assets(const Layer& layer, const std::string& folder, Strings& paths) {
+  if (layer.config->has("vocabulary")) paths.push_back(cat(folder, layer.attribute_path(), "vocabulary.txt"));
+  for (const auto& part : layer.parts) list_assets(*part, folder, paths);
+}
+
 class KerasSource final : public Source {
  public:
   explicit KerasSource(const Candidate& model) : model_(model), bytes_(model.file->bytes->size()) {
@@ -142,8 +155,13 @@ class KerasSource final : public Source {
     return sketch.finish(ends, bytes_, options, report);
   }
 
-  void list_choices(Inspection& inspection) override {
-    for (const auto& layer : read_tree()->parts) inspection.tensors.push_back(layer->name);
+  void list_choices(Inspection& inspection) override { list_layers(*read_tree(), "", inspection.tensors); }
+
+  std::unique_ptr<Layer> read_tree() const {
+    std::unique_ptr<Layer> model = in_file([&] { return read_layers(config_, dialect_.is_keras3); });
+    if (model->is_model()) return model;
+    refuse("unsupported-layer", cat("The model is of the class ", model->kind, ", whose code is not in the file."),
+           "Load the model in Keras, write a SavedModel with model.export(\"folder\"), and convert that.");
   }
 
  private:
@@ -156,6 +174,8 @@ class KerasSource final : public Source {
     // A .keras file's version lies in a file of its own, and to_json() gives none in Keras 3.
     dialect_.is_keras3 = version.words.empty() ? contains(text, "\"batch_shape") || contains(text, "DTypePolicy")
                                                : version.words.starts_with("3.");
+    if (version.words.starts_with("2."))
+      std::from_chars(version.words.data() + 2, version.words.data() + version.words.size(), dialect_.minor_version);
     dialect_.is_tfjs = version.words.starts_with("tfjs");
     dialect_.is_theano = backend.is("theano");
   }
@@ -171,13 +191,6 @@ class KerasSource final : public Source {
       refuse("damaged-file", cat(model_.file->path, " is not a model as Keras writes one: ", problem.message, "."),
              "Save it again.");
     }
-  }
-
-  std::unique_ptr<Layer> read_tree() const {
-    std::unique_ptr<Layer> model = in_file([&] { return read_layers(config_, dialect_.is_keras3); });
-    if (model->is_model()) return model;
-    refuse("unsupported-layer", cat("The model is of the class ", model->kind, ", whose code is not in the file."),
-           "Load the model in Keras, write a SavedModel with model.export(\"folder\"), and convert that.");
   }
 
   Store read_store() {
@@ -239,10 +252,12 @@ class KerasReader final : public Reader {
     const std::vector<const InputFile*> found = weights_beside(model);
     if (found.empty()) needs.optional = weight_paths(model.file->path);
     for (const InputFile* file : found) needs.required.push_back(file->path);
-    if (file_name_of(model.file->path) == "config.json") needs.folders.push_back(folder + "assets/");
     for (const InputFile& file : model.files) {
       if (is_asset(model, file)) needs.required.push_back(file.path);
     }
+    // They lie too deep for a host to list them.
+    if (file_name_of(model.file->path) == "config.json" && contains(text_of(*model.file), "\"vocabulary\""))
+      list_assets(*KerasSource(model).read_tree(), folder + "assets/", needs.optional);
     return needs;
   }
 

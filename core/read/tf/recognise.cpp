@@ -131,16 +131,22 @@ std::optional<Recognised> recognise_text(const InputFile& file) {
   return std::nullopt;
 }
 
+// Each of these messages starts with one of its first seven fields. That spares reading on in a zip's pictures.
+bool may_be_binary(std::string_view head) { return static_cast<uint8_t>(head.front()) < (8 << 3); }
+
+// A text graph with a stray control character further on is still one, and its refusal names the line.
+bool may_be_text(const InputFile& file, std::string_view head) {
+  constexpr size_t kOpening = 16;
+  return is_text(head) || (is_text(head.substr(0, kOpening)) && !(may_be_binary(head) && recognise_binary(file)));
+}
+
 }  // namespace
 
 std::optional<Recognised> recognise(const InputFile& file, std::string_view head) {
-  if (auto found = is_text(head) ? recognise_text(file) : std::nullopt) return found;
-  // Each of these messages starts with one of its first seven fields. That spares reading on in a zip's pictures.
-  constexpr uint8_t kPastLastTag = 8 << 3;
-  if (head.empty() || static_cast<uint8_t>(head.front()) >= kPastLastTag) return std::nullopt;
-  return recognise_binary(file);
+  if (auto found = may_be_text(file, head) ? recognise_text(file) : std::nullopt) return found;
+  return may_be_binary(head) ? recognise_binary(file) : std::nullopt;
 }
 
-bool is_text_model(const InputFile& file) { return is_text(head_of(file)) && recognise_text(file); }
+bool is_text_model(const InputFile& file) { return may_be_text(file, head_of(file)) && recognise_text(file); }
 
 }  // namespace pb2onnx::tf

@@ -2,8 +2,9 @@
 import fs from 'node:fs';
 
 import { locatedMessage } from '../errors.js';
-import { describeEnds, describeOps, formatBytes, printable } from '../text.js';
-import type { Cut, Inspection, Problem, Progress, Report, Stage } from '../types.js';
+import { describeEnds, describeOps, describeTaken, formatBytes, printable } from '../text.js';
+import type { Inspection, Problem, Progress, Report, Stage } from '../types.js';
+import { describeCut, describeSuggestions } from './next-steps.js';
 import { describeWeights } from './weights.js';
 
 export const STDOUT = 1;
@@ -57,29 +58,25 @@ export class ProgressLine {
   }
 }
 
-function shellWord(word: string): string {
-  return /^[\w/:.,@%+=-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
-}
-
-function cutFlags({ inputs, outputs }: Cut): string {
-  return Object.entries({ inputs, outputs })
-    .filter(([, names]) => names.length > 0)
-    .map(([flag, names]) => `--${flag} ${shellWord(names.join())}`)
-    .join(' ');
-}
-
 export function describeProblems(problems: Problem[], label = 'error'): string[] {
-  return problems.flatMap((problem) => [
+  const causes = problems.flatMap((problem) => [
     `${label}: ${locatedMessage(problem)}`,
     ...(problem.hint ? [`  ${problem.hint}`] : []),
-    ...(problem.cut ? [`  To convert the rest of the graph: ${cutFlags(problem.cut)}`] : []),
+    ...describeSuggestions(problem),
   ]);
+  return [...causes, ...describeCut(problems)];
 }
 
-export function describeConversion(report: Report, output: string): string[] {
+export function describeConversion(report: Report, written: string[]): string[] {
   const { before, after, opset } = report;
-  const summary = `Wrote ${output}: opset ${opset}, ${after.nodes} nodes (from ${before.nodes}), ${formatBytes(after.bytes)}`;
-  return [summary, ...describeEnds(report), ...describeWeights(report), ...describeRuntimes(report)];
+  const summary = `Wrote ${written.join(', ')}: opset ${opset}, ${after.nodes} nodes (from ${before.nodes}), ${formatBytes(after.bytes)}`;
+  return [
+    summary,
+    ...describeTaken(report.taken),
+    ...describeEnds(report),
+    ...describeWeights(report),
+    ...describeRuntimes(report),
+  ];
 }
 
 function describeRuntimes({ target, otherTargets = [] }: Report): string[] {
@@ -92,10 +89,13 @@ function describeRuntimes({ target, otherTargets = [] }: Report): string[] {
 export function describeInspection(about: Inspection): string[] {
   return [
     `Format: ${about.format}`,
+    ...describeTaken(about.taken),
     ...about.tagSets.map((tags) => `Tags: ${tags.join()}`),
     ...about.signatures.flatMap((signature) => [`Signature ${signature.name}`, ...describeEnds(signature)]),
     'To be converted',
     ...describeEnds(about),
+    ...(about.outputsGuessed ? ['  The outputs are a guess.'] : []),
+    ...(about.problems.length === 0 ? describeSuggestions(about) : []),
     `  ops     ${describeOps(about.ops)}`,
     ...(about.problems.length > 0 ? describeProblems(about.problems, 'problem') : ['No problems found.']),
   ];
