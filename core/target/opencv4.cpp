@@ -56,7 +56,7 @@ bool cannot_follow_unknown_sizes(const Node& node) {
                    "GlobalAveragePool "
                    "GlobalMaxPool Identity InstanceNormalization LRN LayerNormalization MatMul MaxPool Pad ReduceMax "
                    "ReduceMean "
-                   "ReduceSum Reshape Resize Slice Softmax SpaceToDepth Split Squeeze Transpose Unsqueeze");
+                   "ReduceSum Reshape Resize Slice Softmax SpaceToDepth Split Transpose");
 }
 
 // As it loads, it computes only these in advance, and makes a layer without an input of the others.
@@ -113,6 +113,7 @@ bool reduces_all_axes(const Node& node) {
 }
 
 constexpr Fault kFaults[] = {
+    {"Squeeze Unsqueeze", has_unknown_size, "at an unknown size", reshape_of_any_batch},
     {"", cannot_follow_unknown_sizes, "at an unknown size"},
     {"", needs_rows, "on a vector or a scalar", on_rows},
     {"", is_unfolded_constant, "on a constant"},

@@ -76,10 +76,20 @@ bool repeats_a_draw(const Node& node) {
   return false;
 }
 
+// Whoever feeds an empty sequence has no results to look at.
+bool is_size_of_an_input(const Value* count, const Graph* graph) {
+  const auto contents = count->contents();
+  while (graph->parent()) graph = graph->parent();
+  return contents && std::ranges::any_of(graph->inputs(), [&](const Value* input) {
+           return input->has_rank() && std::ranges::count(input->dims(), contents->at(0)) > 0;
+         });
+}
+
 // After no turns, the variables hold whatever was in their memory.
 bool may_end_unset(const Node& loop) {
   const bool may_start = !loop.input(1) || loop.input(1)->uniform_value() == 1.0;
-  if (may_start && (!loop.input(0) || range_of(loop.input(0)).lowest >= 1)) return false;
+  const Value* count = loop.input(0);
+  if (may_start && (!count || range_of(count).lowest >= 1 || is_size_of_an_input(count, loop.graph()))) return false;
   for (size_t i = 0; i + 2 < loop.inputs().size(); ++i) {
     const auto is_unguarded = [&](const Use& use) {
       const Node* owner = use.node->graph()->owner();
@@ -92,6 +102,10 @@ bool may_end_unset(const Node& loop) {
 
 Outcome keep_first_values(Node& loop, Rewriter& rewriter) {
   if (!is_ranked(loop) || !may_end_unset(loop)) return no_match();
+  // After an If, it would no longer know the rank of an image of unknown size.
+  for (size_t i = 0; i + 2 < loop.inputs().size(); ++i) {
+    if (loop.output(i)->is_used() && loop.output(i)->rank() > 2 && !loop.output(i)->fixed_shape()) return no_match();
+  }
   const auto is_afar = [&](const Value* first) { return !first->constant() && first->graph() != loop.graph(); };
   if (std::any_of(loop.inputs().begin() + 2, loop.inputs().end(), is_afar)) return no_match();
   rewriter.emit_after(loop);

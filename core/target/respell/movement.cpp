@@ -102,6 +102,15 @@ Values unsqueeze_by_single_axes(const Node& node, Builder& b) {
   return {x};
 }
 
+// For Squeeze and Unsqueeze, where only the first size is unknown.
+Values reshape_of_any_batch(const Node& node, Builder& b) {
+  if (node.output()->rank() == 0) return {};
+  auto shape = fixed_values(std::span(node.output()->dims()).subspan(1));
+  if (!shape) return {};
+  shape->insert(shape->begin(), -1);
+  return {b.with_dims(b.reshape(node.input(0), *shape), node.output()->dims())};
+}
+
 // For an elementwise op. A runtime keeps no layout of images in a tensor with a further axis in front.
 Values behind_a_unit_axis(const Node& node, Builder& b) {
   Values inputs = node.inputs();

@@ -43,6 +43,7 @@ Values pad_after_cropping(const Node& node, Builder& b);
 Values pad_by_choice(const Node& node, Builder& b);
 Values unsqueeze_by_single_axes(const Node& node, Builder& b);
 Values behind_a_unit_axis(const Node& node, Builder& b);
+Values reshape_of_any_batch(const Node& node, Builder& b);
 Values reduce_as_one_row(const Node& node, Builder& b);
 Values scatter_into_longer(const Node& node, Builder& b);
 Values gather_from_flat(const Node& node, Builder& b);

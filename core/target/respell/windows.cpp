@@ -30,6 +30,7 @@ double nearest_to(double place, std::string_view rounding) {
 Values padded_apart(const Node& node, Builder& b) {
   if (cases::gives_indices(node) || node.attributes.get<int64_t>("ceil_mode", 0) != 0) return {};
   const Window window = cases::window_in(node);
+  if (!fixed_values(window.kernel)) return {};
   const auto on_padded = [&](Value* x) {
     Values inputs = node.inputs();
     inputs[0] =
