@@ -56,7 +56,7 @@ test('the passes and the export name no runtime', () => {
 const rules = captures(read('core/api/rules.cpp'), /^ +\{"(\w+)",/gm).sort();
 
 test('the table of rules has each rule that the core names, and no other', () => {
-  const named = core.flatMap(({ text }) => captures(text, /\bTopic(?: \w+)?\{"(\w+)"\}/g));
+  const named = core.flatMap(({ text }) => captures(text, /(?:\bTopic(?: \w+)?|\.topic = )\{"(\w+)"\}/g));
   assert.deepEqual([...new Set(named)].sort(), rules);
 });
 

@@ -130,7 +130,7 @@ Value* without_last(Builder& build, Value* x, const Ints& axes) {
   return build.slice(x, Ints(axes.size(), 0), Ints(axes.size(), -1), axes);
 }
 
-// ONNX Runtime's process dies on no rows, so there is always a spare one.
+// A runtime's process may die on no rows, so there is always a spare one.
 Outcome top_k_of_no_rows(Node& node, Rewriter& rewriter, Facts& facts) {
   Value* x = node.input(0);
   Value* leading = nullptr;

@@ -120,7 +120,7 @@ TEST_CASE("recipes: transposing back and forth reads a weight once") {
   }
   SECTION("with scales between") {}
   SECTION("with reshapes between that cut across the axes") {
-    for (const int64_t rows : {750, 384, 625}) x = build.transpose(build.reshape(x, Ints{rows, -1}), {1, 0});
+    for (const int64_t rows : {750, 400, 625}) x = build.transpose(build.reshape(x, Ints{rows, -1}), {1, 0});
   }
   folding.file->bytes_read = 0;
   x->constant()->bytes();

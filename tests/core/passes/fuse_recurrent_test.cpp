@@ -55,7 +55,9 @@ TEST_CASE("a loop that ONNX's cells cannot express stays, and the log says why")
   expect_declined(fuse_recurrent, loop("next = Sin(sum)"), "equations");
   expect_declined(fuse_recurrent, loop("t = Tanh(sum)\n next = MatMul(t, r)"), "projects");
   expect_declined(fuse_recurrent, loop("t = Tanh(sum)\n next = Max(t, -0.5)"), "clips");
-  expect_declined(fuse_recurrent, loop("t = Tanh(sum)\n m = Gather(mask, i) axis=0\n next = Where(m, t, h)"), "holes");
+  expect_declined(fuse_recurrent, loop("t = Tanh(sum)\n m = Less(t, 0.5)\n next = Where(m, t, h)"), "more than a mask");
+  expect_declined(fuse_recurrent, loop("t = Tanh(sum)\n m = Gather(mask, i) axis=0\n next = Where(m, t, h)"),
+                  "opset 11", 10);
   expect_declined(fuse_recurrent, loop("s = Sin(h)\n t = Add(sum, s)\n next = Tanh(t)"), "uses its state");
   expect_declined(fuse_recurrent, loop("s = Softmax(a) axis=0\n t = Add(s, b)\n next = Tanh(t)"), "Softmax");
   expect_declined(fuse_recurrent, loop("next = Tanh(b)"), "no input");

@@ -79,7 +79,7 @@ TEST_CASE("conv_as_2d: a smaller network, another type and shared weights stay 1
   expect_unchanged(tune_large_1d_convs, one_layer("float16", "[512,512,16]"));
   expect_unchanged(tune_large_1d_convs, R"(
     input x: float32[N,512,T]
-    w = float32[512,512,16]{0.5}
+    w = float32[512,512,16]{0.5,0.25}
     a = Conv(x, w)
     y = Conv(a, w)
     output y)");
