@@ -14,7 +14,8 @@ const dist = path.join(root, 'dist');
 export async function bundlePackage(wasmFolder) {
   fs.rmSync(dist, { recursive: true, force: true });
   fs.mkdirSync(dist);
-  fs.copyFileSync(path.join(wasmFolder, 'core.wasm'), path.join(dist, 'pb2onnx.wasm'));
+  fs.copyFileSync(path.join(wasmFolder, 'tensorflow_only.wasm'), path.join(dist, 'pb2onnx.wasm'));
+  fs.copyFileSync(path.join(wasmFolder, 'core.wasm'), path.join(dist, 'pb2onnx-all-formats.wasm'));
 
   /** @type {esbuild.BuildOptions} */
   const common = {
@@ -37,6 +38,7 @@ export async function bundlePackage(wasmFolder) {
     platform: 'node',
     splitting: true,
     chunkNames: 'node-[name]-[hash]',
+    inject: ['wasm/src/node/start-up.ts'],
     alias: { ...common.alias, 'h5wasm-core': path.join(root, 'wasm/src/hdf5/in-node.ts') },
     plugins: [...(common.plugins ?? []), splitHdf5(path.join(dist, 'pb2onnx-hdf5.wasm'))],
   };
