@@ -156,8 +156,11 @@ def save_gesture_classifier() -> None:
     converter = tf.lite.TFLiteConverter.from_concrete_functions([classify.get_concrete_function()], tf.Module())
     content = converter.convert()
     (FOLDER / "gesture_classifier.tflite").write_bytes(content)
-    example = {"frame": waves(1, 16, 16, 3)}
-    record("gesture_classifier", example, tf.lite.Interpreter(model_content=content).get_signature_runner()(**example))
+    interpreter = tf.lite.Interpreter(model_content=content)
+    (given,), (result,) = interpreter.get_input_details(), interpreter.get_output_details()
+    frame = waves(1, 16, 16, 3)
+    gesture = interpreter.get_signature_runner()(frame=frame)["gesture"]
+    record("gesture_classifier", {given["name"]: frame}, {result["name"]: gesture})
 
 
 def save_upscaler() -> None:

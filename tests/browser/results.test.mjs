@@ -75,11 +75,12 @@ test('a folder of several models says which was taken, names the download after 
   await cp(sample('keyword_spotter'), path.join(zoo, 'spotter/3'), { recursive: true });
   await cp(SEGMENTER, path.join(zoo, 'frozen/net.pb'));
   await dropped(zoo);
-  assert.match(await textOf(page.locator('.taken')), /^From .*spotter\/3\/saved_model.pb, version 3/);
-  assert.equal((await download(page)).name, 'spotter.onnx');
-  await clicked('zoo/frozen/net.pb');
+  assert.equal(await textOf(page.locator('.taken')), 'From zoo/frozen/net.pb');
   assert.equal((await download(page)).name, 'net.onnx');
-  await assertDownloads('atrous_segmenter');
+  await clicked('zoo/spotter/3/saved_model.pb');
+  assert.match(await textOf(page.locator('.taken')), /^From zoo\/spotter\/3\/saved_model.pb, version 3/);
+  assert.equal((await download(page)).name, 'spotter.onnx');
+  await assertDownloads('keyword_spotter');
 });
 
 test('each sample of another format converts', async () => {
@@ -101,7 +102,6 @@ describe('use in code', () => {
     await cp(SEGMENTER, path.join(folder, 'my zoo/net.pb'));
     await cp(sample('keyword_spotter'), path.join(folder, 'my zoo/spotter'), { recursive: true });
     await dropped(path.join(folder, 'my zoo'));
-    await clicked('my zoo/net.pb');
     await button(page, 'Options').click();
     await page.getByLabel('Opset').selectOption('13');
     await row('Input 1').getByLabel('Shape').fill('1x16x24x3');
