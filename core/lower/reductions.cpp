@@ -55,13 +55,12 @@ Digits digits_of(Builder& build, Value* x) {
 
 // ONNX Runtime adds integers up as doubles, and saturates where TensorFlow wraps round.
 Value* exact_sum(OpContext& op, Value* x) {
-  if (is_floating(x->dtype()) || holds_sizes(x) || op.target().has(Quirk::no_wide_integers))
-    return reduced(op, "ReduceSum", x);
+  if (is_floating(x->dtype()) || holds_sizes(x)) return reduced(op, "ReduceSum", x);
   const Node* cast = x->producer_if("Cast");
   const DType source = cast && !is_floating(cast->input(0)->dtype()) ? cast->input(0)->dtype() : x->dtype();
   const size_t width = std::min(byte_width(source), byte_width(x->dtype()));
   if (source == DType::boolean && x->dtype() == DType::i32) return reduced(op, "ReduceSum", x);
-  if (width < 8) return reduced(op, "ReduceSum", op.to_int64(x));
+  if (width < 8 || op.target().has(Quirk::no_wide_integers)) return reduced(op, "ReduceSum", op.to_int64(x));
   const auto [high, low] = digits_of(op, op.to_int64(x));
   return op.add(op.mul(reduced(op, "ReduceSum", high), kBase), reduced(op, "ReduceSum", low));
 }

@@ -20,7 +20,8 @@ std::string described(const Node& node, std::string_view clause) {
 Outcome respell(Node& node, Rewriter& rewriter) {
   if (node.is_custom() || !cases::is_ranked(node)) return no_match();
   const Runtime& runtime = *rewriter.target().runtime;
-  if (runtime.falls_back && cases::computes_sizes(node)) return no_match();
+  // These stay on the CPU in any spelling.
+  if (runtime.falls_back && (cases::computes_sizes(node) || node.output()->dtype() == DType::f64)) return no_match();
   const auto succeeds = [&](Respelling respelling) {
     const Values results = respelling ? respelling(node, rewriter) : Values{};
     rewriter.replace(node, results);

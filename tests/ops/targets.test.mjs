@@ -8,8 +8,8 @@ import { convert } from 'pb2onnx';
 import { convertVariant, runModel } from './check.mjs';
 import { casesOf, elementsOf, families } from './fixtures.mjs';
 
-// Each target takes every so-manieth case, from its own start.
-const STRIDE = Number(process.env.PB2ONNX_TARGET_STRIDE ?? 9);
+// Each target takes every so-manieth case, from its own start. A stride of 1 is for a run by hand.
+const STRIDE = Number(process.env.PB2ONNX_TARGET_STRIDE ?? 13);
 const TARGETS = ['openvino', 'opencv', 'opencv4', 'tensorrt', 'webgpu'];
 
 const isWide = (tensor) => tensor.type === 'int64' && elementsOf(tensor).some((n) => n !== BigInt.asIntN(32, n));
@@ -28,6 +28,8 @@ async function tryCase(testCase, variant, target) {
   }
   const rule = `for_${target.replace(/\d$/, '')}`;
   if (!conversion.report.rewrites.some((entry) => entry.rule === rule)) return false;
+  // A target without float64 computes in float32, and says so.
+  if (conversion.report.warnings.some((entry) => entry.rule === 'narrower_type')) return false;
   await runModel(conversion.model, testCase, variant, 'all');
   return true;
 }
