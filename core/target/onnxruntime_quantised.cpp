@@ -104,6 +104,29 @@ Outcome unsign_input(Node& layer, Rewriter& rewriter) {
   return applied("Quantised the input of {name} to uint8, for an integer kernel");
 }
 
+// The optimiser would put a pair of its own on the far side of such a node. From opset 21 it gives that pair a type,
+// which it forgets when it turns int8 into uint8, and the model does not load.
+Outcome move_levels(Node& second, Rewriter& rewriter) {
+  const Node* first = second.input(0)->producer();
+  const bool quantises = second.op == "QuantizeLinear";
+  if (!first || first->input(0) == nullptr || first->input(0)->constant()) return no_match();
+  const Node& grid = quantises ? second : *first;
+  const Node& move = quantises ? *first : second;
+  if ((!quantises && grid.op != "DequantizeLinear") ||
+      !is_one_of(move.op, {"Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze"}))
+    return no_match();
+  if (!is_signed_constant(grid.input(2)) || grid.input(1)->rank() > 0) return no_match();
+  const auto again = [&](const Node& node, Value* x, Type type) {
+    Values inputs = node.inputs();
+    inputs[0] = x;
+    return rewriter.emit_typed(node.op, inputs, node.attributes, {std::move(type)}).output();
+  };
+  const Value* sized = quantises ? first->input(0) : second.output();
+  Value* levels = again(second, first->input(0), {DType::i8, sized->type.shape});
+  rewriter.replace(second, again(*first, levels, second.output()->type));
+  return applied(cat("Applied ", move.op, " ({name}) to the int8 levels"));
+}
+
 // A model with uint8 ends has these round its int8.
 Outcome drop_round_trip(Node& quantise, Rewriter& rewriter) {
   const Node* dequantise = quantise.input(0)->producer_if("DequantizeLinear");
@@ -165,6 +188,7 @@ Outcome restate_weights(Node& dequantise, Rewriter& rewriter) {
 
 void add_quantised_workarounds(std::vector<Rule>& rules) {
   rules.push_back({kTopic, {"QuantizeLinear"}, drop_round_trip});
+  rules.push_back({kTopic, {"QuantizeLinear", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze"}, move_levels});
   rules.push_back({kTopic, {"QuantizeLinear"}, unsign_activation});
   rules.push_back({kTopic, {"Conv", "Gemm", "MatMul"}, unsign_input});
   rules.push_back({kTopic, {"DequantizeLinear"}, restate_weights});
