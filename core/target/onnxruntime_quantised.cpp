@@ -67,6 +67,12 @@ bool is_heavy(const Node* layer) {
   return products >= kLeastProducts;
 }
 
+// The optimiser makes MatMul and Add a Gemm between Reshapes of its own, which then fail as `move_levels` describes.
+bool gains_reshapes(const Node* node, std::string_view op, const Rewriter& rewriter) {
+  constexpr int kTypesItsPairs = 21;
+  return node && node->op == op && rewriter.target().opset >= kTypesItsPairs;
+}
+
 // The same real numbers, by way of uint8.
 Value* through_unsigned(Builder& builder, Value* x, const Node& like) {
   Value* zero = as_unsigned(builder, like.input(2));
@@ -83,7 +89,8 @@ Outcome unsign_activation(Node& quantise, Rewriter& rewriter) {
       Node& user = *use.node;
       const bool has_level = is_one_of(user.op, {"DequantizeLinear", "Pad"}) && is_signed_constant(user.input(2));
       if (use.index != 0 || (!has_level && !only_moves(user))) {
-        if (!is_heavy(source_of(quantise.input(0)))) return no_match();
+        const Node* source = source_of(quantise.input(0));
+        if (!is_heavy(source) && !gains_reshapes(source, "Add", rewriter)) return no_match();
         rewriter.set_input(quantise, 0, through_unsigned(rewriter, quantise.input(0), quantise));
         return applied("Quantised the result of the layer before {name} to uint8 first, for an integer kernel");
       }
@@ -97,7 +104,8 @@ Outcome unsign_activation(Node& quantise, Rewriter& rewriter) {
 }
 
 Outcome unsign_input(Node& layer, Rewriter& rewriter) {
-  if (!prefers_unsigned(rewriter) || !is_quantised_activation(layer.input(0)) || !is_heavy(&layer)) return no_match();
+  if (!prefers_unsigned(rewriter) || !is_quantised_activation(layer.input(0))) return no_match();
+  if (!is_heavy(&layer) && !gains_reshapes(&layer, "MatMul", rewriter)) return no_match();
   const Node& dequantise = *source_of(layer.input(0));
   if (!is_signed_constant(dequantise.input(2)) || dequantise.input(1)->rank() > 0) return no_match();
   rewriter.set_input(layer, 0, through_unsigned(rewriter, layer.input(0), dequantise));

@@ -25,7 +25,13 @@ test("the report names the format and Lite's own ops", async () => {
 });
 
 test('a quantised layer has nothing between it and its levels', async () => {
-  const { ops } = (await converted('converted_int8')).report.after;
+  const { after, rewrites } = (await converted('converted_int8')).report;
+  const { ops } = after;
+  for (const step of [/bias .* as int32/, /levels .* as uint8/, /weights .* as uint8/])
+    assert.ok(
+      rewrites.some(({ message }) => step.test(message)),
+      String(step),
+    );
   assert.equal(ops.Conv, 3);
   assert.ok(ops.QuantizeLinear >= 6);
   for (const op of ['Relu', 'Clip', 'Cast', 'Mul']) assert.equal(ops[op], undefined, op);

@@ -112,6 +112,9 @@ op("LESS", fed_levels(8), fed_levels(8, scale=0.03, zero=-20), out=np.bool_)
 # A bias is in the steps of the sum, whatever its own scale.
 bias = const(ints(4, low=-3000, high=3000), scale=0.000201)
 op("FULLY_CONNECTED", fed_levels(2, 8), levels(4, 8, scale=0.01), bias, out=int8(0.05), using=dense).within(steps=1)
+using = options("FullyConnected", keepNumDims=True)
+layer = (fed_levels(1, 2, 8), levels(4, 8, scale=0.01), bias)
+op("FULLY_CONNECTED", *layer, out=int8(0.05), using=using).within(steps=1)
 
 
 def converted(name: str, ends: Any, ops: Any) -> Any:
