@@ -51,7 +51,7 @@ Strings constant_table_files(Program& program) {
   Strings paths;
   const Body& body = program.main();
   for (const NodeDef& node : body) {
-    if (!node.op.starts_with("InitializeTableFromTextFile") || node.inputs.size() < 2) continue;
+    if (group_of(node.op) != OpGroup::fills_table_from_text || node.inputs.size() < 2) continue;
     const int source = node.inputs[1].source;
     if (source == kNoNode || body[source].op != "Const") continue;
     const Attributes attributes = program.attributes(body[source]);
@@ -81,7 +81,9 @@ Needs needs_of_saved_model(const Candidate& model, const Options& options) {
   const std::string prefix = weights_prefix(model, options);
   const bool has_index = file_at(model.files, prefix + ".index") != nullptr;
   const auto opened = !has_index || is_text_model(*model.file) ? open_model(model, options) : nullptr;
-  const auto is_saved = [](const NodeDef& node) { return is_variable_op(node.op) || node.op.starts_with("Mutable"); };
+  const auto is_saved = [](const NodeDef& node) {
+    return is_variable_op(node.op) || group_of(node.op) == OpGroup::mutable_table;
+  };
   if (has_index || std::ranges::any_of(opened->program->main(), is_saved)) add_checkpoint(model, prefix, needs);
   if (!has_index) needs.optional = {prefix + ".index", cat(folder_of(model.file->path), "variables.index")};
   Strings names;

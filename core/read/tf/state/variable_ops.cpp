@@ -14,21 +14,34 @@ constexpr Renaming kReads[] = {
     {"ReadVariableOp", "Identity"}, {"DestroyTemporaryVariable", "Identity"}, {"ResourceGatherNd", "GatherNd"}};
 constexpr Renaming kUpdates[] = {
     {"AssignAdd", "AddV2"}, {"AssignAddVariableOp", "AddV2"}, {"AssignSub", "Sub"}, {"AssignSubVariableOp", "Sub"}};
-constexpr Renaming kScatters[] = {{"Update", "TensorScatterUpdate"},
-                                  {"Add", "TensorScatterAdd"},
-                                  {"Sub", "TensorScatterSub"},
-                                  {"Min", "TensorScatterMin"},
-                                  {"Max", "TensorScatterMax"}};
+constexpr Renaming kRowScatters[] = {
+    {"ResourceScatterAdd", "TensorScatterAdd"},
+    {"ResourceScatterMax", "TensorScatterMax"},
+    {"ResourceScatterMin", "TensorScatterMin"},
+    {"ResourceScatterSub", "TensorScatterSub"},
+    {"ResourceScatterUpdate", "TensorScatterUpdate"},
+    {"ScatterAdd", "TensorScatterAdd"},
+    {"ScatterMax", "TensorScatterMax"},
+    {"ScatterMin", "TensorScatterMin"},
+    {"ScatterSub", "TensorScatterSub"},
+    {"ScatterUpdate", "TensorScatterUpdate"},
+};
+constexpr Renaming kElementScatters[] = {
+    {"ResourceScatterNdAdd", "TensorScatterAdd"},
+    {"ResourceScatterNdMax", "TensorScatterMax"},
+    {"ResourceScatterNdMin", "TensorScatterMin"},
+    {"ResourceScatterNdSub", "TensorScatterSub"},
+    {"ResourceScatterNdUpdate", "TensorScatterUpdate"},
+    {"ScatterNdAdd", "TensorScatterAdd"},
+    {"ScatterNdMax", "TensorScatterMax"},
+    {"ScatterNdMin", "TensorScatterMin"},
+    {"ScatterNdSub", "TensorScatterSub"},
+    {"ScatterNdUpdate", "TensorScatterUpdate"},
+};
 
 std::string_view renamed(std::span<const Renaming> table, std::string_view op) {
   const auto found = std::ranges::find(table, op, &Renaming::first);
   return found == table.end() ? "" : found->second;
-}
-
-bool take_prefix(std::string_view& text, std::string_view prefix) {
-  if (!text.starts_with(prefix)) return false;
-  text.remove_prefix(prefix.size());
-  return true;
 }
 
 void become(Program& program, Node& node, std::string_view op, Values inputs, Attributes attributes = {}) {
@@ -85,20 +98,18 @@ bool restate_read(Program& program, Node& node) {
 }
 
 bool restate_assignment(Program& program, Node& node) {
-  std::string_view op = node.op;
-  take_prefix(op, "Resource");
+  const std::string_view op = node.op;
+  const auto is_policy = [](std::string_view name) { return name == "bad_indices_policy"; };
   if (op == "Assign" || op == "AssignVariableOp") {
     become(program, node, "Identity", {node.input(1)});
   } else if (const std::string_view update = renamed(kUpdates, op); !update.empty()) {
     become(program, node, update, node.inputs());
-  } else if (op == "StridedSliceAssign") {
+  } else if (op == "StridedSliceAssign" || op == "ResourceStridedSliceAssign") {
     become(program, node, "TensorStridedSliceUpdate", node.inputs(), node.attributes);
-  } else if (take_prefix(op, "Scatter")) {
-    const bool has_full_indices = take_prefix(op, "Nd");
-    const std::string_view scatter = renamed(kScatters, op);
-    if (scatter.empty()) return false;
-    become(program, node, scatter, has_full_indices ? node.inputs() : as_tensor_scatter_inputs(program, node),
-           only(node.attributes, [](std::string_view name) { return name == "bad_indices_policy"; }));
+  } else if (const std::string_view scatter = renamed(kElementScatters, op); !scatter.empty()) {
+    become(program, node, scatter, node.inputs(), only(node.attributes, is_policy));
+  } else if (const std::string_view by_rows = renamed(kRowScatters, op); !by_rows.empty()) {
+    become(program, node, by_rows, as_tensor_scatter_inputs(program, node), only(node.attributes, is_policy));
   } else {
     return false;
   }
