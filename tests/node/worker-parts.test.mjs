@@ -10,13 +10,13 @@ const MB = 1024 * 1024;
 
 /** Stands for a file in which each four bytes hold their own number. It counts what is read of it. */
 function numberedFile(size) {
-  const file = { size, bytesRead: 0, slice: (start, end) => ({ file, start, end: Math.min(end, size) }) };
+  const file = { size, bytesRead: 0, slice: (start, end) => ({ file, start, size: Math.min(end, size) - start }) };
   return file;
 }
 
 globalThis.FileReaderSync = class {
-  readAsArrayBuffer({ file, start, end }) {
-    const numbers = new Uint32Array(Math.max(0, end - start) / 4);
+  readAsArrayBuffer({ file, start, size }) {
+    const numbers = new Uint32Array(Math.max(0, size) / 4);
     for (let i = 0; i < numbers.length; i++) numbers[i] = start / 4 + i;
     file.bytesRead += numbers.byteLength;
     return numbers.buffer;
@@ -55,6 +55,12 @@ test('a file that fits the cache is read once, and a larger one is not kept whol
   };
   assert.equal(passesOver(100 * MB), 1);
   assert.equal(passesOver(300 * MB), 2);
+});
+
+test('of a larger file, runs that lie far apart are all that is read', () => {
+  const bytes = new BlobBytes(numberedFile(600 * MB), new BlockCache());
+  for (let run = 0; run < 20; run++) assertReads(bytes, run * 8 * MB, MB / 2);
+  assert.equal(bytes.blob.bytesRead, 10 * MB);
 });
 
 test('the network that warms the worker up converts', async () => {
