@@ -37,6 +37,11 @@ class Solver {
   }
 
   void solve() {
+    // What fixes one size outright comes first, since the others must then suit it.
+    std::ranges::stable_partition(demands_, [](const SizeDemand& demand) {
+      return demand.kind == SizeDemand::Kind::equal && (demand.left.is_fixed() || demand.right.is_fixed()) &&
+             (as_variable(demand.left) || as_variable(demand.right));
+    });
     Dims sides;
     for (const SizeDemand& demand : demands_) sides.insert(sides.end(), {demand.left, demand.right});
     all_atoms_ = atoms_of(sides);
@@ -222,7 +227,7 @@ ExampleShapes example_shapes(const Model& model, std::span<const SizeDemand> dem
       if (!variable) continue;
       constexpr double kSecondOfSound = 16000;
       double usual = usual_size(axis + skipped, dims.size() + skipped);
-      if (port.decoded == "wav") usual = axis == 0 ? kSecondOfSound : 1;
+      if (port.decoded == "wav") usual = axis + 2 == dims.size() ? kSecondOfSound : 1;
       if (port.saved_value) usual = static_cast<double>(port.saved_value->shape()[axis]);
       solver.add_variable(variable, usual);
     }

@@ -70,16 +70,22 @@ void Config::refuse_value() const {
   refuse("unsupported-layer", cat("its ", key.empty() ? "argument" : key, " cannot be ", value.substr(0, 100)));
 }
 
+bool Config::is_array() const { return has_word("__numpy__ __tensor__", (*this)["class_name"].words); }
+
+const Config& Config::elements() const { return is_array() ? (*this)["config"]["value"] : *this; }
+
 bool Config::flag(bool usual) const { return is_none() ? usual : real() != 0; }
 
 double Config::real() const {
+  if (is_array()) return elements().real();
   if (!is_number()) refuse_value();
   return number;
 }
 
 int64_t Config::integer() const {
-  if (std::abs(real()) > std::numeric_limits<int32_t>::max() || number != std::floor(number)) refuse_value();
-  return static_cast<int64_t>(number);
+  const double value = real();
+  if (std::abs(value) > std::numeric_limits<int32_t>::max() || value != std::floor(value)) refuse_value();
+  return static_cast<int64_t>(value);
 }
 
 int64_t Config::positive() const {
@@ -93,6 +99,7 @@ const std::string& Config::text() const {
 }
 
 Ints Config::ints() const {
+  if (is_array()) return elements().ints();
   if (!is_list()) return {integer()};
   Ints numbers;
   for (const Config& item : items) numbers.push_back(item.integer());
