@@ -5,6 +5,7 @@ import path from 'node:path';
 import * as esbuild from 'esbuild';
 
 import { npmProgram, root, run } from './common.mjs';
+import { splitHdf5 } from './hdf5.mjs';
 import { litertLoader } from './litert-loader.mjs';
 
 const dist = path.join(root, 'dist');
@@ -13,7 +14,8 @@ const dist = path.join(root, 'dist');
 export async function bundlePackage(wasmFolder) {
   fs.rmSync(dist, { recursive: true, force: true });
   fs.mkdirSync(dist);
-  fs.copyFileSync(path.join(wasmFolder, 'core.wasm'), path.join(dist, 'pb2onnx.wasm'));
+  fs.copyFileSync(path.join(wasmFolder, 'tensorflow_only.wasm'), path.join(dist, 'pb2onnx.wasm'));
+  fs.copyFileSync(path.join(wasmFolder, 'core.wasm'), path.join(dist, 'pb2onnx-all-formats.wasm'));
 
   /** @type {esbuild.BuildOptions} */
   const common = {
@@ -26,12 +28,20 @@ export async function bundlePackage(wasmFolder) {
       'pb2onnx-core': path.join(wasmFolder, 'core.mjs'),
       'h5wasm-core': path.join(root, 'node_modules/h5wasm/dist/esm/hdf5_util.js'),
     },
-    external: ['onnxruntime-web', '@tensorflow/*'],
+    external: ['onnxruntime-web', '@tensorflow/*', 'h5wasm'],
     logLevel: 'warning',
     plugins: [litertLoader],
   };
   /** @type {esbuild.BuildOptions} */
-  const forNode = { ...common, platform: 'node', splitting: true, chunkNames: 'node-[name]-[hash]' };
+  const forNode = {
+    ...common,
+    platform: 'node',
+    splitting: true,
+    chunkNames: 'node-[name]-[hash]',
+    inject: ['wasm/src/node/start-up.ts'],
+    alias: { ...common.alias, 'h5wasm-core': path.join(root, 'wasm/src/hdf5/in-node.ts') },
+    plugins: [...(common.plugins ?? []), splitHdf5(path.join(dist, 'pb2onnx-hdf5.wasm'))],
+  };
   await Promise.all([
     esbuild.build({
       ...common,
@@ -67,7 +77,12 @@ export async function bundlePackage(wasmFolder) {
     }),
     esbuild.build({
       ...forNode,
-      entryPoints: { node: 'wasm/src/node.ts', cli: 'wasm/src/cli/main.ts', 'check-node': 'wasm/src/check/node.ts' },
+      entryPoints: {
+        node: 'wasm/src/node.ts',
+        cli: 'wasm/src/cli/main.ts',
+        'check-node': 'wasm/src/check/node.ts',
+        'node-worker': 'wasm/src/node/worker.ts',
+      },
     }),
   ]);
   fs.chmodSync(path.join(dist, 'cli.js'), 0o755);

@@ -1,5 +1,6 @@
-// OpenVINO on the CPU. It computes int64 in 32 bits, and saturates where narrow integers should wrap. Its RandomNormal
-// is not normal.
+// OpenVINO on the CPU. It computes int64 in 32 bits, and saturates where narrow integers should wrap. Some ops that it
+// loads are not listed, since it gets them wrong: LRN, RandomNormal, Unique, and the eight-bit layers that it makes of
+// QuantizeLinear and DequantizeLinear.
 #include <algorithm>
 #include <cmath>
 
@@ -26,16 +27,16 @@ constexpr Kernels kKernels[] = {
      "Exp Floor GRU Gelu Gemm GlobalAveragePool GlobalMaxPool GridSample HardSigmoid HardSwish Hardmax "
      "InstanceNormalization IsNaN LSTM LayerNormalization LeakyRelu Log LogSoftmax LpNormalization MatMul MaxPool "
      "Mean "
-     "Mish Multinomial NonMaxSuppression PRelu Pow QuantizeLinear RNN Reciprocal ReduceL1 ReduceL2 ReduceLogSum "
+     "Mish Multinomial NonMaxSuppression PRelu Pow RNN Reciprocal ReduceL1 ReduceL2 ReduceLogSum "
      "ReduceMean "
      "ReduceSumSquare Relu Resize Round Selu Sigmoid Sin Sinh Softmax Softplus Softsign Sqrt Sum Tan Tanh",
      kFloats},
     {"Abs Add ArgMax ArgMin Clip CumSum Div Equal Greater GreaterOrEqual Less LessOrEqual Max Min Mod Mul Neg OneHot "
      "Pad "
-     "Range ReduceMax ReduceMin ReduceProd ReduceSum ScatterElements ScatterND Sign Sub TopK Trilu Unique Where "
+     "Range ReduceMax ReduceMin ReduceProd ReduceSum ScatterElements ScatterND Sign Sub TopK Trilu Where "
      "BitwiseAnd BitwiseNot BitwiseOr BitwiseXor",
      kNumbers},
-    {"And Compress Concat ConstantOfShape DepthToSpace DequantizeLinear Expand EyeLike Flatten Gather GatherElements "
+    {"And Compress Concat ConstantOfShape DepthToSpace Expand EyeLike Flatten Gather GatherElements "
      "GatherND If Loop NonZero Not Or RandomUniform RandomUniformLike Reshape "
      "ReverseSequence Slice SpaceToDepth Split Squeeze Tile Transpose Unsqueeze Xor",
      kMovable},
@@ -75,10 +76,20 @@ bool repeats_a_draw(const Node& node) {
   return false;
 }
 
+// Whoever feeds an empty sequence has no results to look at.
+bool is_size_of_an_input(const Value* count, const Graph* graph) {
+  const auto contents = count->contents();
+  while (graph->parent()) graph = graph->parent();
+  return contents && std::ranges::any_of(graph->inputs(), [&](const Value* input) {
+           return input->has_rank() && std::ranges::count(input->dims(), contents->at(0)) > 0;
+         });
+}
+
 // After no turns, the variables hold whatever was in their memory.
 bool may_end_unset(const Node& loop) {
   const bool may_start = !loop.input(1) || loop.input(1)->uniform_value() == 1.0;
-  if (may_start && (!loop.input(0) || range_of(loop.input(0)).lowest >= 1)) return false;
+  const Value* count = loop.input(0);
+  if (may_start && (!count || range_of(count).lowest >= 1 || is_size_of_an_input(count, loop.graph()))) return false;
   for (size_t i = 0; i + 2 < loop.inputs().size(); ++i) {
     const auto is_unguarded = [&](const Use& use) {
       const Node* owner = use.node->graph()->owner();
@@ -91,6 +102,12 @@ bool may_end_unset(const Node& loop) {
 
 Outcome keep_first_values(Node& loop, Rewriter& rewriter) {
   if (!is_ranked(loop) || !may_end_unset(loop)) return no_match();
+  // After an If, it would no longer know the rank of an image of unknown size.
+  for (size_t i = 0; i + 2 < loop.inputs().size(); ++i) {
+    if (loop.output(i)->is_used() && loop.output(i)->rank() > 2 && !loop.output(i)->fixed_shape()) return no_match();
+  }
+  const auto is_afar = [&](const Value* first) { return !first->constant() && first->graph() != loop.graph(); };
+  if (std::any_of(loop.inputs().begin() + 2, loop.inputs().end(), is_afar)) return no_match();
   rewriter.emit_after(loop);
   Value* runs = loop.input(0) ? rewriter.greater(loop.input(0), 0) : loop.input(1);
   if (loop.input(0) && loop.input(1) && loop.input(1)->uniform_value() != 1.0)
@@ -115,7 +132,31 @@ bool hands_on_from_afar(const Node& node) {
   });
 }
 
+bool may_order_ties(const Node& node) {
+  const Node* sum = node.input(0)->producer_if("Add");
+  const Node* scaled = sum ? sum->input(0)->producer_if("Mul") : nullptr;
+  const bool has_distinct_keys = scaled && scaled->input(0)->producer_if("ReduceSum") && sum->output()->dtype() == i32;
+  return node.output(1)->is_used() && !has_distinct_keys &&
+         !node.input(0)->dim(node.attributes.get<int64_t>("axis", -1)).is_at_most(1);
+}
+
+bool chooses_images_of_unknown_size(const Node& node) {
+  const bool computes = std::ranges::any_of(node.regions(), [](const Graph* region) { return region->size() > 0; });
+  return computes && std::ranges::any_of(node.outputs(), [](const Value* result) {
+           return result->rank() > 2 && !result->fixed_shape();
+         });
+}
+
 constexpr Fault kFaults[] = {
+    {"If", chooses_images_of_unknown_size, "that gives images of an unknown size", both_branches},
+    {"Split", has_run_time_operand, "with sizes that are known only at run time"},
+    {"Expand Reshape Tile", [](const Node& node) { return !node.input(1)->fixed_shape(); },
+     "with a list of unknown length"},
+    {"ReduceL1 ReduceL2 ReduceLogSum ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare Squeeze "
+     "Unsqueeze",
+     has_run_time_operand, "with axes that are known only at run time"},
+    {"Slice", [](const Node& node) { return node.input(3) && !node.input(3)->constant(); },
+     "with axes that are known only at run time"},
     {"Div", needs_its_last_bit, "of whole numbers whose quotient is rounded", long_division},
     {"RandomUniform RandomUniformLike", [](const Node& node) { return node.output()->dtype() != f32; },
      "in another type than float32"},
@@ -151,7 +192,7 @@ constexpr Fault kFaults[] = {
      "on boxes whose last size is unknown"},
     {"Add Sub Mul Div Mod Equal Less LessOrEqual Greater GreaterOrEqual BitwiseAnd BitwiseOr BitwiseXor",
      has_wide_constant, "on integers of more than 32 bits"},
-    {"TopK", [](const Node& node) { return node.output(1)->is_used(); }, "for its indices", nullptr,
+    {"TopK", may_order_ties, "for its indices", top_of_distinct_keys,
      "may give equal values in another order than TensorFlow does"},
 };
 

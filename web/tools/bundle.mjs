@@ -35,13 +35,20 @@ const assets = (isInline, built) => ({
     plugin.onResolve({ filter: /^(asset|sample):/ }, ({ path: specifier, resolveDir }) => {
       let folder = specifier.startsWith('sample:') ? path.join(root, 'examples', 'models') : resolveDir;
       if (/^asset:[@\w]/.test(specifier)) folder = path.join(root, 'node_modules');
-      return { path: path.relative(root, path.join(folder, specifier.replace(/^\w+:/, ''))), namespace: 'asset' };
+      // A single file holds the larger converter anyway, so it needs no other.
+      const name = isInline ? specifier.replace('pb2onnx.wasm', 'pb2onnx-all-formats.wasm') : specifier;
+      return { path: path.relative(root, path.join(folder, name.replace(/^\w+:/, ''))), namespace: 'asset' };
     });
     plugin.onLoad({ filter: /./, namespace: 'asset' }, async ({ path: file }) => {
       const address = built[path.basename(file)];
       if (address) return { contents: `export default ${JSON.stringify(address)};` };
       if (!isInline) return { contents: await readFile(path.join(root, file)), loader: 'file' };
       const type = JSON.stringify(MEDIA_TYPES[path.extname(file)] ?? '');
+      // The worker loads this one itself, and from file:// it may not read a Blob's address that the page has made.
+      if (path.basename(file) === 'pb2onnx-hdf5.js') {
+        const base64 = await readFile(path.join(root, file), 'base64');
+        return { contents: `export default "data:text/javascript;base64,${base64}";` };
+      }
       return {
         contents: `import bytes from ${JSON.stringify(`./${file}`)} with { type: 'bytes' };
           export default URL.createObjectURL(new Blob([bytes], { type: ${type} }));`,

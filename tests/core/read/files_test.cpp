@@ -126,6 +126,7 @@ TEST_CASE("the text format's spellings mean the same") {
   CHECK(binary("\xef\xbb\xbf# a\r\nnode: [<name: \"a\" 'b'; input: ['\\x41\\102\\u00e9\\ud83d\\ude00', \"\\\"\\n\"],>] "
                "# end") == binary("node { name: 'ab' input: 'AB\xc3\xa9\xf0\x9f\x98\x80' input: '\"\\012' }"));
   CHECK(binary("node { experimental_type { type_id: TFT_PRODUCT args { s: 'a' } } }") == binary("node {}"));
+  CHECK(binary("\xc2\xa0node\xc2\xa0{ name: '\xc2\xa0' }") == binary("node { name: '\\302\\240' }"));
   const auto numbers = [](const char* type, const char* values) {
     return Imported(file(constant_graph(cat("dtype: ", type, " tensor_shape { dim { size: 4 } } ", values))))
         .value("c")
@@ -142,6 +143,11 @@ TEST_CASE("a mistake in a text graph is named with its line") {
              ContainsSubstring("line 3: a NodeDef has no field named inptu"));
   CHECK_THAT(refusal_of(file("node { name: 'a\n' }")), ContainsSubstring("line 1: a string is not closed"));
   CHECK_THAT(refusal_of(file(constant_graph("dtype: DT_FLOT"))), ContainsSubstring("DT_FLOT"));
+  CHECK_THAT(refusal_of(file("node {\r\r\n name: \xe2\x80\x9c"
+                             "a' }")),
+             ContainsSubstring("line 3: expected a string, and not a character beyond ASCII"));
+  CHECK_THAT(refusal_of(file("node { name: 'a' op: 'b'\n\x1b[0m }")),
+             ContainsSubstring("line 2: expected a field's name, and not the control character 27"));
   std::string deep = "node { experimental_type {";
   for (int i = 0; i < 1000; ++i) deep += "args {";
   CHECK_THAT(refusal_of(file(deep)), ContainsSubstring("nest deeper"));

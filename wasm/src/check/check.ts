@@ -1,5 +1,6 @@
 // From a model and its conversion to a verdict.
 import { ConversionError, refusal } from '../errors.js';
+import { originOf } from '../origins.js';
 import type { Conversion, ConvertOptions, Report } from '../types.js';
 import { Checker, type Original } from './checker.js';
 import { Failure, outcomeOf } from './failures.js';
@@ -30,7 +31,7 @@ function conversionOptions(options: CheckOptions): ConvertOptions {
   const fixed = Object.entries(options.sizes ?? {}).filter(
     (entry): entry is [string, number] => typeof entry[1] === 'number',
   );
-  return { ...Object.fromEntries(shared), sizes: fixed.length ? Object.fromEntries(fixed) : undefined, log: false };
+  return { ...Object.fromEntries(shared), ...(fixed.length > 0 && { sizes: Object.fromEntries(fixed) }), log: false };
 }
 
 interface Opened extends Omit<Original, 'title'> {
@@ -46,6 +47,10 @@ async function openGraph(
 ): Promise<Opened> {
   const { json, weights } = await platform.reference(options);
   const { graph, savedValues } = JSON.parse(json) as CoreGraph;
+  if (graph.inputs.length !== report.inputs.length || graph.outputs.length !== report.outputs.length) {
+    const message = 'With these options the model has other inputs or outputs than the conversion.';
+    throw refusal('invalid-option', message, 'Give the check the options that the conversion was made with.');
+  }
   const bytes = report.state.length ? await weights.arrayBuffer() : new ArrayBuffer(0);
   const state = savedValues.flatMap((saved, i) =>
     saved ? [[report.inputs[i]!.name, { shape: saved.shape, data: elementsOf(saved, bytes).slice() }] as const] : [],
@@ -84,11 +89,33 @@ async function openFiles(
   );
 }
 
+/** Lone numbers that may steer a loop, such as the step between the scales of an image pyramid. */
+function loopSettings({ inputs, state, after }: Report): string[] {
+  const settings = inputs.filter(
+    ({ type, shape, exampleValue }) => isFloat(type) && shape?.length === 0 && exampleValue === undefined,
+  );
+  const names = settings.map(({ name }) => name).filter((name) => !state.some(({ input }) => input === name));
+  return 'Loop' in after.ops ? names : [];
+}
+
+function notChecked(why: string): CheckResult {
+  return { verdict: 'unchecked', summary: `The model could not be checked. ${why}`, outputs: [], runs: [] };
+}
+
 export async function checkOn(platform: Platform, conversion: Conversion, options: CheckOptions): Promise<CheckResult> {
   const { report, model, externalData } = conversion;
-  if (!model) throw refusal('invalid-option', 'The check needs the converted model as a Blob.');
-  const forCore = conversionOptions(options);
+  if (!model) {
+    const hint = 'Convert without a stream as `output`, or add the model to the conversion as a Blob.';
+    throw refusal('invalid-option', 'The check needs the converted model.', hint);
+  }
+  const forCore = { ...originOf(report)?.options, ...conversionOptions(options) };
   const given = await givenValues(report.inputs, options.values);
+  const settings = loopSettings(report).filter((input) => !given.has(input));
+  if (settings.length) {
+    return notChecked(
+      `Give your own values for ${settings.join(' and ')}: with arbitrary ones its loop might never end.`,
+    );
+  }
   const name = REFERENCE_OF[report.format];
   try {
     if (model.size + (externalData?.data.size ?? 0) > MOST_BYTES) {
@@ -124,6 +151,6 @@ export async function checkOn(platform: Platform, conversion: Conversion, option
     return await checker.check();
   } catch (error) {
     if (!(error instanceof ConversionError) || error.problems[0]?.code !== 'too-large') throw error;
-    return { verdict: 'unchecked', summary: `The model could not be checked. ${error.message}`, outputs: [], runs: [] };
+    return notChecked(error.message);
   }
 }
