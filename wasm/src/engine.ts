@@ -7,7 +7,7 @@ import type { Hdf5, StartHdf5 } from './hdf5/types.js';
 import type { Problem, Stage } from './types.js';
 
 const OUTPUT_KINDS = ['model', 'externalData', 'state'] as const;
-const STATUSES = ['done', 'refused', 'hostFailed', 'outOfMemory', 'internalError'] as const;
+const STATUSES = ['done', 'refused', 'hostFailed', 'outOfMemory', 'internalError', 'needsAllFormats'] as const;
 const OPTIONS_TEXT = -1;
 const HDF5_TEXT = -2;
 const LARGEST_SPARE_HEAP = 64 * 1024 * 1024;
@@ -29,7 +29,11 @@ export interface Job<Data> extends Watcher {
 }
 
 /** The core cannot wait for the HDF5 library, so its first question about such a file ends the run. */
-class NeedsHdf5 extends Error {}
+class NeedsHdf5 extends Error {
+  constructor(readonly file: Bytes) {
+    super();
+  }
+}
 
 class Host<Data extends Bytes> {
   failure: unknown;
@@ -67,7 +71,7 @@ class Host<Data extends Bytes> {
 
   describeHdf5(file: number, path: string): boolean {
     return this.attempt(() => {
-      if (!this.hdf5) throw new NeedsHdf5();
+      if (!this.hdf5) throw new NeedsHdf5(this.data(file));
       this.hdf5Text = this.hdf5.describe(this.data(file), path);
     });
   }
@@ -123,9 +127,13 @@ class Host<Data extends Bytes> {
 export class Engine {
   /** One that has only said which files a model wants, and so is as good as fresh for converting it. */
   private spare?: Core;
+  /** An instance of the HDF5 library serves all runs on the same files, and goes with them. */
+  private readonly hdf5For = new WeakMap<Bytes, Hdf5>();
 
   constructor(
-    private readonly module: WebAssembly.Module,
+    /** At first the small one, which reads only TensorFlow's own formats. */
+    private module: WebAssembly.Module,
+    private readonly compileAllFormats: () => Promise<WebAssembly.Module>,
     private readonly startHdf5: StartHdf5,
   ) {}
 
@@ -176,8 +184,8 @@ export class Engine {
     });
   }
 
-  private async run<Data extends Bytes>(job: Job<Data>, entry: (core: Core) => number, hdf5?: Hdf5): Promise<string> {
-    const host = new Host(job, hdf5);
+  private async run<Data extends Bytes>(job: Job<Data>, entry: (core: Core) => number): Promise<string> {
+    const host = new Host(job, job.files.map(({ data }) => this.hdf5For.get(data)).find(Boolean));
     let status;
     try {
       const core = await this.instantiate();
@@ -188,7 +196,15 @@ export class Engine {
     }
     if (status === 'done') return host.answerText;
     if (status === 'refused') throw new ConversionError(JSON.parse(host.answerText) as Problem[]);
-    if (host.failure instanceof NeedsHdf5) return this.run(job, entry, await this.startHdf5());
+    if (status === 'needsAllFormats') {
+      this.module = await this.compileAllFormats();
+      this.spare = undefined;
+      return this.run(job, entry);
+    }
+    if (host.failure instanceof NeedsHdf5) {
+      this.hdf5For.set(host.failure.file, await this.startHdf5());
+      return this.run(job, entry);
+    }
     if (status === 'hostFailed') throw host.failure;
     throw status === 'outOfMemory' ? outOfMemory() : unexpected(host.answerText);
   }

@@ -48,6 +48,7 @@ const FLAGS = {
   metadata: texts,
   tag: texts,
   'signature-def': text,
+  'concrete-function': text,
   inputs: texts,
   outputs: texts,
   set: texts,
@@ -78,7 +79,6 @@ const FLAGS = {
   'fold-const': flag,
   debug: flag,
   'load-op-libraries': text,
-  'concrete-function': text,
   'output-frozen-graph': text,
 } as const;
 
@@ -93,8 +93,6 @@ const IGNORED: Sentences = {
 };
 
 const IMPOSSIBLE: Sentences = {
-  'concrete-function':
-    '--concrete_function is not supported: save the function as a signature, and choose it with --signature_def.',
   'output-frozen-graph': '--output_frozen_graph is not supported: no frozen graph is made on the way to ONNX.',
 };
 
@@ -179,6 +177,9 @@ function optionsFrom(values: Values): ConvertOptions {
     model: values.model,
     tags: list(values.tag),
     signature: values['signature-def'],
+    concreteFunction: values['concrete-function']
+      ? wholeNumber(values['concrete-function'], '--concrete_function')
+      : undefined,
     inputs: record(list(values.inputs), inputWithShape),
     outputs: list(values.outputs),
     set: record(values.set, (item) => assignment(item, '--set needs NAME=VALUE, such as keep_prob=1.0')),

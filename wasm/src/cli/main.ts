@@ -13,6 +13,7 @@ import type { ConvertOptions, Inspection, Progress, Report } from '../types.js';
 import { version } from '../version.js';
 import { type Command, parseCommand, STANDARD_OUTPUT, UsageError } from './flags.js';
 import { help } from './help.js';
+import { describeSuggestions } from './next-steps.js';
 import {
   describeConversion,
   describeInspection,
@@ -61,6 +62,7 @@ async function runConvert(command: Command): Promise<number> {
       STDERR,
       report.warnings.map(({ message }) => `warning: ${message}`),
     );
+  print(STDERR, describeSuggestions(report));
   if (!command.quiet) print(STDERR, describeConversion(report, [output, ...beside]));
   return command.check ? runCheck(command, report) : EXIT.done;
 }
