@@ -67,6 +67,12 @@ bool is_heavy(const Node* layer) {
   return products >= kLeastProducts;
 }
 
+// The optimiser makes MatMul and Add a Gemm between Reshapes of its own, which then fail as `move_levels` describes.
+bool gains_reshapes(const Node* node, std::string_view op, const Rewriter& rewriter) {
+  constexpr int kTypesItsPairs = 21;
+  return node && node->op == op && rewriter.target().opset >= kTypesItsPairs;
+}
+
 // The same real numbers, by way of uint8.
 Value* through_unsigned(Builder& builder, Value* x, const Node& like) {
   Value* zero = as_unsigned(builder, like.input(2));
@@ -83,7 +89,8 @@ Outcome unsign_activation(Node& quantise, Rewriter& rewriter) {
       Node& user = *use.node;
       const bool has_level = is_one_of(user.op, {"DequantizeLinear", "Pad"}) && is_signed_constant(user.input(2));
       if (use.index != 0 || (!has_level && !only_moves(user))) {
-        if (!is_heavy(source_of(quantise.input(0)))) return no_match();
+        const Node* source = source_of(quantise.input(0));
+        if (!is_heavy(source) && !gains_reshapes(source, "Add", rewriter)) return no_match();
         rewriter.set_input(quantise, 0, through_unsigned(rewriter, quantise.input(0), quantise));
         return applied("Quantised the result of the layer before {name} to uint8 first, for an integer kernel");
       }
@@ -97,11 +104,35 @@ Outcome unsign_activation(Node& quantise, Rewriter& rewriter) {
 }
 
 Outcome unsign_input(Node& layer, Rewriter& rewriter) {
-  if (!prefers_unsigned(rewriter) || !is_quantised_activation(layer.input(0)) || !is_heavy(&layer)) return no_match();
+  if (!prefers_unsigned(rewriter) || !is_quantised_activation(layer.input(0))) return no_match();
+  if (!is_heavy(&layer) && !gains_reshapes(&layer, "MatMul", rewriter)) return no_match();
   const Node& dequantise = *source_of(layer.input(0));
   if (!is_signed_constant(dequantise.input(2)) || dequantise.input(1)->rank() > 0) return no_match();
   rewriter.set_input(layer, 0, through_unsigned(rewriter, layer.input(0), dequantise));
   return applied("Quantised the input of {name} to uint8, for an integer kernel");
+}
+
+// The optimiser would put a pair of its own on the far side of such a node. From opset 21 it gives that pair a type,
+// which it forgets when it turns int8 into uint8, and the model does not load.
+Outcome move_levels(Node& second, Rewriter& rewriter) {
+  const Node* first = second.input(0)->producer();
+  const bool quantises = second.op == "QuantizeLinear";
+  if (!first || first->input(0) == nullptr || first->input(0)->constant()) return no_match();
+  const Node& grid = quantises ? second : *first;
+  const Node& move = quantises ? *first : second;
+  if ((!quantises && grid.op != "DequantizeLinear") ||
+      !is_one_of(move.op, {"Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze"}))
+    return no_match();
+  if (!is_signed_constant(grid.input(2)) || grid.input(1)->rank() > 0) return no_match();
+  const auto again = [&](const Node& node, Value* x, Type type) {
+    Values inputs = node.inputs();
+    inputs[0] = x;
+    return rewriter.emit_typed(node.op, inputs, node.attributes, {std::move(type)}).output();
+  };
+  const Value* sized = quantises ? first->input(0) : second.output();
+  Value* levels = again(second, first->input(0), {DType::i8, sized->type.shape});
+  rewriter.replace(second, again(*first, levels, second.output()->type));
+  return applied(cat("Applied ", move.op, " ({name}) to the int8 levels"));
 }
 
 // A model with uint8 ends has these round its int8.
@@ -165,6 +196,7 @@ Outcome restate_weights(Node& dequantise, Rewriter& rewriter) {
 
 void add_quantised_workarounds(std::vector<Rule>& rules) {
   rules.push_back({kTopic, {"QuantizeLinear"}, drop_round_trip});
+  rules.push_back({kTopic, {"QuantizeLinear", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze"}, move_levels});
   rules.push_back({kTopic, {"QuantizeLinear"}, unsign_activation});
   rules.push_back({kTopic, {"Conv", "Gemm", "MatMul"}, unsign_input});
   rules.push_back({kTopic, {"DequantizeLinear"}, restate_weights});
