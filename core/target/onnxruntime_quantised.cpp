@@ -135,6 +135,19 @@ Outcome move_levels(Node& second, Rewriter& rewriter) {
   return applied(cat("Applied ", move.op, " ({name}) to the int8 levels"));
 }
 
+// `move_levels` may leave these side by side, after the last simplification.
+Outcome merge_into_reshape(Node& transpose, Rewriter& rewriter) {
+  const Node* reshape = transpose.input(0)->producer_if("Reshape");
+  const auto shape = transpose.output()->fixed_shape();
+  if (!reshape || transpose.output()->dtype() != DType::i8 || !shape || element_count(*shape) == 0) return no_match();
+  Ints order = transpose.attributes.get<Ints>("perm");
+  erase_if(order, [&](int64_t axis) { return transpose.input(0)->dim(axis) == 1; });
+  if (!std::ranges::is_sorted(order)) return no_match();
+  const Values inputs{reshape->input(0), rewriter.ints(*shape)};
+  rewriter.replace(transpose, rewriter.emit_typed("Reshape", inputs, {}, {transpose.output()->type}).output());
+  return applied("Merged a Transpose that moves no data ({name}) into the Reshape before it");
+}
+
 // A model with uint8 ends has these round its int8.
 Outcome drop_round_trip(Node& quantise, Rewriter& rewriter) {
   const Node* dequantise = quantise.input(0)->producer_if("DequantizeLinear");
@@ -197,6 +210,7 @@ Outcome restate_weights(Node& dequantise, Rewriter& rewriter) {
 void add_quantised_workarounds(std::vector<Rule>& rules) {
   rules.push_back({kTopic, {"QuantizeLinear"}, drop_round_trip});
   rules.push_back({kTopic, {"QuantizeLinear", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze"}, move_levels});
+  rules.push_back({kTopic, {"Transpose"}, merge_into_reshape});
   rules.push_back({kTopic, {"QuantizeLinear"}, unsign_activation});
   rules.push_back({kTopic, {"Conv", "Gemm", "MatMul"}, unsign_input});
   rules.push_back({kTopic, {"DequantizeLinear"}, restate_weights});

@@ -83,7 +83,8 @@ Outcome pool_levels(Node& quantise, Rewriter& rewriter) {
 
 // An integer kernel adds its bias to the sum of products, in the steps of that sum.
 Outcome quantise_bias(Node& layer, Rewriter& rewriter) {
-  const Node* input = layer.input(0)->producer_if("DequantizeLinear");
+  const Node* transpose = layer.input(0)->producer_if("Transpose");
+  const Node* input = (transpose ? transpose : &layer)->input(0)->producer_if("DequantizeLinear");
   const Node* weights = layer.input(1)->producer_if("DequantizeLinear");
   const Tensor* bias = layer.input(2) ? layer.input(2)->constant() : nullptr;
   if (!input || !weights || !bias || bias->dtype() != DType::f32 || bias->rank() != 1) return no_match();
