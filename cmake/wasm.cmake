@@ -23,6 +23,7 @@ set(for_each_node
     export/casts export/draft export/forms export/framing export/legalise
     ir/attributes ir/build/builder ir/build/builder_movement ir/census ir/sizes/dim ir/graph support/hash_index ir/rewriter ir/tensor/tensor ir/build/window
     ir/fold/fold ir/fold/movement ir/fold/recipes ir/fold/views ir/constant_pool ir/onnx/op_set
+    ir/op_traits ir/verify
     ir/infer/elementwise ir/infer/inference ir/infer/movement ir/infer/spatial
     lower/lowering lower/op_context
     passes/layers/affine passes/fuse/leaky passes/operands passes/simplify/duplicates passes/simplify/no_ops
