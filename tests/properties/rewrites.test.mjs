@@ -87,7 +87,16 @@ test('so does a large 1-D network', () => assertSameOnAndOff('the network', larg
 // The op tests run these with every rewrite on.
 test("recorded graphs give TensorFlow's results with the other rewrites off", async () => {
   const likeliestFirst = [
-    ...new Set(['rewrites', 'recurrent', 'unrolled', 'transformers', 'quantisation', 'weights', ...families]),
+    ...new Set([
+      'rewrites',
+      'recurrent',
+      'unrolled',
+      'transformers',
+      'quantisation',
+      'weights',
+      'portable',
+      ...families,
+    ]),
   ];
   for (const family of likeliestFirst) {
     if (![...timesTried.values()].includes(0)) break;
