@@ -199,7 +199,7 @@ test("the conversion's own sizes and input types count", async () => {
 
 test("a loop's settings are asked for, not guessed", async () => {
   const graph = graphOf(placeholder('step'), node('y', 'Sin', 'step'));
-  const conversion = await convert(graph);
+  const conversion = await convert(graph, { inputs: { step: [] } });
   conversion.report.after.ops.Loop = 1;
   assert.match((await check(graph, conversion)).summary, /Give your own values for step:0/);
   assert.equal((await check(graph, conversion, { values: { step: { shape: [], data: [0.5] } } })).verdict, 'agrees');

@@ -78,6 +78,7 @@ export const flowKernels: Record<string, Kernel> = {
   While: loop,
 
   HashTableV2: ([keys, values], _, context) => {
+    insist(keys.rank === 1 && values.rank === 1, 'it has no table whose keys or values are rows');
     const elements = read(values);
     return handleOf(new Map(Array.from<number | string>(read(keys)).map((key, i) => [key, elements[i]])), context);
   },

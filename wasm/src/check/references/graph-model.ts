@@ -26,7 +26,9 @@ export const open: OpenReference = ({ files, report }) => {
     async run(feeds, wanted) {
       const inputs = Object.fromEntries(feeds.map((feed, i) => [shortName(report.inputs[i]!.tensor), tensorOf(feed)]));
       const names = wanted.map((index) => shortName(report.outputs[index]!.tensor));
-      const outputs = [await model.executeAsync(inputs, names)].flat();
+      // execute() refuses a graph with control flow, and executeAsync() prints a warning for one without.
+      const plain = Promise.resolve().then(() => model.execute(inputs, names));
+      const outputs = [await plain.catch(() => model.executeAsync(inputs, names))].flat();
       const values = outputs.map(valuesOf);
       tf.dispose([inputs, outputs]);
       return values;
