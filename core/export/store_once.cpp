@@ -197,6 +197,23 @@ class Pantry {
   HashIndex index_;
 };
 
+// Dozens of nodes are too many for halving a file that is small anyway.
+bool is_worth_its_nodes(const std::vector<Ingredient*>& ingredients) {
+  constexpr int kDozens = 24;
+  constexpr double kSmallSaving = 256 << 10;
+  int steps = 0;
+  double plain = 0;
+  double saved = 0;
+  for (Ingredient* ingredient : ingredients) {
+    if (Pantry::stays(*ingredient, ingredient->tensor.shape())) continue;
+    const auto bytes = static_cast<double>(ingredient->tensor.byte_size());
+    ++steps;
+    plain += bytes;
+    saved += bytes - ingredient->price.value_or(bytes);
+  }
+  return steps <= kDozens || saved > std::min(kSmallSaving, plain / 2);
+}
+
 }  // namespace
 
 Value* emit_unfolded(Builder& builder, std::string_view op, const Values& inputs, Attributes attributes, DType dtype,
@@ -240,6 +257,7 @@ void store_once(Rewriter& rewriter) {
   for (const auto& [weight, user] : weights) {
     ingredients.push_back(&pantry.add(*weight->constant(), weight->constant()->size()));
   }
+  if (!is_worth_its_nodes(ingredients)) return;
   // The steps go before all else, where a body can use them too.
   Node* const first = rewriter.main_graph().first();
   for (size_t i = 0; i < weights.size(); ++i) {

@@ -79,7 +79,7 @@ Value* Operation::floats(size_t input, const Grid* grid) const {
     refuse_invalid(cat("reads the levels of ", tensor(input).name, ", which has no scale"));
   const Tensor* constant = writer_.file().has_value(tensor(input)) ? tf::constant_behind(x) : nullptr;
   const bool fits = constant && (grid->scales.size() <= 1 || constant->shape() == Ints{std::ssize(grid->scales)});
-  if (fits && (has_levels || writer_.widens_halves())) return sketch().constant(real_numbers(*constant, *grid));
+  if (fits && (has_levels || writer_.dequantizes())) return sketch().constant(real_numbers(*constant, *grid));
   return has_levels ? writer_.dequantise(x, *grid) : cast(x, DType::f32);
 }
 

@@ -19,14 +19,6 @@ Attributes attributes_of(const Grid& grid) {
   return {{"scales", grid.scales}, {"zeros", grid.zeros}, {"axis", grid.axis}};
 }
 
-// Each weight that stays float16 costs a Cast. Dozens of nodes are too much for a few hundred kilobytes.
-bool has_many_tiny_halves(const File& file, const Subgraph& graph) {
-  constexpr uint64_t kTinyFile = 256 << 10;
-  constexpr int64_t kMany = 64;
-  return file.input().bytes->size() < kTinyFile &&
-         std::ranges::count(graph.tensors, DType::f16, &TensorDef::dtype) > kMany;
-}
-
 // These are about the whole file, and not about one op.
 bool is_fatal(const Refusal& refusal) {
   const std::string& code = refusal.problems().front().code;
@@ -240,7 +232,6 @@ void Writer::initialise(int64_t subgraph) {
 void Writer::write_main(int64_t subgraph) {
   has_run_.resize(file_.subgraph_count());
   Frame frame{subgraph, file_.subgraph(subgraph), {}, true};
-  widens_halves_ = dequantizes_ || has_many_tiny_halves(file_, frame.graph);
   Slots inputs;
   for (const int64_t input : frame.graph.inputs) {
     const TensorDef& tensor = frame.graph.tensors[input];

@@ -62,7 +62,7 @@ class Writer {
   // With `dequantizes`, a quantised tensor is held as real numbers.
   DType held_type(const TensorDef& tensor) const;
   // Whether float16 weights become plain float32.
-  bool widens_halves() const { return widens_halves_; }
+  bool dequantizes() const { return dequantizes_; }
   Value* to_real(Value* held, const TensorDef& tensor);
   Value* to_held(Value* real, const TensorDef& tensor);
   Value* dequantise(Value* levels, const Grid& grid);
@@ -88,7 +88,6 @@ class Writer {
   File& file_;
   Sketch& sketch_;
   bool dequantizes_;
-  bool widens_halves_ = false;
   bool is_initialising_ = false;
   int depth_ = 0;
   int64_t work_ = 0;  // tensors and ops, with every call inlined
