@@ -7,7 +7,15 @@ import { fail, findProgram, root, run } from './common.mjs';
 import { toolchain } from './toolchain.mjs';
 
 // Enough to notice a fuzzer that no longer works, or a fault close to its seeds. docs/building.md shows a long run.
-const FUZZ_FLAGS = ['-seed=1', '-runs=2000', '-max_total_time=15', '-timeout=30', '-max_len=65536', '-verbosity=0'];
+const FUZZ_FLAGS = [
+  '-seed=1',
+  '-runs=2000',
+  '-max_total_time=15',
+  '-timeout=30',
+  '-max_len=65536',
+  '-verbosity=0',
+  '-print_funcs=0',
+];
 const BROWSER_GROUPS = ['browser', 'package'];
 
 const tests = path.join(root, 'tests');

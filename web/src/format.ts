@@ -23,3 +23,6 @@ export function formatShape(shape: readonly Size[] | null): string {
   if (!shape) return 'any shape';
   return shape.length ? shape.join(' × ') : 'scalar';
 }
+
+/** As the command names it, so that two models' downloads do not clash. */
+export const stateFileName = (modelFile: string, name: string): string => `${modelFile}.${name}`;

@@ -1,6 +1,7 @@
 // One model's life in the page: waiting, converting, its outcome, and converting again with other settings.
 import { ConversionError, convert, download, inspect, modelName } from 'pb2onnx';
 import type { Conversion, Inspection, Problem, Progress, Source } from 'pb2onnx';
+import { stateFileName } from './format.js';
 import { isAddress, type Model } from './models.js';
 import type { Settings } from './settings.js';
 
@@ -45,7 +46,8 @@ const offer = (name: string, data: Blob): Download => ({
 
 function converted(fileName: string, conversion: Conversion, milliseconds: number): Converted {
   const { model, externalData, state = [] } = conversion;
-  const companions = [...(externalData ? [externalData] : []), ...state].map(({ name, data }) => offer(name, data));
+  const companions = state.map(({ name, data }) => offer(stateFileName(fileName, name), data));
+  if (externalData) companions.unshift(offer(externalData.name, externalData.data));
   return { kind: 'converted', conversion, milliseconds, onnx: offer(fileName, model!), companions };
 }
 

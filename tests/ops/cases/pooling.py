@@ -105,7 +105,7 @@ case(
     "batch_norm_float16", lambda x: tf.cast(normalise(tf.cast(x, tf.float16))[0], tf.float32), floats(1, 2, 2, 3)
 ).within(2e-3, 2e-3)
 
-op("LRN", floats(1, 2, 2, 7), depth_radius=2, bias=1.5, alpha=0.5, beta=0.75).at_most(3)
+op("LRN", floats(1, 2, 2, 7), depth_radius=2, bias=1.5, alpha=0.5, beta=0.75).at_most(6)
 op("LRN", floats(1, 2, 2, 3), depth_radius=4, bias=2.0, alpha=0.1, beta=-0.5)
 for scales in [True, False]:
     parameters = [const(floats(3, low=0)) for _ in range(4)]

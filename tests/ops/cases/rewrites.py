@@ -64,8 +64,9 @@ rewritten("average_counts_zeros", lambda x: tf.nn.avg_pool(pad(x), 2, 2, "VALID"
 rewritten("flatten_into_dense", lambda x: dense(flattened(conv(x)) * weights(80)), 5)
 rewritten("one_dimension", lambda x: conv(batch_norm(conv(x)[:, None])[:, 0]), 4, 2, 6, 3)
 rewritten("channel_shuffle", lambda x: conv(shuffled(x)), 7)
-rewritten("layer_norm", lambda x: normalised(x, [3]), 1)
-rewritten("layer_norm_of_image", lambda x: normalised(x, [1, 2, 3]), 1)
+# Two more nodes centre a raw input.
+rewritten("layer_norm", lambda x: normalised(x, [3]), 3)
+rewritten("layer_norm_of_image", lambda x: normalised(x, [1, 2, 3]), 3)
 rewritten("instance_norm", lambda x: conv(normalised(conv(x), [1, 2])), 5)
 rewritten("group_norm", lambda x: conv(tf.reshape(normalised(split_channels(conv(x)), [1, 2, 4]), [2, 4, 5, 4])), 9)
 rewritten("norm_into_next_layer", lambda x: conv(batch_norm(tf.nn.relu(conv(x))), padding="VALID"), 5)

@@ -1,6 +1,8 @@
 // What a snippet feeds a model, in any language.
 import type { Conversion, TensorInfo } from 'pb2onnx';
 
+import { stateFileName } from '../format.js';
+
 // JSON's strings are also Python's and JavaScript's, and no name can end one, or a comment, early.
 export const literal = (value: unknown): string =>
   JSON.stringify(value).replace(/[\u2028\u2029]/g, (character) => `\\u${character.charCodeAt(0).toString(16)}`);
@@ -31,7 +33,7 @@ function remarkOn({ shape }: TensorInfo): string {
 }
 
 /** State inputs have defaults unless their values came as files, which are in the order of the inputs. */
-export function feedsOf({ report, state: files = [] }: Conversion): Feeds {
+export function feedsOf(fileName: string, { report, state: files = [] }: Conversion): Feeds {
   const state = report.inputs.filter(({ name }) => report.state.some(({ input }) => input === name));
   const unknown = new Set<string>();
   const ask = (name: string): string => {
@@ -42,8 +44,8 @@ export function feedsOf({ report, state: files = [] }: Conversion): Feeds {
     .filter((input) => files.length || !state.includes(input))
     .map((input): Feed => {
       const { name, type, shape, exampleShape, exampleValue } = input;
-      const file = files[state.indexOf(input)]?.name;
-      if (file) return { name, type, sizes: [], file, remark: '' };
+      const saved = files[state.indexOf(input)];
+      if (saved) return { name, type, sizes: [], file: stateFileName(fileName, saved.name), remark: '' };
       const sizes = (shape ?? [1]).map((size, axis) => {
         const known = typeof size === 'number' ? size : exampleShape?.[axis];
         return typeof known === 'number' ? String(known) : ask(String(size));

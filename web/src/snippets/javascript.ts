@@ -37,7 +37,7 @@ function tensor(feed: Feed): string {
 }
 
 export function onnxRuntimeWeb(fileName: string, conversion: Conversion): string {
-  const { feeds, unknown } = feedsOf(conversion);
+  const { feeds, unknown } = feedsOf(fileName, conversion);
   const { externalData, report } = conversion;
   const asking = `// The model does not tell which numbers suit it. Put a number for each null.
 const given = { ${unknown.map((name) => `${literal(name)}: null`).join(', ')} };

@@ -11,8 +11,8 @@ function array({ type, sizes, value, file }: Feed): string {
 }
 
 /** The imports, and then `inputs`. */
-function opening(module: string, conversion: Conversion): string {
-  const { feeds, unknown } = feedsOf(conversion);
+function opening(module: string, fileName: string, conversion: Conversion): string {
+  const { feeds, unknown } = feedsOf(fileName, conversion);
   const asking = `# The model does not tell which numbers suit it. Put a number for each None.
 given = {${unknown.map((name) => `${literal(name)}: None`).join(', ')}}
 assert None not in given.values(), f"Give a number for: {list(given)}"
@@ -27,17 +27,23 @@ assert None not in given.values(), f"Give a number for: {list(given)}"
 const outputNames = ({ report }: Conversion): string =>
   `[${report.outputs.map(({ name }) => literal(name)).join(', ')}]`;
 
-export const onnxRuntime = (fileName: string, conversion: Conversion): string => `${opening('onnxruntime', conversion)}
+export const onnxRuntime = (
+  fileName: string,
+  conversion: Conversion,
+): string => `${opening('onnxruntime', fileName, conversion)}
 session = onnxruntime.InferenceSession(${literal(fileName)})
 outputs = session.run(${outputNames(conversion)}, inputs)
 print([output.shape for output in outputs])`;
 
-export const openVino = (fileName: string, conversion: Conversion): string => `${opening('openvino', conversion)}
+export const openVino = (
+  fileName: string,
+  conversion: Conversion,
+): string => `${opening('openvino', fileName, conversion)}
 model = openvino.compile_model(${literal(fileName)}, "CPU")
 outputs = model(inputs)
 print([outputs[name].shape for name in ${outputNames(conversion)}])`;
 
-export const openCv = (fileName: string, conversion: Conversion): string => `${opening('cv2', conversion)}
+export const openCv = (fileName: string, conversion: Conversion): string => `${opening('cv2', fileName, conversion)}
 net = cv2.dnn.readNetFromONNX(${literal(fileName)})
 for name, value in inputs.items():
     net.setInput(value, name)
