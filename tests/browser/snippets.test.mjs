@@ -21,8 +21,9 @@ const converted = (source, options) =>
 async function runSnippet(t, conversion) {
   const { text } = snippetsFor('model.onnx', conversion).find(({ title }) => title.includes('JavaScript'));
   const folder = scratch({ 'run.mjs': text.replace('onnxruntime-web', import.meta.resolve('onnxruntime-web')) });
-  for (const { name, data } of [{ name: 'model.onnx', data: conversion.model }, ...(conversion.state ?? [])]) {
-    fs.writeFileSync(path.join(folder, name), await bytesOf(data));
+  fs.writeFileSync(path.join(folder, 'model.onnx'), await bytesOf(conversion.model));
+  for (const { name, data } of conversion.state ?? []) {
+    fs.writeFileSync(path.join(folder, `model.onnx.${name}`), await bytesOf(data));
   }
   const log = t.mock.method(console, 'log', () => {});
   process.chdir(folder);
