@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 
 #include "ir/infer/inference.h"
 #include "target/cases.h"
@@ -40,42 +41,75 @@ Outcome respell(Node& node, Rewriter& rewriter) {
 }
 
 struct Finding {
-  std::string what;  // empty where the runtime runs the node
-  std::string_view caveat{};
+  std::string what;
+  const Fault* fault = nullptr;  // null where it lacks the op, the type or a rank
+
+  bool is_caveat() const { return fault && !fault->caveat.empty(); }
 };
 
-Finding find_fault(const Node& node, const Runtime& runtime, const OpSupport* support, int opset) {
+std::optional<Finding> find_fault(const Node& node, const Runtime& runtime, const std::optional<OpSupport>& support,
+                                  bool is_ranked, int opset) {
   // The CPU is the right place for arithmetic on sizes.
-  if (runtime.falls_back && cases::computes_sizes(node)) return {};
-  if (!support) return {node.op};
+  if (runtime.falls_back && cases::computes_sizes(node)) return std::nullopt;
+  if (!support) return Finding{node.op};
   const Value* data = node.input(data_input(node.op));
-  if (data && !holds(support->dtypes, data->dtype())) return {described(node, cat("on ", data->dtype()))};
-  if (!cases::is_ranked(node)) return {runtime.falls_back ? "" : described(node, "on a tensor of unknown rank")};
-  Finding finding;
+  if (data && !holds(support->dtypes, data->dtype())) return Finding{described(node, cat("on ", data->dtype()))};
+  if (!is_ranked && runtime.falls_back) return std::nullopt;
+  if (!is_ranked) return Finding{described(node, "on a tensor of unknown rank")};
+  const Fault* worst = nullptr;
   for (const Fault* fault : support->faults) {
     if (!fault->applies(node, opset)) continue;
-    finding = {described(node, fault->clause), fault->caveat};
+    worst = fault;
     if (fault->caveat.empty()) break;
   }
-  return finding;
+  return worst ? std::optional(Finding{described(node, worst->clause), worst}) : std::nullopt;
 }
 
-// Calls `found` for each node with a fault, for as long as that returns true.
-void find_faults(Rewriter& rewriter, const Runtime& runtime,
-                 const std::function<bool(const Node&, const Finding&)>& found) {
+enum class Next : uint8_t { any_fault, other_faults, nothing };
+
+// `found` hears of each node with a fault on the runtime, and says what it wants to hear of next.
+struct Search {
+  const Runtime* runtime;
+  std::function<Next(const Node&, const Finding&)> found;
+};
+
+// All in one walk, since a large graph does not fit in the processor's caches.
+void find_faults(Rewriter& rewriter, std::vector<Search> searches) {
   const Census& census = rewriter.census();
   const int opset = rewriter.target().opset;
-  std::vector<const OpSupport*> supports;
-  for (const std::string& op : census.ops) supports.push_back(runtime.support(op));
+  std::vector<std::optional<OpSupport>> supports;
+  for (const std::string& op : census.ops) {
+    for (const Search& search : searches) {
+      const OpSupport* support = search.runtime->support(op);
+      supports.push_back(support ? std::optional(*support) : std::nullopt);
+    }
+  }
   for (size_t i = 0; i < census.nodes.size(); ++i) {
-    const Finding finding = find_fault(*census.nodes[i], runtime, supports[census.op_of_node[i]], opset);
-    if (!finding.what.empty() && !found(*census.nodes[i], finding)) return;
+    const Node& node = *census.nodes[i];
+    const bool is_ranked = cases::is_ranked(node);
+    size_t place = census.op_of_node[i] * searches.size();
+    for (Search& search : searches) {
+      std::optional<OpSupport>& support = supports[place++];
+      if (!search.found) continue;
+      const std::optional<Finding> finding = find_fault(node, *search.runtime, support, is_ranked, opset);
+      const Next next = finding ? search.found(node, *finding) : Next::any_fault;
+      if (next == Next::other_faults && support) std::erase(support->faults, finding->fault);
+      if (next == Next::nothing) search.found = nullptr;
+    }
   }
 }
 
 std::string cannot_run(const Runtime& runtime, const Finding& finding) {
   return runtime.falls_back ? cat(runtime.title, " leaves ", finding.what, " to the CPU.")
                             : cat(runtime.title, " cannot run ", finding.what, ".");
+}
+
+// False once there is no room for more.
+bool add_reason(RuntimeVerdict& verdict, std::string reason) {
+  Strings& reasons = verdict.reasons;
+  const bool is_new = !reason.empty() && std::ranges::count(reasons, reason) == 0;
+  if (is_new && reasons.size() < kMostReasons) reasons.push_back(std::move(reason));
+  return reasons.size() < kMostReasons;
 }
 
 std::vector<Problem> problems_of_ends(const Model& model, const Runtime& runtime) {
@@ -165,16 +199,16 @@ void require_runnable(const Model& model, const Options& options, Rewriter& rewr
   const bool lacks_ranks = !std::ranges::all_of(model.graph->inputs(), &Value::has_rank);
   const std::string size_flags = flags_that_fix_sizes(*model.graph);
   std::map<std::string, size_t> places;
-  find_faults(rewriter, runtime, [&](const Node& node, const Finding& finding) {
+  const auto found = [&](const Node& node, const Finding& finding) {
     // A custom op was asked for, and a rank that follows from an input's is reported there.
-    if (node.is_custom() || (lacks_ranks && !runtime.falls_back && !cases::is_ranked(node))) return true;
+    if (node.is_custom() || (lacks_ranks && !runtime.falls_back && !cases::is_ranked(node))) return Next::any_fault;
     const Node& source = node.origins.empty() ? node : *node.origins[0];
-    if (runtime.falls_back || !finding.caveat.empty()) {
+    if (runtime.falls_back || finding.is_caveat()) {
       std::string message = runtime.falls_back
                                 ? cannot_run(runtime, finding)
-                                : cat(runtime.title, " runs ", finding.what, ", but ", finding.caveat, ".");
+                                : cat(runtime.title, " runs ", finding.what, ", but ", finding.fault->caveat, ".");
       rewriter.note(kSupport, LogEntry::Kind::warning, std::move(message), &node);
-      return true;
+      return Next::any_fault;
     }
     const auto [place, is_new] = places.try_emplace(finding.what, problems.size());
     if (is_new) {
@@ -182,8 +216,9 @@ void require_runnable(const Model& model, const Options& options, Rewriter& rewr
           {"target", cannot_run(runtime, finding), what_would_help(node, size_flags), source.name, source.op, 0});
     }
     ++problems[place->second].count;
-    return true;
-  });
+    return Next::any_fault;
+  };
+  find_faults(rewriter, {{&runtime, found}});
   if (!problems.empty()) throw Refusal(std::move(problems));
   if (std::string warning = frozen_state(model, options, runtime); !warning.empty()) {
     rewriter.note(kSupport, LogEntry::Kind::warning, std::move(warning));
@@ -192,33 +227,39 @@ void require_runnable(const Model& model, const Options& options, Rewriter& rewr
 
 std::vector<RuntimeVerdict> judge_other_runtimes(const Model& model, const Options& options, Rewriter& rewriter) {
   const Target& target = rewriter.target();
-  std::vector<RuntimeVerdict> verdicts;
-  for (const Runtime* runtime : all_runtimes()) {
-    if (runtime == target.runtime) continue;
-    Strings reasons;
-    const auto add = [&](std::string reason) {
-      const bool is_new = !reason.empty() && std::ranges::count(reasons, reason) == 0;
-      if (is_new && reasons.size() < kMostReasons) reasons.push_back(std::move(reason));
-      return reasons.size() < kMostReasons;
-    };
-    if (target.opset < runtime->lowest_opset || target.opset > runtime->highest_opset) {
-      add(cat(runtime->title, " reads opsets ", runtime->lowest_opset, " to ", runtime->highest_opset, "."));
+  std::vector<const Runtime*> others(all_runtimes().begin(), all_runtimes().end());
+  std::erase(others, target.runtime);
+  std::vector<RuntimeVerdict> verdicts(others.size());
+  std::vector<Search> searches;
+  for (size_t i = 0; i < others.size(); ++i) {
+    const Runtime& runtime = *others[i];
+    RuntimeVerdict& verdict = verdicts[i] = {std::string(runtime.name), std::string(runtime.title)};
+    if (target.opset < runtime.lowest_opset || target.opset > runtime.highest_opset) {
+      add_reason(verdict,
+                 cat(runtime.title, " reads opsets ", runtime.lowest_opset, " to ", runtime.highest_opset, "."));
     }
-    if (runtime == &default_runtime()) {
+    if (&runtime == &default_runtime()) {
       for (const std::string& op : rewriter.census().ops) {
         const OpVersion* version = find_op_version(op, target.opset);
         const bool is_onnx = find_op_version(op, kCanonicalOpset) != nullptr;
-        if (!is_onnx || (version && !has_kernel(*version))) add(cannot_run(*runtime, {op}));
+        if (!is_onnx || (version && !has_kernel(*version))) add_reason(verdict, cannot_run(runtime, {op}));
       }
-    } else {
-      for (Problem& problem : problems_of_ends(model, *runtime)) add(std::move(problem.message));
-      find_faults(rewriter, *runtime, [&](const Node&, const Finding& finding) {
-        return !finding.caveat.empty() || add(cannot_run(*runtime, finding));
-      });
-      add(shared_constants(rewriter.census(), target, *runtime));
-      add(frozen_state(model, options, *runtime));
+      continue;
     }
-    verdicts.push_back({std::string(runtime->name), std::string(runtime->title), reasons.empty(), std::move(reasons)});
+    for (Problem& problem : problems_of_ends(model, runtime)) add_reason(verdict, std::move(problem.message));
+    const auto found = [&](const Node&, const Finding& finding) {
+      const bool has_room = finding.is_caveat() || add_reason(verdict, cannot_run(runtime, finding));
+      return has_room ? Next::other_faults : Next::nothing;
+    };
+    searches.push_back({&runtime, found});
+  }
+  find_faults(rewriter, std::move(searches));
+  for (size_t i = 0; i < others.size(); ++i) {
+    RuntimeVerdict& verdict = verdicts[i];
+    const bool has_room = verdict.reasons.size() < kMostReasons;
+    if (has_room) add_reason(verdict, shared_constants(rewriter.census(), target, *others[i]));
+    add_reason(verdict, frozen_state(model, options, *others[i]));
+    verdict.runs = verdict.reasons.empty();
   }
   return verdicts;
 }
