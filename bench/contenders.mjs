@@ -26,6 +26,10 @@ const NATIVE_OPTIONS = JSON.stringify({ opset: Number(OPSET), log: false });
 const FORMAT_FLAGS = new Map([
   ['saved-model', '--saved-model'],
   ['checkpoint', '--checkpoint'],
+  ['tflite', '--tflite'],
+  ['tfjs-graph', '--tfjs'],
+  ['keras', '--keras'],
+  ['keras-h5', '--keras'],
 ]);
 
 /** @param {string} script */
@@ -95,8 +99,10 @@ export function describeModel(source, scratch) {
   /** @param {{ name: string }[]} ends */
   const names = (ends) => ends.map(({ name }) => name).join(',');
   const ends = ['--inputs', names(report.inputs), '--outputs', names(report.outputs)];
-  const flags = [FORMAT_FLAGS.get(report.format) ?? '--graphdef', source, '--opset', OPSET];
+  const format = FORMAT_FLAGS.get(report.format) ?? '--graphdef';
+  const flags = [format, source, '--opset', OPSET];
+  const hasOwnEnds = format !== '--graphdef' && format !== '--checkpoint';
   const files = filesOf(source);
   const bytes = files.reduce((total, file) => total + fs.statSync(file).size, 0);
-  return { path: source, files, bytes, flags: report.format === 'saved-model' ? flags : [...flags, ...ends] };
+  return { path: source, files, bytes, flags: hasOwnEnds ? flags : [...flags, ...ends] };
 }
