@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <deque>
 #include <memory>
 #include <utility>
 
@@ -86,17 +87,22 @@ void rewrite(Model& model, const Options& options, Report& report) {
   run(legalise_forms);
 }
 
-void write_state(const Model& model, Host& host) {
+struct OutputFile {
+  OutputKind kind;
+  std::string name;
+  FileParts parts;
+  ByteSink* sink = nullptr;
+};
+
+void add_state_files(const Model& model, std::deque<OutputFile>& files) {
   for (size_t i = 0; i < model.inputs.size(); ++i) {
     const Port& port = model.inputs[i];
     if (!port.saved_value) continue;
     std::string name = port.name;
     for (char& letter : name) letter = std::isalnum(static_cast<unsigned char>(letter)) ? letter : '_';
-    const std::string header = npy_header(*port.saved_value);
-    ByteSink& sink = host.open(OutputKind::state, cat("input", i, "_", name.substr(0, 100), ".npy"),
-                               header.size() + port.saved_value->byte_size());
-    sink.write_text(header);
-    write_tensor_bytes(*port.saved_value, sink, [](uint64_t) {});
+    files.push_back({OutputKind::state, cat("input", i, "_", name.substr(0, 100), ".npy")});
+    files.back().parts.add(npy_header(*port.saved_value));
+    files.back().parts.add(*port.saved_value);
   }
 }
 
@@ -133,14 +139,19 @@ struct Conversion {
     name_sizes(model, demands);
     describe_ends(model, report);
     for (size_t i = 0; i < examples.size(); ++i) report.inputs[i].example_shape = examples[i];
-    onnx = std::make_unique<const OnnxFiles>(model, options);
+    OnnxFiles onnx(model, options);
+    report.after = std::move(onnx.summary);
+    outputs.push_back({OutputKind::model, "", std::move(onnx.model)});
+    if (onnx.external_data.size() > 0)
+      outputs.push_back({OutputKind::external_data, options.external_data_name, std::move(onnx.external_data)});
+    if (options.require_state_inputs) add_state_files(model, outputs);
   }
 
   Report report;
   Stages stages;
   Module module;
   Model model;
-  std::unique_ptr<const OnnxFiles> onnx;
+  std::deque<OutputFile> outputs;  // that are yet to be written
 };
 
 bool is_only_for_opset(const std::vector<Problem>& problems) {
@@ -216,25 +227,45 @@ Options with_external_data_name(Options options, const Host& host) {
 
 }  // namespace
 
-Report convert(std::span<const InputFile> files, const Options& asked, Host& host) {
-  const Options options = with_external_data_name(asked, host);
+struct Writer::State {
+  Host& host;
+  std::unique_ptr<Conversion> conversion;
+  uint64_t done = 0;
+  uint64_t total = 0;
+};
+
+Writer::Writer(std::span<const InputFile> files, const Options& options, Host& host) {
+  const Options named = with_external_data_name(options, host);
   host.protect(files);
-  const std::unique_ptr<Conversion> conversion = prepare(files, options, &host);
-  const OnnxFiles& onnx = *conversion->onnx;
-  Stages& stages = conversion->stages;
+  state_ = std::make_unique<State>(State{host, prepare(files, named, &host)});
+  for (const OutputFile& file : state_->conversion->outputs) state_->total += file.parts.size();
+  state_->conversion->stages.begin("write");
+}
 
-  stages.begin("write");
-  const auto progress = [&](uint64_t done, uint64_t total) { host.progress("write", done, total); };
-  onnx.write_model(host.open(OutputKind::model, "", onnx.model_size()), progress);
-  if (onnx.external_size() > 0) {
-    onnx.write_external_data(host.open(OutputKind::external_data, options.external_data_name, onnx.external_size()),
-                             progress);
+Writer::~Writer() = default;
+
+bool Writer::write_some() {
+  auto& [host, conversion, done, total] = *state_;
+  std::deque<OutputFile>& outputs = conversion->outputs;
+  for (const uint64_t enough = done + kLargestPiece; !outputs.empty();) {
+    if (done >= enough) return true;
+    OutputFile& file = outputs.front();
+    if (!file.sink) file.sink = &host.open(file.kind, file.name, file.parts.size());
+    done += file.parts.write_piece(*file.sink);
+    host.progress("write", done, total);
+    if (file.parts.is_written()) outputs.pop_front();
   }
-  if (options.require_state_inputs) write_state(conversion->model, host);
-  stages.end();
+  conversion->stages.end();
+  return false;
+}
 
-  conversion->report.after = onnx.summary();
-  return std::move(conversion->report);
+Report& Writer::report() { return state_->conversion->report; }
+
+Report convert(std::span<const InputFile> files, const Options& options, Host& host) {
+  Writer writer(files, options, host);
+  while (writer.write_some()) {
+  }
+  return std::move(writer.report());
 }
 
 Inspection inspect(std::span<const InputFile> files, const Options& options) {

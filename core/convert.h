@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -31,6 +32,23 @@ class Host {
 
 // `files` is one file, or those of a folder. Throws a Refusal with every problem that was found.
 Report convert(std::span<const InputFile> files, const Options& options, Host& host);
+
+// `convert` in steps, for a host that has to hear of other things while a large model is written.
+class Writer {
+ public:
+  // Does all but write, and throws as `convert` does. The host must outlive this.
+  Writer(std::span<const InputFile> files, const Options& options, Host& host);
+  ~Writer();
+
+  // Writes some tens of megabytes, and tells whether more is to come.
+  bool write_some();
+  // Is complete once all is written.
+  Report& report();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
 
 // Throws a Refusal only for files that hold no readable graph; other problems are in the result.
 Inspection inspect(std::span<const InputFile> files, const Options& options);

@@ -23,8 +23,8 @@ EM_JS(void, host_text, (int text, char* out), { HEAPU8.set(Module["host"].text(t
 EM_JS(bool, host_read, (int file, double offset, void* out, size_t size), {
   return Module["host"].read(file, offset, new Uint8Array(HEAPU8.buffer, out >>> 0, size >>> 0));
 });
-EM_JS(bool, host_describe_hdf5, (int file, const char* path), {
-  return Module["host"].describeHdf5(file, UTF8ToString(path));
+EM_JS(bool, host_ask_hdf5, (int file, const char* question, const char* path), {
+  return Module["host"].askHdf5(file, UTF8ToString(question), UTF8ToString(path));
 });
 EM_JS(bool, host_read_hdf5, (int file, const char* path, double offset, void* out, size_t size), {
   return Module["host"].readHdf5(file, UTF8ToString(path), offset, new Uint8Array(HEAPU8.buffer, out >>> 0, size >>> 0));
@@ -51,7 +51,7 @@ namespace pb2onnx {
 namespace {
 
 // The same as in src/engine.ts.
-enum class Status : int { done, refused, host_failed, out_of_memory, internal_error, needs_all_formats };
+enum class Status : int { done, refused, host_failed, out_of_memory, internal_error, needs_all_formats, has_more };
 constexpr int kOptionsText = -1;
 constexpr int kHdf5Text = -2;  // other texts are the files' paths
 
@@ -78,15 +78,18 @@ class HostFile final : public ByteSource, public Hdf5Source {
     check(host_read(index_, static_cast<double>(offset), out.data(), out.size()));
   }
 
-  std::string describe(const std::string& path) const override {
-    check(host_describe_hdf5(index_, path.c_str()));
-    return text_from_host(kHdf5Text);
-  }
+  std::string describe(const std::string& path) const override { return ask("describe", path); }
+  std::string attributes(const std::string& path) const override { return ask("attributes", path); }
   void read_dataset(const std::string& path, uint64_t offset, std::span<std::byte> out) const override {
     check(host_read_hdf5(index_, path.c_str(), static_cast<double>(offset), out.data(), out.size()));
   }
 
  private:
+  std::string ask(const char* question, const std::string& path) const {
+    check(host_ask_hdf5(index_, question, path.c_str()));
+    return text_from_host(kHdf5Text);
+  }
+
   int index_;
   uint64_t size_;
 };
@@ -136,10 +139,10 @@ Status answer(Status status, std::string_view text) {
   return status;
 }
 
-template <typename Job>
-Status run(Job job) {
+template <typename Work>
+Status attempt(Work work) {
   try {
-    return answer(Status::done, job(host_files(), options_from_json(text_from_host(kOptionsText))));
+    return work();
   } catch (const Refusal& refusal) {
     return answer(Status::refused, problems_to_json(refusal.problems()));
   } catch (const HostFailed&) {
@@ -155,12 +158,21 @@ Status run(Job job) {
   }
 }
 
+Options host_options() { return options_from_json(text_from_host(kOptionsText)); }
+
+template <typename Job>
+Status run(Job job) {
+  return attempt([&] { return answer(Status::done, job(host_files(), host_options())); });
+}
+
 }  // namespace
 
+// Is called again for as long as it has more. An instance converts one model.
 extern "C" EMSCRIPTEN_KEEPALIVE int pb2onnx_convert() {
-  return static_cast<int>(run([](const std::vector<InputFile>& files, const Options& options) {
-    JavaScriptHost host;
-    return report_to_json(convert(files, options, host));
+  return static_cast<int>(attempt([] {
+    static JavaScriptHost host;
+    static Writer writer(host_files(), host_options(), host);
+    return writer.write_some() ? Status::has_more : answer(Status::done, report_to_json(writer.report()));
   }));
 }
 

@@ -24,8 +24,8 @@ inline Outcome no_match() { return {}; }
 // The pattern is there but may not be rewritten. `reason` is a clause: "the Pad does not fill with zeros".
 // It is logged once, and only if the node outlives the run.
 inline Outcome decline(std::string reason) { return {Outcome::Kind::declined, std::move(reason)}; }
-// `sentence` is for people. In it "{ops}" becomes the TensorFlow ops that were involved, as in "Pad and Conv2D", and
-// "{name}" their shared scope or the last one's name. An empty sentence logs nothing, for a step of a larger rewrite.
+// `sentence` is for people. In it "{ops}" becomes the ops that were replaced, as in "Pad and Conv", and "{name}" their
+// origins' shared scope or the last one's name. An empty sentence logs nothing, for a step of a larger rewrite.
 inline Outcome applied(std::string sentence) { return {Outcome::Kind::applied, std::move(sentence)}; }
 
 class Rewriter;

@@ -2,6 +2,7 @@
 #include "convert.h"
 
 #include <algorithm>
+#include <future>
 #include <map>
 
 #include "read/reading.h"
@@ -129,6 +130,45 @@ TEST_CASE("weights go in the model or beside it, in files of the promised sizes"
 std::string constant(std::string_view name, std::string_view dtype, std::string_view tensor) {
   return cat("node { name: '", name, "' op: 'Const' attr { key: 'dtype' value { type: ", dtype,
              " } } attr { key: 'value' value { tensor { ", tensor, " } } } }\n");
+}
+
+TEST_CASE("a large model is written in steps") {
+  const Files files = with_input(
+      cat(constant("w", "DT_FLOAT",
+                   "dtype: DT_FLOAT tensor_shape { dim { size: 9000 } dim { size: 1024 } } float_val: [1, 2]"),
+          step("y", "Mul", {"x", "w"})));
+  MemoryHost host;
+  Writer writer(files, {}, host);
+  CHECK(host.files.empty());
+  REQUIRE(writer.write_some());
+  const std::string& bytes = host.files[OutputKind::model].bytes();
+  CHECK(bytes.size() < host.promised[OutputKind::model]);
+  CHECK(!writer.write_some());
+  CHECK(bytes.size() == host.promised[OutputKind::model]);
+  CHECK(bytes.size() == writer.report().after.bytes);
+}
+
+TEST_CASE("conversions on several threads give the same bytes") {
+  const Files files = with_input(step("a", "Asinh", {"x"}) + step("b", "Softsign", {"a"}) + step("y", "Cosh", {"b"}));
+  const auto model_at = [&](int opset) {
+    MemoryHost host;
+    convert(files, {.opset = opset}, host);
+    return host.files[OutputKind::model].bytes();
+  };
+  constexpr int kOpset = 22;
+  std::vector<std::future<std::string>> models(4);
+  for (auto& model : models) model = std::async(std::launch::async, model_at, kOpset);
+  const std::string expected = model_at(kOpset);
+  for (auto& model : models) CHECK(model.get() == expected);
+}
+
+TEST_CASE("XlaCallModule is refused with the export setting that avoids it") {
+  const auto problems = problems_of(with_input(
+      "node { name: 'y' op: 'XlaCallModule' input: 'x' attr { key: 'Tin' value { list { type: DT_FLOAT } } } "
+      "attr { key: 'Tout' value { list { type: DT_FLOAT } } } attr { key: 'Sout' value { list { shape {} } } } "
+      "attr { key: 'version' value { i: 9 } } attr { key: 'module' value { s: '' } } }\n"));
+  REQUIRE(problems.size() == 1);
+  CHECK_THAT(problems[0].message, ContainsSubstring("native_serialization=False"));
 }
 
 TEST_CASE("the sizes of a Split stay in the model when the weights lie beside it") {

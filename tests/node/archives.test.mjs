@@ -115,6 +115,14 @@ test("only the model's files of a zip are inflated", async () => {
   assert.deepEqual(await modelFrom(archive), await modelFrom(savedModel));
 });
 
+test('a large file that a zip holds uncompressed is verified too', async () => {
+  const text = Buffer.from(`${scaledRelu}\n#${'-'.repeat(600_000)}\n`);
+  const archive = await zip({ 'model.pbtxt': text }, { level: 0 });
+  assert.deepEqual(await modelFrom(archive), await modelFrom(text));
+  archive[500_000] ^= 1;
+  assert.equal((await firstProblem(archive)).code, 'damaged-archive');
+});
+
 test('of several models in an archive, one is chosen by its path', async () => {
   const archive = await zip({ ...filesOf(savedModel, 'a/'), ...filesOf(savedModel, 'b/') });
   const { choices } = await firstProblem(archive);

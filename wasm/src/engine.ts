@@ -7,7 +7,15 @@ import type { Hdf5, StartHdf5 } from './hdf5/types.js';
 import type { Problem, Stage } from './types.js';
 
 const OUTPUT_KINDS = ['model', 'externalData', 'state'] as const;
-const STATUSES = ['done', 'refused', 'hostFailed', 'outOfMemory', 'internalError', 'needsAllFormats'] as const;
+const STATUSES = [
+  'done',
+  'refused',
+  'hostFailed',
+  'outOfMemory',
+  'internalError',
+  'needsAllFormats',
+  'hasMore',
+] as const;
 const OPTIONS_TEXT = -1;
 const HDF5_TEXT = -2;
 const LARGEST_SPARE_HEAP = 64 * 1024 * 1024;
@@ -26,6 +34,8 @@ export interface Job<Data> extends Watcher {
   /** From `optionsForCore`. */
   options: string;
   open?: (kind: OutputKind, name: string, size: number) => Sink<Data>;
+  /** Is awaited now and then while a large model is written. */
+  pause?: () => Promise<unknown>;
 }
 
 /** The core cannot wait for the HDF5 library, so its first question about such a file ends the run. */
@@ -69,10 +79,10 @@ class Host<Data extends Bytes> {
     return isRead;
   }
 
-  describeHdf5(file: number, path: string): boolean {
+  askHdf5(file: number, question: 'describe' | 'attributes', path: string): boolean {
     return this.attempt(() => {
       if (!this.hdf5) throw new NeedsHdf5(this.data(file));
-      this.hdf5Text = this.hdf5.describe(this.data(file), path);
+      this.hdf5Text = this.hdf5[question](this.data(file), path);
     });
   }
 
@@ -190,7 +200,7 @@ export class Engine {
     try {
       const core = await this.instantiate();
       core.host = host;
-      status = STATUSES[entry(core)];
+      while ((status = STATUSES[entry(core)]) === 'hasMore') await job.pause?.();
     } catch (error) {
       throw unexpected(error);
     }

@@ -35,14 +35,19 @@ export function readRange(data: Bytes, offset: number, size: number): Uint8Array
 }
 
 /** Ends early where the data does. */
-export function* piecesOf(
-  data: Bytes,
-  start = 0,
-  size = data.size - start,
-  pieceSize = 256 * 1024,
-): Generator<Uint8Array<ArrayBuffer>> {
-  const end = Math.min(start + size, data.size);
-  for (let at = start; at < end; at += pieceSize) yield readRange(data, at, Math.min(pieceSize, end - at));
+export function rangeOf(data: Bytes, start: number, wanted: number): Bytes {
+  const size = Math.max(0, Math.min(wanted, data.size - start));
+  return {
+    size,
+    get blob() {
+      return data.blob?.slice(start, start + size);
+    },
+    read: (offset, out) => data.read(start + offset, out),
+  };
+}
+
+export function* piecesOf(data: Bytes, pieceSize = 256 * 1024): Generator<Uint8Array<ArrayBuffer>> {
+  for (let at = 0; at < data.size; at += pieceSize) yield readRange(data, at, pieceSize);
 }
 
 export function streamOf(pieces: Iterable<Uint8Array<ArrayBuffer>>): ReadableStream<Uint8Array<ArrayBuffer>> {

@@ -13,11 +13,13 @@ class Hdf5Source {
   virtual ~Hdf5Source() = default;
 
   // The object at an absolute path, as JSON:
-  //   a group    {"children": ["name"], "attributes": {"name": ["text"]}}, with only the attributes that hold text
+  //   a group    {"children": ["name"]}
   //   a dataset  {"type": "float32", "shape": [3, 2], "offset": 6144}, with an offset only where its bytes lie in the
   //              file in one piece, little-endian; the type is "other" where it is no plain number
   //   otherwise  {"error": "the cause"}, or {} where nothing is there
   virtual std::string describe(const std::string& path) const = 0;
+  // Those of its attributes that hold text, as {"attributes": {"name": ["text"]}}; or {"error": "the cause"}.
+  virtual std::string attributes(const std::string& path) const = 0;
   // Bytes of a dataset that has no offset.
   virtual void read_dataset(const std::string& path, uint64_t offset, std::span<std::byte> out) const = 0;
 };

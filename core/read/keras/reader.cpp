@@ -42,9 +42,8 @@ Config parse_model(const std::string& text, const std::string& path) {
 
 std::optional<Recognised> recognise_hdf5(const InputFile& file) {
   try {
-    const Config root = describe_hdf5(file, "/");
-    if (root["attributes"].has("model_config")) return Recognised{std::string(kHdf5)};
-    if (!layout_of(root))
+    if (hdf5_attributes(file, "/").has("model_config")) return Recognised{std::string(kHdf5)};
+    if (!layout_of(file))
       return stranger(file, "other-format", "an HDF5 file, but not a Keras model", "Save one with model.save().",
                       false);
     Recognised weights =
@@ -130,8 +129,7 @@ class KerasSource final : public Source {
     const std::string& path = model.file->path;
     std::string text;
     if (model.format == kHdf5) {
-      const Config root = describe_hdf5(*model.file, "/");
-      const Config& attributes = root["attributes"];
+      const Config attributes = hdf5_attributes(*model.file, "/");
       text = attributes["model_config"].at(0).words;
       read_dialect(attributes["keras_version"].at(0), attributes["backend"].at(0), text);
       config_ = parse_model(text, cat("The configuration in ", path));

@@ -32,9 +32,20 @@ class DatasetBytes final : public ByteSource {
          "Download or save it again.");
 }
 
+Config ask(const InputFile& file, std::string (Hdf5Source::*question)(const std::string&) const,
+           const std::string& path) {
+  const auto* source = dynamic_cast<const Hdf5Source*>(file.bytes.get());
+  if (!source) {
+    refuse("other-format", cat(file.path, " is an HDF5 file, as Keras writes, and this program has no HDF5 library."),
+           "Convert it with pb2onnx's npm package or its page, or give the C++ library a file that is an Hdf5Source.");
+  }
+  Config answer = parse_config((source->*question)(path), file.path);
+  if (answer.has("error")) refuse_damaged(file, answer["error"].text());
+  return answer;
+}
+
 // A list too long for one attribute continues in name0, name1, ...
-Strings listed(const Config& group, std::string_view name) {
-  const Config& attributes = group["attributes"];
+Strings listed(const Config& attributes, std::string_view name) {
   Strings names;
   const auto append = [&](const Config& list) {
     for (const Config& item : list.items) names.push_back(item.text());
@@ -56,10 +67,10 @@ class StoreReader {
 
   std::vector<Group> by_layer(const std::string& top) {
     std::vector<Group> groups;
-    for (const std::string& layer : listed(describe(top.empty() ? "/" : top), "layer_names")) {
+    for (const std::string& layer : listed(attributes(top.empty() ? "/" : top), "layer_names")) {
       Group group{layer, {}};
       const std::string path = cat(top, "/", layer);
-      for (const std::string& name : listed(describe(path), "weight_names")) {
+      for (const std::string& name : listed(attributes(path), "weight_names")) {
         if (!is_random_state(name))
           group.weights.push_back(stored(name, cat(path, "/", name), describe(cat(path, "/", name))));
       }
@@ -82,9 +93,18 @@ class StoreReader {
   }
 
  private:
-  Config describe(const std::string& path) {
+  void count_object() {
     if (++objects_ > kMaxNodes) refuse("too-large", cat(file_.path, " has more than ", kMaxNodes, " objects."));
-    return describe_hdf5(file_, path);
+  }
+
+  Config describe(const std::string& path) {
+    count_object();
+    return ask(file_, &Hdf5Source::describe, path);
+  }
+
+  Config attributes(const std::string& path) {
+    count_object();
+    return hdf5_attributes(file_, path);
   }
 
   Stored stored(std::string name, const std::string& path, const Config& dataset) const {
@@ -116,28 +136,22 @@ bool has_child(const Config& group, std::string_view start) {
 
 bool is_hdf5(std::string_view head) { return head.starts_with("\x89HDF\r\n\x1a\n"); }
 
-Config describe_hdf5(const InputFile& file, const std::string& path) {
-  const auto* source = dynamic_cast<const Hdf5Source*>(file.bytes.get());
-  if (!source) {
-    refuse("other-format", cat(file.path, " is an HDF5 file, as Keras writes, and this program has no HDF5 library."),
-           "Convert it with pb2onnx's npm package or its page, or give the C++ library a file that is an Hdf5Source.");
-  }
-  Config object = parse_config(source->describe(path), file.path);
-  if (object.has("error")) refuse_damaged(file, object["error"].text());
-  return object;
+Config hdf5_attributes(const InputFile& file, const std::string& path) {
+  return ask(file, &Hdf5Source::attributes, path)["attributes"];
 }
 
-std::optional<Store::Layout> layout_of(const Config& root) {
-  const Config& attributes = root["attributes"];
-  if (attributes.has("layer_names") || attributes.has("layer_names0") || has_child(root, "model_weights/"))
-    return Store::Layout::by_layer;
+std::optional<Store::Layout> layout_of(const InputFile& file) {
+  const Config root = ask(file, &Hdf5Source::describe, "/");
+  if (has_child(root, "model_weights/")) return Store::Layout::by_layer;
+  const Config attributes = hdf5_attributes(file, "/");
+  if (attributes.has("layer_names") || attributes.has("layer_names0")) return Store::Layout::by_layer;
   if (has_child(root, "layers/") || has_child(root, "vars/")) return Store::Layout::by_attribute;
   return std::nullopt;
 }
 
 Store read_hdf5_store(const InputFile& file) {
-  const Config root = describe_hdf5(file, "/");
-  Store store{file.path, layout_of(root).value_or(Store::Layout::by_layer)};
+  const Config root = ask(file, &Hdf5Source::describe, "/");
+  Store store{file.path, layout_of(file).value_or(Store::Layout::by_layer)};
   StoreReader reader(file);
   if (store.layout == Store::Layout::by_layer) {
     store.groups = reader.by_layer(has_child(root, "model_weights/") ? "/model_weights" : "");

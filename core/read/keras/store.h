@@ -38,10 +38,10 @@ struct Store {
 };
 
 bool is_hdf5(std::string_view head);
-// As Hdf5Source describes it. Refuses a damaged file, and any where the host has no HDF5 library.
-Config describe_hdf5(const InputFile& file, const std::string& path);
+// Each a list of texts. Refuses a damaged file, and any where the host has no HDF5 library.
+Config hdf5_attributes(const InputFile& file, const std::string& path);
 // Nothing where the file is not arranged as Keras does.
-std::optional<Store::Layout> layout_of(const Config& root);
+std::optional<Store::Layout> layout_of(const InputFile& file);
 Store read_hdf5_store(const InputFile& file);
 // Without the underscores and older names that versions differ in.
 std::string plain_attribute_path(std::string path);

@@ -33,7 +33,7 @@ std::string verdict(std::string_view text, const std::function<void(Model&)>& da
   model.outputs.push_back({"out"});
   damage(model);
   try {
-    return cat(OnnxFiles(model, {}).summary().nodes, " nodes");
+    return cat(OnnxFiles(model, {}).summary.nodes, " nodes");
   } catch (const Refusal& refusal) {
     return cat(refusal.problems()[0].code, ": ", refusal.problems()[0].message);
   }

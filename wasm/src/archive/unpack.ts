@@ -9,13 +9,13 @@ import {
   type ModelFile,
   piecesOf,
   readRange,
-  type Store,
   streamOf,
   type Watcher,
 } from '../files.js';
 import { gunzip } from './gunzip.js';
 import { followLinks } from './links.js';
 import { archiveKind, type ArchiveKind, hasPackedFiles, HEAD_SIZE, isBundle, loneArchiveKind } from './sniff.js';
+import type { Pieces, Storage } from './storage.js';
 import { type Keeper, requireReadable, ZipEntry, zipEntries } from './zip.js';
 
 // docs/api.md states these. Weights shrink by a tenth or so, and text graphs to a tenth.
@@ -25,14 +25,6 @@ const MOST_ENTRIES = 20_000;
 const MOST_NESTING = 4;
 const LONGEST_PACKED_TEXT = 16 * 1024 * 1024;
 const LONGEST_LINK = 4096;
-
-type Pieces = Iterable<Uint8Array<ArrayBuffer>>;
-
-export interface Storage {
-  store: Store<Bytes>;
-  /** The same while the core runs, which cannot wait. */
-  storeNow: (pieces: Pieces, size: number) => Bytes;
-}
 
 class Unpacker {
   private read = 0;
@@ -96,7 +88,7 @@ class Unpacker {
     // The store takes one file at a time.
     const data = given instanceof ZipEntry ? given.whole() : given;
     try {
-      if (kind === 'zip') return await this.zip({ path, data }, { keep: this.keep, damaged });
+      if (kind === 'zip') return await this.zip({ path, data }, { meter: this.meter, storage: this.storage, damaged });
       return await (kind === 'tar' ? this.tar(this.reading(data)) : this.gzip({ path, data }));
     } catch (error) {
       throw damaged(error);
@@ -156,9 +148,9 @@ class Unpacker {
     return Array.from(files, ([path, data]) => ({ path, data }));
   }
 
-  private readonly keep: Keeper['keep'] = (pieces, size) => {
+  private readonly meter: Keeper['meter'] = (pieces, size) => {
     this.checkExpansion((this.written += size), this.size);
-    return this.storage.storeNow(this.reporting(pieces, size), size);
+    return this.reporting(pieces, size);
   };
 
   private *reporting(pieces: Pieces, total: number): Pieces {

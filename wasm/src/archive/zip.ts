@@ -3,20 +3,22 @@
 import { type FileEntry, Reader, ZipReader } from '@zip.js/zip.js/lib/zip-core-custom.js';
 
 import { refusal } from '../errors.js';
-import { type Bytes, type ModelFile, piecesOf, readRange } from '../files.js';
+import { type Bytes, type ModelFile, piecesOf, rangeOf, readRange } from '../files.js';
 import { gunzip } from './gunzip.js';
+import type { Pieces, Storage } from './storage.js';
 
 const [STORED, DEFLATED] = [0, 8];
 const LOCAL_HEADER = { size: 30, magic: 0x04034b50, nameLengthAt: 26, extraLengthAt: 28 };
 const GZIP_HEADER = Uint8Array.of(0x1f, 0x8b, DEFLATED, 0, 0, 0, 0, 0, 0, 0);
-const LARGEST_STORED_BLOCK = 0xffff;
+const LARGEST_PACKED_PIECE = 64 * 1024;
 const SMALLEST_GLANCE = 4096;
 const LARGEST_GLANCE = 64 * 1024;
 
 /** What an entry needs of whoever unpacks. */
 export interface Keeper {
-  /** Stores a whole entry of this size. */
-  keep(pieces: Iterable<Uint8Array<ArrayBuffer>>, size: number): Bytes;
+  /** Passes on a whole entry of this size, which counts towards the limits and the progress. */
+  meter(pieces: Pieces, size: number): Pieces;
+  storage: Storage;
   /** The refusal for an error in the archive. */
   damaged(error: unknown): unknown;
 }
@@ -60,15 +62,44 @@ export class ZipEntry implements Bytes {
   }
 
   whole(): Bytes {
-    return (this.kept ??= this.keeper.keep(this.inflated(), this.size));
+    const { keeper, size } = this;
+    this.kept ??= this.isStored ? this.verified() : keeper.storage.storeNow(keeper.meter(this.inflated(), size), size);
+    return this.kept;
+  }
+
+  private get isStored(): boolean {
+    return this.entry.compressionMethod === STORED;
   }
 
   private start(wanted: number): Uint8Array {
     const size = Math.max(wanted, SMALLEST_GLANCE);
+    if (this.isStored) return readRange(size >= this.size ? this.whole() : this.packed(), 0, size);
     // A read that reaches the end gets one piece with room to spare, which comes only once it is verified.
     const pieceSize = size >= this.size ? this.size + 1 : size;
     const [piece = new Uint8Array()] = this.inflated(pieceSize);
     return piece;
+  }
+
+  /** The entry's data, as it lies in the archive. */
+  private packed(): Bytes {
+    const { offset, compressedSize } = this.entry;
+    const header = new DataView(readRange(this.archive, offset, LOCAL_HEADER.size).buffer);
+    if (header.byteLength < LOCAL_HEADER.size || header.getUint32(0, true) !== LOCAL_HEADER.magic)
+      throw this.keeper.damaged('an entry has no header');
+    const lengths =
+      header.getUint16(LOCAL_HEADER.nameLengthAt, true) + header.getUint16(LOCAL_HEADER.extraLengthAt, true);
+    return rangeOf(this.archive, offset + LOCAL_HEADER.size + lengths, compressedSize);
+  }
+
+  /** What is not compressed, as a Keras file's weights are not, needs no copy. */
+  private verified(): Bytes {
+    const data = this.packed();
+    let checksum = 0;
+    for (const piece of this.keeper.meter(piecesOf(data), data.size))
+      checksum = this.keeper.storage.crc32(piece, checksum);
+    if (data.size !== this.size || checksum >>> 0 !== this.entry.signature)
+      throw this.keeper.damaged('incorrect data check');
+    return data;
   }
 
   private *inflated(pieceSize?: number): Generator<Uint8Array<ArrayBuffer>> {
@@ -85,25 +116,10 @@ export class ZipEntry implements Bytes {
 
   /** A gzip member has the same data and the same checksum, in another frame. */
   private *asGzip(pieceSize = Infinity): Generator<Uint8Array> {
-    const { offset, compressedSize, compressionMethod, signature = 0 } = this.entry;
-    const header = new DataView(readRange(this.archive, offset, LOCAL_HEADER.size).buffer);
-    if (header.getUint32(0, true) !== LOCAL_HEADER.magic) throw new Error('an entry has no header');
-    const lengths =
-      header.getUint16(LOCAL_HEADER.nameLengthAt, true) + header.getUint16(LOCAL_HEADER.extraLengthAt, true);
-    const start = offset + LOCAL_HEADER.size + lengths;
     yield GZIP_HEADER;
-    for (const piece of piecesOf(this.archive, start, compressedSize, Math.min(pieceSize + 64, LARGEST_STORED_BLOCK))) {
-      if (compressionMethod === STORED) yield storedBlock(piece.length, false);
-      yield piece;
-    }
-    if (compressionMethod === STORED) yield storedBlock(0, true);
-    yield new Uint8Array(Uint32Array.of(signature, this.size).buffer);
+    yield* piecesOf(this.packed(), Math.min(pieceSize + 64, LARGEST_PACKED_PIECE));
+    yield new Uint8Array(Uint32Array.of(this.entry.signature ?? 0, this.size).buffer);
   }
-}
-
-/** The header of a block that Deflate leaves as it is. */
-function storedBlock(size: number, isLast: boolean): Uint8Array {
-  return Uint8Array.of(Number(isLast), size, size >> 8, ~size, ~size >> 8);
 }
 
 export async function* zipEntries({ data }: ModelFile): AsyncGenerator<FileEntry> {

@@ -1,7 +1,9 @@
 // The worker's script. It is a classic one and loads nothing itself, so it runs from a Blob and from file://.
+import CRC32 from 'crc-32';
+
 import { readsModel } from '../actions.js';
 import { needsUnpacking } from '../archive/sniff.js';
-import type { Storage } from '../archive/unpack.js';
+import type { Storage } from '../archive/storage.js';
 import { BlobBuilder, storeInBlob } from '../blob-builder.js';
 import { Engine, type OutputKind } from '../engine.js';
 import { unexpected } from '../errors.js';
@@ -52,6 +54,7 @@ async function openFiles({ action, files: given }: Task): Promise<ModelFile[]> {
       for (const piece of pieces) builder.add(piece);
       return new BlobBytes(builder.toBlob(), cache);
     },
+    crc32: CRC32.buf,
   };
   const unpacked = await unpack(files, storage, { onProgress: progressSender() });
   // A zip's entries are inflated only as they are read.

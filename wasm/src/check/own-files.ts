@@ -1,4 +1,6 @@
 // The user's files, for a reference that reads them itself.
+import CRC32 from 'crc-32';
+
 import { needsUnpacking } from '../archive/sniff.js';
 import { type Bytes, memoryBytes, type ModelFile, namedFiles, readRange, type Watcher } from '../files.js';
 import type { Report, Source } from '../types.js';
@@ -18,7 +20,7 @@ export async function openedInMemory(source: Exclude<Source, string | URL>, watc
   for (const { path, data } of namedFiles(source)) files.push({ path, data: await store(data as BodyInit) });
   if (!needsUnpacking(files)) return files;
   const { unpack } = await import('../archive/unpack.js');
-  return unpack(files, { store, storeNow: joined }, { signal: watcher.signal });
+  return unpack(files, { store, storeNow: joined, crc32: CRC32.buf }, { signal: watcher.signal });
 }
 
 /** Those that the conversion was read from, in the report's order. */

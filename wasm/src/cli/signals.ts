@@ -1,9 +1,7 @@
 // Ctrl-C and its kin end the process at once, until there are temporary files to remove first.
-import { type Runner, runTask, TooLong } from '../node/task.js';
+import { type Runner, runTask } from '../node/task.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'];
-// A thread that runs the core hears no signal. This much is written in a moment, and for more a worker's start is cheap.
-const MOST_BYTES_UNHEARD = 200e6;
 
 const interrupt = new AbortController();
 export const interrupted = interrupt.signal;
@@ -19,17 +17,10 @@ export function restoreSignals(): void {
 }
 
 /** Runs a task on this thread, as a worker would take longer to start than most models take to convert. */
-export const runHere: Runner = async (task, onEvent, signal) => {
-  try {
-    const hear: typeof onEvent = (event) => {
-      if ('progress' in event && event.progress.stage === 'write') deferSignals();
-      onEvent(event);
-    };
-    return await runTask(task, hear, task.output ? MOST_BYTES_UNHEARD : Infinity);
-  } catch (error) {
-    if (!(error instanceof TooLong)) throw error;
-  }
-  deferSignals();
-  const { runInWorker } = await import('../node/workers.js');
-  return runInWorker(task, onEvent, signal);
+export const runHere: Runner = (task, onEvent, signal) => {
+  const hear: typeof onEvent = (event) => {
+    if ('progress' in event && event.progress.stage === 'write') deferSignals();
+    onEvent(event);
+  };
+  return runTask(task, hear, signal);
 };

@@ -20,7 +20,7 @@ class ReadFailure extends Error {}
 
 class Hdf5Files implements Hdf5 {
   private readonly ids = new Map<Bytes, bigint>();
-  /** The core asks for a file's root at each step of choosing a model. */
+  /** The core asks for the attributes of a file's root at each step of choosing a model. */
   private readonly roots = new Map<Bytes, string>();
   private readonly decoded = new Map<string, Uint8Array>();
   private decodedSize = 0;
@@ -34,11 +34,12 @@ class Hdf5Files implements Hdf5 {
   ) {}
 
   describe(file: Bytes, path: string): string {
+    return this.answer(() => this.objectAt(file, path));
+  }
+
+  attributes(file: Bytes, path: string): string {
     const known = path === '/' ? this.roots.get(file) : undefined;
-    if (known) return known;
-    const text = JSON.stringify(
-      this.attempt(() => this.objectAt(file, path)) ?? { error: this.complaints.at(-1) ?? 'it cannot be decoded' },
-    );
+    const text = known ?? this.answer(() => ({ attributes: this.attributesAt(this.open(file), path) }));
     if (path === '/') this.roots.set(file, text);
     return text;
   }
@@ -47,6 +48,10 @@ class Hdf5Files implements Hdf5 {
     const bytes = this.attempt(() => this.decode(this.open(file), path));
     if (bytes) out.set(bytes.subarray(offset, offset + out.length));
     return bytes !== undefined;
+  }
+
+  private answer(work: () => object): string {
+    return JSON.stringify(this.attempt(work) ?? { error: this.complaints.at(-1) ?? 'it cannot be decoded' });
   }
 
   private attempt<Result>(work: () => Result): Result | undefined {
@@ -99,9 +104,13 @@ class Hdf5Files implements Hdf5 {
       const offset = type === 'other' ? undefined : this.offsetOf(file, path, metadata);
       return { type, shape: metadata.shape ?? [0], offset };
     }
-    if (kind !== library.H5G_GROUP) return {};
-    const attributes = library.get_attribute_names(id, path).map((name) => [name, this.texts(id, path, name)] as const);
-    return { children: library.get_names(id, path, false), attributes: Object.fromEntries(attributes) };
+    return kind === library.H5G_GROUP ? { children: library.get_names(id, path, false) } : {};
+  }
+
+  private attributesAt(id: bigint, path: string): object {
+    return Object.fromEntries(
+      this.library.get_attribute_names(id, path).map((name) => [name, this.texts(id, path, name)]),
+    );
   }
 
   private typeOf({ type, size, signed }: Metadata): string {

@@ -4,6 +4,7 @@ import type { Bytes } from '../files.js';
 /** The other side of core/read/keras/hdf5_source.h. */
 export interface Hdf5 {
   describe(file: Bytes, path: string): string;
+  attributes(file: Bytes, path: string): string;
   /** False where the library cannot decode the dataset. */
   read(file: Bytes, path: string, offset: number, out: Uint8Array): boolean;
 }

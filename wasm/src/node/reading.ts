@@ -25,12 +25,13 @@ export class Reading {
 
   async unpacked(files: ModelFile[], watcher: Watcher): Promise<ModelFile[]> {
     if (!needsUnpacking(files)) return files;
-    const { unpack } = await import('../archive/unpack.js');
+    const [{ unpack }, { crc32 }] = await Promise.all([import('../archive/unpack.js'), import('node:zlib')]);
     return unpack(
       files,
       {
         store: async (stream) => extentBytes(await this.scratch.store(stream)),
         storeNow: (pieces) => extentBytes(this.scratch.storeNow(pieces)),
+        crc32,
       },
       watcher,
     );

@@ -37,9 +37,6 @@ export interface TaskResult {
 
 export type Runner = (task: Task, onEvent: (event: TaskEvent) => void, signal?: AbortSignal) => Promise<TaskResult>;
 
-/** The model or its result is past the size that `runTask` was given. */
-export class TooLong extends Error {}
-
 class Outputs {
   readonly files: { kind: OutputKind; name: string; file: DraftFile }[] = [];
   private readonly sinks: BufferedSink[] = [];
@@ -79,23 +76,20 @@ class Outputs {
   }
 }
 
-export async function runTask(
-  { action, source, options, output }: Task,
-  onEvent: (event: TaskEvent) => void,
-  mostBytes = Infinity,
-): Promise<TaskResult> {
-  const onProgress = (progress: Progress): void => onEvent({ progress });
+/** While it writes, the thread takes turns of its loop, in which `signal` may be given. */
+export const runTask: Runner = async ({ action, source, options, output }, onEvent, signal) => {
+  const watcher = { onProgress: (progress: Progress): void => onEvent({ progress }), signal };
   const reading = new Reading();
   const outputs = new Outputs(output, onEvent);
   try {
     const given = await reading.filesOf(source);
-    if (given.reduce((sum, { data }) => sum + data.size, 0) > mostBytes) throw new TooLong();
-    const files = readsModel(action) ? await reading.unpacked(given, { onProgress }) : given;
-    const open = (kind: OutputKind, name: string, size: number): BufferedSink => {
-      if (size > mostBytes) throw new TooLong();
-      return outputs.open(kind, name);
-    };
-    const json = await loadEngine()[action]({ files, options, onProgress, open });
+    const json = await loadEngine()[action]({
+      ...watcher,
+      files: readsModel(action) ? await reading.unpacked(given, watcher) : given,
+      options,
+      open: (kind, name) => outputs.open(kind, name),
+      pause: () => new Promise(setImmediate),
+    });
     return { json, drafts: outputs.finish() };
   } catch (error) {
     for (const { file } of outputs.files) file.abandon();
@@ -103,4 +97,4 @@ export async function runTask(
   } finally {
     reading.close();
   }
-}
+};
