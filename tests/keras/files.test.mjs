@@ -102,3 +102,14 @@ test('a .pb converts without the HDF5 library', () => {
   execFileSync(process.execPath, [path.join(copy, 'cli.js'), model, '--output', output], { stdio: 'pipe' });
   assert.ok(fs.statSync(output).size > 0);
 });
+
+test('a Lambda is refused by name, with a cut that converts', async () => {
+  const file = bytesOf(caseNamed('core.3', 'refused_lambda').files['model.keras']);
+  const { message, cut } = await problemOf(file);
+  assert.match(message, /doubler \(Lambda\)/);
+  const { inputs } = (await convert(file, cut)).report;
+  assert.deepEqual(
+    inputs.map(({ name }) => name),
+    ['doubler'],
+  );
+});

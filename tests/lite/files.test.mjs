@@ -83,3 +83,13 @@ test('a file that is cut short is refused as such', async () => {
       assert.equal(await codeFor(data.subarray(0, size)), 'damaged-file', `${name} at ${size}`);
   }
 });
+
+test('an unknown custom op is refused by name, with a cut that converts', async () => {
+  const [{ path, data }] = filesOf(caseNamed('flex'));
+  const renamed = Buffer.from(data);
+  renamed.write('Acme', renamed.indexOf('FlexCumprod'));
+  const files = [{ path, data: renamed }];
+  const [{ op, cut }] = await convert(files).then(assert.fail, (error) => error.problems);
+  assert.equal(op, 'AcmeCumprod');
+  assert.ok('Erf' in (await convert(files, cut)).report.after.ops);
+});
