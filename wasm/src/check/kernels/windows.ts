@@ -172,10 +172,12 @@ function quickConvolution(x: tf.Tensor, filter: tf.Tensor, node: GraphNode): tf.
   // A volume is a batch of planes, and each plane of the filter adds its share.
   const depth = outputShape[1]!;
   const margin = depth + (filter.shape[0] - 1) * rates[0]! - x.shape[1]!;
-  const padded = tf.pad(
-    x,
-    x.shape.map((_, axis) => (axis === 1 ? [margin >> 1, margin - (margin >> 1)] : [0, 0])),
-  );
+  // Slicing five axes is tens of times slower than three.
+  const padded = tf.pad(tf.reshape(x, [x.shape[0], x.shape[1]!, tf.util.sizeFromShape(x.shape.slice(2))]), [
+    [0, 0],
+    [margin >> 1, margin - (margin >> 1)],
+    [0, 0],
+  ]);
   const shares = tf.unstack(filter).map((plane, tap) => {
     const planes = tf.slice(padded, [0, tap * rates[0]!], [-1, depth]);
     return flat(tf.reshape(planes, [-1, ...x.shape.slice(2)]), plane);
@@ -186,8 +188,9 @@ function quickConvolution(x: tf.Tensor, filter: tf.Tensor, node: GraphNode): tf.
   );
 }
 
-const forwards = inAnyLayout(
-  ([x, filter], node) => quickConvolution(x, filter, node) ?? convolve(x.shape, filter, x, node, false),
+// A volume's planes and shares would otherwise stay until the run's end, and fill the memory.
+const forwards = inAnyLayout(([x, filter], node) =>
+  tf.tidy(() => quickConvolution(x, filter, node) ?? convolve(x.shape, filter, x, node, false)),
 );
 
 const backwards = inAnyLayout(([sizes, filter, y], node) => {
