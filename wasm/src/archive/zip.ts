@@ -11,6 +11,7 @@ const [STORED, DEFLATED] = [0, 8];
 const LOCAL_HEADER = { size: 30, magic: 0x04034b50, nameLengthAt: 26, extraLengthAt: 28 };
 const GZIP_HEADER = Uint8Array.of(0x1f, 0x8b, DEFLATED, 0, 0, 0, 0, 0, 0, 0);
 const LARGEST_PACKED_PIECE = 64 * 1024;
+const LENT_PIECE = 256 * 1024;
 const SMALLEST_GLANCE = 4096;
 const LARGEST_GLANCE = 64 * 1024;
 
@@ -95,7 +96,7 @@ export class ZipEntry implements Bytes {
   private verified(): Bytes {
     const data = this.packed();
     let checksum = 0;
-    for (const piece of this.keeper.meter(piecesOf(data), data.size))
+    for (const piece of this.keeper.meter(lentPieces(data), data.size))
       checksum = this.keeper.storage.crc32(piece, checksum);
     if (data.size !== this.size || checksum >>> 0 !== this.entry.signature)
       throw this.keeper.damaged('incorrect data check');
@@ -119,6 +120,16 @@ export class ZipEntry implements Bytes {
     yield GZIP_HEADER;
     yield* piecesOf(this.packed(), Math.min(pieceSize + 64, LARGEST_PACKED_PIECE));
     yield new Uint8Array(Uint32Array.of(this.entry.signature ?? 0, this.size).buffer);
+  }
+}
+
+/** Each is valid until the next is asked for. Fresh memory would cost more than reading does. */
+function* lentPieces(data: Bytes): Pieces {
+  const buffer = new Uint8Array(Math.min(data.size, LENT_PIECE));
+  for (let at = 0; at < data.size; at += buffer.length) {
+    const piece = buffer.subarray(0, data.size - at);
+    data.read(at, piece);
+    yield piece;
   }
 }
 
