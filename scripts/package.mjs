@@ -38,6 +38,8 @@ export async function bundlePackage(wasmFolder) {
     platform: 'node',
     splitting: true,
     chunkNames: 'node-[name]-[hash]',
+    // Node parses all of it at each start.
+    minifyWhitespace: true,
     inject: ['wasm/src/node/start-up.ts'],
     alias: { ...common.alias, 'h5wasm-core': path.join(root, 'wasm/src/hdf5/in-node.ts') },
     plugins: [...(common.plugins ?? []), splitHdf5(path.join(dist, 'pb2onnx-hdf5.wasm'))],

@@ -22,6 +22,8 @@ class Hdf5Files implements Hdf5 {
   private readonly ids = new Map<Bytes, bigint>();
   /** The core asks for the attributes of a file's root at each step of choosing a model. */
   private readonly roots = new Map<Bytes, string>();
+  /** The children of the groups below those that were listed, by file and path. One walk is quicker than many. */
+  private readonly below = new Map<string, string[]>();
   private readonly decoded = new Map<string, Uint8Array>();
   private decodedSize = 0;
   private mounted = 0;
@@ -97,6 +99,8 @@ class Hdf5Files implements Hdf5 {
   private objectAt(file: Bytes, path: string): object {
     const { library } = this;
     const id = this.open(file);
+    const children = this.below.get(`${id}${path}`);
+    if (children) return { children };
     const kind = path === '/' ? library.H5G_GROUP : library.get_type(id, path);
     if (kind === library.H5G_DATASET) {
       const metadata = library.get_dataset_metadata(id, path);
@@ -104,7 +108,20 @@ class Hdf5Files implements Hdf5 {
       const offset = type === 'other' ? undefined : this.offsetOf(file, path, metadata);
       return { type, shape: metadata.shape ?? [0], offset };
     }
-    return kind === library.H5G_GROUP ? { children: library.get_names(id, path, false) } : {};
+    if (kind !== library.H5G_GROUP) return {};
+    return { children: path === '/' ? library.get_names(id, path, false) : this.listBelow(id, path) };
+  }
+
+  private listBelow(id: bigint, path: string): string[] {
+    const groups = new Map([[path, [] as string[]]]);
+    for (const name of this.library.get_names(id, path, true)) {
+      const whole = `${path}/${name}`;
+      const parent = whole.slice(0, whole.lastIndexOf('/'));
+      if (!groups.has(parent)) groups.set(parent, []);
+      groups.get(parent)!.push(whole.slice(parent.length + 1));
+    }
+    for (const [group, children] of groups) this.below.set(`${id}${group}`, children);
+    return groups.get(path)!;
   }
 
   private attributesAt(id: bigint, path: string): object {
