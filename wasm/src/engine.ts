@@ -20,7 +20,6 @@ const OPTIONS_TEXT = -1;
 const HDF5_TEXT = -2;
 const LARGEST_SPARE_HEAP = 64 * 1024 * 1024;
 const LARGE_READ = 256 * 1024;
-const OTHER_FORMAT = /\.(h5|keras|tflite)$/i;
 
 export type OutputKind = (typeof OUTPUT_KINDS)[number];
 
@@ -138,14 +137,12 @@ class Host<Data extends Bytes> {
 export class Engine {
   /** One that has only said which files a model wants, and so is as good as fresh for converting it. */
   private spare?: Core;
-  private tensorFlowOnly?: WebAssembly.Module;
-  private allFormats?: WebAssembly.Module;
   /** An instance of the HDF5 library serves all runs on the same files, and goes with them. */
   private readonly hdf5For = new WeakMap<Bytes, Hdf5>();
 
   constructor(
-    /** The small module, which reads only TensorFlow's own formats. */
-    private readonly compileTensorFlowOnly: () => WebAssembly.Module,
+    /** At first the small one, which reads only TensorFlow's own formats. */
+    private module: WebAssembly.Module,
     private readonly compileAllFormats: () => Promise<WebAssembly.Module>,
     private readonly startHdf5: StartHdf5,
   ) {}
@@ -186,11 +183,10 @@ export class Engine {
     const { spare } = this;
     this.spare = undefined;
     if (spare) return Promise.resolve(spare);
-    const module = this.allFormats ?? (this.tensorFlowOnly ??= this.compileTensorFlowOnly());
     return new Promise((resolve, reject) => {
       createCore({
         instantiateWasm: (imports, receive) => {
-          WebAssembly.instantiate(module, imports).then(receive).catch(reject);
+          WebAssembly.instantiate(this.module, imports).then(receive).catch(reject);
           return {};
         },
         printErr: () => {},
@@ -198,15 +194,7 @@ export class Engine {
     });
   }
 
-  private async loadAllFormats(): Promise<void> {
-    this.allFormats = await this.compileAllFormats();
-    this.spare = undefined;
-  }
-
   private async run<Data extends Bytes>(job: Job<Data>, entry: (core: Core) => number): Promise<string> {
-    // Content decides what a file is. Its name only saves a run that would end at once.
-    if (!this.allFormats && job.files.length === 1 && OTHER_FORMAT.test(job.files[0]!.path))
-      await this.loadAllFormats();
     const host = new Host(job, job.files.map(({ data }) => this.hdf5For.get(data)).find(Boolean));
     let status;
     try {
@@ -219,7 +207,8 @@ export class Engine {
     if (status === 'done') return host.answerText;
     if (status === 'refused') throw new ConversionError(JSON.parse(host.answerText) as Problem[]);
     if (status === 'needsAllFormats') {
-      await this.loadAllFormats();
+      this.module = await this.compileAllFormats();
+      this.spare = undefined;
       return this.run(job, entry);
     }
     if (host.failure instanceof NeedsHdf5) {

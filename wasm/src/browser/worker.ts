@@ -83,7 +83,7 @@ addEventListener('message', ({ data }: MessageEvent<ToWorker>) => {
     engine = WebAssembly.compile(data.wasm).then(
       (module) =>
         new Engine(
-          () => module,
+          module,
           () => compileFrom(data.allFormats),
           () => startHdf5From(data.hdf5),
         ),

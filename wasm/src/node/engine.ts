@@ -9,7 +9,7 @@ const compile = (file: URL): WebAssembly.Module => new WebAssembly.Module(fs.rea
 /** This thread's engine. */
 export function loadEngine(): Engine {
   return (loaded ??= new Engine(
-    () => compile(new URL('./pb2onnx.wasm', import.meta.url)),
+    compile(new URL('./pb2onnx.wasm', import.meta.url)),
     () => Promise.resolve(compile(new URL('./pb2onnx-all-formats.wasm', import.meta.url))),
     async () => (await import('../hdf5/start.js')).startHdf5(),
   ));
