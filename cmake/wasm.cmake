@@ -29,6 +29,7 @@ set(for_each_node
     passes/layers/affine passes/fuse/leaky passes/operands passes/simplify/duplicates passes/simplify/no_ops
     passes/layout/carry_out passes/layout/choose passes/layout/min_cut passes/layout/propose passes/layout/roles
     passes/layout/view passes/layout/view_pool
+    read/keras/parse
     read/tf/wire/body read/tf/wire/decode read/tf/instantiate read/tf/workshop read/tf/ops/op_kinds read/tf/ops/op_spec read/tf/wire/program read/tf/wire/skim read/tf/wire/wire)
 set(for_each_weight export/narrow_weights ir/tensor/elements ir/fold/strided_copy read/tf/checkpoint/crc32c)
 foreach(name IN LISTS for_each_node)

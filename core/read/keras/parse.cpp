@@ -24,7 +24,7 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr std::pair<std::string_view, double> kSpecialNumbers[] = {
     {"NaN", std::numeric_limits<double>::quiet_NaN()}, {"Infinity", kInfinity}, {"-Infinity", -kInfinity}};
 
-// Also keeps the limits, before the parser meets them: it takes quadratic time over an object's members.
+// Also keeps the limits, before the tree is built: that takes quadratic time over an object's members.
 std::string quote_special_numbers(std::string_view text) {
   std::vector<int> members{0};
   std::string quoted;
@@ -52,53 +52,101 @@ std::string quote_special_numbers(std::string_view text) {
   return quoted.append(text.substr(copied));
 }
 
-void read_text(const std::string& text, Config& config) {
-  config.kind = Kind::text;
-  config.words = text;
-  for (const auto& [word, number] : kSpecialNumbers) {
-    if (!text.starts_with('\0') || std::string_view(text).substr(1) != word) continue;
-    config.kind = Kind::real;
-    config.number = number;
+// Unlike Config's own lookup, this marks nothing as read.
+Config* member(Config& object, std::string_view key) {
+  if (!object.is_object()) return nullptr;
+  const auto found = std::ranges::find(object.items, key, &Config::key);
+  return found == object.items.end() ? nullptr : &*found;
+}
+
+// Builds the tree as the library parses. The library's own tree, copied afterwards, would take twice as long.
+class TreeBuilder final : public Json::json_sax_t {
+ public:
+  Config root;
+
+  bool null() override {
+    add(Kind::none);
+    return true;
   }
-}
-
-const Json* member(const Json& json, const std::string& key) {
-  const auto found = json.find(key);
-  return found == json.end() ? nullptr : &*found;
-}
-
-const Json& unwrapped(const Json& json) {
-  // How Keras 2.2 and before write NumPy's numbers.
-  const Json* type = member(json, "type");
-  if (type && *type == "ndarray" && json.contains("value")) return *member(json, "value");
-  const Json* kind = member(json, "class_name");
-  if (!kind || !kind->is_string() ||
-      !has_word("__tuple__ TensorShape __tensor_shape__", kind->get_ref<const std::string&>()))
-    return json;
-  const Json* items = json.contains("items") ? member(json, "items") : member(json, "config");
-  if (items && items->is_object()) items = member(*items, "value");
-  return items ? *items : json;
-}
-
-void read(const Json& wrapped, Config& config) {
-  const Json& json = unwrapped(wrapped);
-  if (json.is_string()) {
-    read_text(json.get_ref<const std::string&>(), config);
-  } else if (json.is_number_float()) {
-    config.kind = Kind::real;
-    config.number = json.get<double>();
-  } else if (json.is_number() || json.is_boolean()) {
-    config.kind = json.is_boolean() ? Kind::boolean : Kind::integer;
-    config.whole = json.is_boolean() ? int64_t{json.get<bool>()} : json.get<int64_t>();
-    config.number = static_cast<double>(config.whole);
-  } else if (!json.is_null()) {
-    config.kind = json.is_array() ? Kind::list : Kind::object;
-    config.items.reserve(json.size());
-    for (auto item = json.begin(); item != json.end(); ++item) {
-      Config& inner = config.items.emplace_back();
-      inner.key = json.is_array() ? config.key.substr(0, kLongestKey) : item.key();
-      read(*item, inner);
+  bool boolean(bool value) override { return add_whole(Kind::boolean, int64_t{value}); }
+  bool number_integer(int64_t value) override { return add_whole(Kind::integer, value); }
+  bool number_unsigned(uint64_t value) override { return add_whole(Kind::integer, static_cast<int64_t>(value)); }
+  bool number_float(double value, const std::string& /*spelling*/) override {
+    add(Kind::real).number = value;
+    return true;
+  }
+  bool string(std::string& text) override {
+    for (const auto& [word, number] : kSpecialNumbers) {
+      if (text.starts_with('\0') && std::string_view(text).substr(1) == word) return number_float(number, text);
     }
+    add(Kind::text).words = text;
+    return true;
+  }
+  bool binary(Json::binary_t& /*bytes*/) override { return false; }
+  bool start_object(size_t /*size*/) override { return open(Kind::object); }
+  bool start_array(size_t /*size*/) override { return open(Kind::list); }
+  bool end_object() override { return close(); }
+  bool end_array() override { return close(); }
+  bool key(std::string& name) override {
+    // Of two members with one name the later counts, as in Python.
+    member_ = member(*open_.back(), name);
+    if (member_) *member_ = Config();
+    if (!member_) member_ = &open_.back()->items.emplace_back();
+    member_->key = name;
+    return true;
+  }
+  bool parse_error(size_t /*at*/, const std::string& /*token*/, const Json::exception& /*error*/) override {
+    return false;
+  }
+
+ private:
+  Config& add(Kind kind) {
+    Config& added = open_.empty() ? root : open_.back()->is_list() ? open_.back()->items.emplace_back() : *member_;
+    added.kind = kind;
+    return added;
+  }
+
+  bool add_whole(Kind kind, int64_t value) {
+    Config& added = add(kind);
+    added.whole = value;
+    added.number = static_cast<double>(value);
+    return true;
+  }
+
+  bool open(Kind kind) {
+    open_.push_back(&add(kind));
+    return true;
+  }
+
+  bool close() {
+    open_.pop_back();
+    return true;
+  }
+
+  std::vector<Config*> open_;
+  Config* member_ = nullptr;
+};
+
+// What a dict stands for, where it only wraps a value.
+Config* wrapped_in(Config& config) {
+  // How Keras 2.2 and before write NumPy's numbers.
+  const Config* type = member(config, "type");
+  if (type && type->is("ndarray") && member(config, "value")) return member(config, "value");
+  const Config* kind = member(config, "class_name");
+  if (!kind || kind->kind != Kind::text || !has_word("__tuple__ TensorShape __tensor_shape__", kind->words))
+    return nullptr;
+  Config* items = member(config, member(config, "items") ? "items" : "config");
+  return items && items->is_object() ? member(*items, "value") : items;
+}
+
+void unwrap_and_name(Config& config) {
+  if (Config* value = wrapped_in(config)) {
+    value->key = config.key;
+    config = std::move(*value);
+  }
+  for (Config& item : config.items) {
+    if (config.is_list()) item.key = config.key.substr(0, kLongestKey);
+    unwrap_and_name(item);
   }
 }
 
@@ -106,13 +154,11 @@ void read(const Json& wrapped, Config& config) {
 
 Config parse_config(std::string_view text, std::string_view what) {
   const std::string quoted = quote_special_numbers(text);
-  Config config;
-  try {
-    read(Json::parse(std::string_view(quoted)), config);
-  } catch (const Json::exception&) {
+  TreeBuilder builder;
+  if (!Json::sax_parse(std::string_view(quoted), &builder))
     refuse("damaged-file", cat(what, " is damaged or cut short: it is not valid JSON."), "Download or save it again.");
-  }
-  return config;
+  unwrap_and_name(builder.root);
+  return std::move(builder.root);
 }
 
 }  // namespace pb2onnx::keras

@@ -81,6 +81,16 @@ TEST_CASE("a Keras configuration may have Python's words for numbers") {
   CHECK(config.at(3).integer() == -1);
 }
 
+TEST_CASE("a Keras configuration's tuples become lists, and the later of two namesakes counts") {
+  const keras::Config config = keras::parse_config(
+      R"({"size": [7], "strides": {"class_name": "__tuple__", "config": {"value": [2, 3]}}, "size": null})", "a.json");
+  CHECK(config.items.size() == 2);
+  CHECK(config["size"].is_none());
+  CHECK(config["size"].items.empty());
+  CHECK(config["strides"].ints() == Ints{2, 3});
+  CHECK(config["strides"].at(1).key == "strides");
+}
+
 TEST_CASE("Keras's files that cannot be read here say why") {
   CHECK_THAT(refusal_of(file("\x89HDF\r\n\x1a\n", "model.h5")), ContainsSubstring("no HDF5 library"));
   const std::string json = R"({"class_name": "Sequential", "config": {"layers": []}, "keras_version": "2.4.0"})";

@@ -1,6 +1,6 @@
 // A zip's entries as files that are inflated when they are read. The core glances at the start of every file, and
 // reads on only in those of the model, so thousands of others cost little.
-import { type FileEntry, Reader, ZipReader } from '@zip.js/zip.js/lib/zip-core-custom.js';
+import { type FileEntry, type Reader, ZipReader } from '@zip.js/zip.js/lib/zip-core-reader.js';
 
 import { refusal } from '../errors.js';
 import { type Bytes, type ModelFile, piecesOf, rangeOf, readRange } from '../files.js';
@@ -22,17 +22,6 @@ export interface Keeper {
   storage: Storage;
   /** The refusal for an error in the archive. */
   damaged(error: unknown): unknown;
-}
-
-class ZipSource extends Reader<Bytes> {
-  constructor(private readonly data: Bytes) {
-    super(data);
-    this.size = data.size;
-  }
-
-  override readUint8Array(offset: number, size: number): Promise<Uint8Array> {
-    return Promise.resolve(readRange(this.data, offset, size));
-  }
 }
 
 // The core reads one file's start several times, and then goes on to the next file.
@@ -134,7 +123,9 @@ function* lentPieces(data: Bytes): Pieces {
 }
 
 export async function* zipEntries({ data }: ModelFile): AsyncGenerator<FileEntry> {
-  const reader = new ZipReader(new ZipSource(data), { filenameValidation: 'tolerant' });
+  // Listing needs no more of a Reader than this. The class itself comes only with the library's writer.
+  const source = { size: data.size, readUint8Array: (offset, size) => readRange(data, offset, size) } as Reader<Bytes>;
+  const reader = new ZipReader(source, { filenameValidation: 'tolerant' });
   for await (const entry of reader.getEntriesGenerator()) {
     if (!entry.directory && !entry.filename.endsWith('\\')) yield entry;
   }
