@@ -8,6 +8,7 @@ import { after, test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 
 import { Uint8ArrayReader, Uint8ArrayWriter, ZipReader } from '@zip.js/zip.js';
+import h5wasm from 'h5wasm/node';
 import { convert, inspect } from 'pb2onnx';
 
 import { bytesOf } from '../ops/fixtures.mjs';
@@ -89,6 +90,21 @@ test('a damaged HDF5 file is refused or read, and spoils no later conversion', a
     await convert(damaged).catch((error) => assert.doesNotMatch(error.problems[0].code, /internal/));
   }
   assert.deepEqual(await modelOf(h5), expected);
+});
+
+test('a weight that is missing is named, also where an earlier layer has one of its name', async () => {
+  await h5wasm.ready;
+  const bytes = fs.readFileSync(new URL('../../examples/models/digit_reader.h5', import.meta.url));
+  const file = new h5wasm.File(path.join(write('lacking', [['model.h5', bytes]]), 'model.h5'), 'a');
+  const layers = file.get('model_weights');
+  const last = layers.attrs.layer_names.value.map((name) => layers.get(name)).findLast((layer) => layer.keys().length);
+  const names = last.attrs.weight_names.value.map((name) => `elsewhere/${name}`);
+  last.delete_attribute('weight_names');
+  last.create_attribute('weight_names', names);
+  file.close();
+  const { code, message } = await problemOf(file.filename);
+  assert.equal(code, 'damaged-file');
+  assert.match(message, /lacks the weight .*elsewhere/);
 });
 
 test('a .pb converts without the HDF5 library', () => {

@@ -115,8 +115,8 @@ async function main(words: string[]): Promise<number> {
 }
 
 // Most of the core runs once or not at all. Validating all of it, and optimising what is only lukewarm, would take
-// longer than a small model's whole conversion, and does not pay back on a graph of 80,000 nodes either.
-setFlagsFromString('--wasm-lazy-validation --wasm-tiering-budget=2000000000');
+// longer than a small model's whole conversion. This budget leaves it to the loops over weights.
+setFlagsFromString('--wasm-lazy-validation --wasm-tiering-budget=300000000');
 
 // Node ends with 0 when nothing is left to wait for, even if the work has not come to an end.
 process.once('beforeExit', () => {

@@ -18,12 +18,16 @@ interface FileNode {
 /** The host's own failure to read, on its way through the library. */
 class ReadFailure extends Error {}
 
+const nameOf = (path: string): string => path.slice(path.lastIndexOf('/') + 1);
+
 class Hdf5Files implements Hdf5 {
   private readonly ids = new Map<Bytes, bigint>();
   /** The core asks for the attributes of a file's root at each step of choosing a model. */
   private readonly roots = new Map<Bytes, string>();
   /** The children of the groups below those that were listed, by file and path. One walk is quicker than many. */
   private readonly below = new Map<string, string[]>();
+  /** Asking for an object's kind costs as much as opening it, and layers name their weights alike. */
+  private readonly datasetNames = new Set<string>();
   private readonly decoded = new Map<string, Uint8Array>();
   private decodedSize = 0;
   private mounted = 0;
@@ -36,7 +40,8 @@ class Hdf5Files implements Hdf5 {
   ) {}
 
   describe(file: Bytes, path: string): string {
-    return this.answer(() => this.objectAt(file, path));
+    const dataset = this.datasetNames.has(nameOf(path)) && this.attempt(() => this.datasetAt(file, path));
+    return this.answer(() => dataset || this.objectAt(file, path));
   }
 
   attributes(file: Bytes, path: string): string {
@@ -102,14 +107,17 @@ class Hdf5Files implements Hdf5 {
     const children = this.below.get(`${id}${path}`);
     if (children) return { children };
     const kind = path === '/' ? library.H5G_GROUP : library.get_type(id, path);
-    if (kind === library.H5G_DATASET) {
-      const metadata = library.get_dataset_metadata(id, path);
-      const type = this.typeOf(metadata);
-      const offset = type === 'other' ? undefined : this.offsetOf(file, path, metadata);
-      return { type, shape: metadata.shape ?? [0], offset };
-    }
+    if (kind === library.H5G_DATASET) return this.datasetAt(file, path);
     if (kind !== library.H5G_GROUP) return {};
     return { children: path === '/' ? library.get_names(id, path, false) : this.listBelow(id, path) };
+  }
+
+  private datasetAt(file: Bytes, path: string): object {
+    const metadata = this.library.get_dataset_metadata(this.open(file), path);
+    this.datasetNames.add(nameOf(path));
+    const type = this.typeOf(metadata);
+    const offset = type === 'other' ? undefined : this.offsetOf(file, path, metadata);
+    return { type, shape: metadata.shape ?? [0], offset };
   }
 
   private listBelow(id: bigint, path: string): string[] {

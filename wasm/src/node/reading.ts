@@ -16,7 +16,7 @@ export class Reading {
 
   async filesOf(source: HeldSource): Promise<ModelFile[]> {
     if (typeof source === 'string')
-      return this.paths.filesAt(source, (files, options) => loadEngine().wanted({ files, options }));
+      return this.paths.filesAt(source, (files, options) => loadEngine(source).wanted({ files, options }));
     return source.map(({ path, data }) => ({
       path,
       data: 'descriptor' in data ? extentBytes(data) : memoryBytes(data),
