@@ -33,8 +33,9 @@ class Odometer {
   SmallVector<int64_t, 4> digits_;
 };
 
+// The loops stay functions of their own, since an engine optimises WebAssembly a whole function at a time.
 template <ptrdiff_t Width>
-void copy_rows(const CopyAxes& axes, const std::byte* from, std::byte* to) {
+[[gnu::noinline]] void copy_rows(const CopyAxes& axes, const std::byte* from, std::byte* to) {
   const auto size = static_cast<ptrdiff_t>(axes.back().size);
   const auto from_step = static_cast<ptrdiff_t>(axes.back().from_stride) * Width;
   const auto to_step = static_cast<ptrdiff_t>(axes.back().to_stride) * Width;
@@ -74,7 +75,8 @@ void transpose_4x4(const std::byte* from, const ptrdiff_t* offsets, std::byte* t
 // `across` runs along the source. Taking the other axes a cache line of the destination at a time uses whole lines
 // on both sides.
 template <ptrdiff_t Width>
-void copy_tiles(const CopyAxes& others, const CopyAxis& across, const std::byte* from, std::byte* to) {
+[[gnu::noinline]] void copy_tiles(const CopyAxes& others, const CopyAxis& across, const std::byte* from,
+                                  std::byte* to) {
   constexpr size_t kTile = 16;
   const auto size = static_cast<ptrdiff_t>(across.size);
   const auto to_step = static_cast<ptrdiff_t>(across.to_stride) * Width;
