@@ -12,11 +12,11 @@ const BLOCK_SIZE = 4 * MB;
 const BLOCKS_AHEAD = 4;
 const CACHE_SIZE = 256 * MB;
 // For a file that it cannot hold in any case.
-const SMALL_CACHE_SIZE = 96 * MB;
+const SMALL_CACHE_SIZE = 64 * MB;
 const SHORTEST_JUMP = MB;
 const FEWEST_READS_IN_A_ROW = 4;
 const BALLAST_SIZE = 128 * MB;
-const READ_BETWEEN_BALLASTS = 32 * MB;
+const READ_BETWEEN_BALLASTS = 16 * MB;
 
 let readSinceBallast = 0;
 
