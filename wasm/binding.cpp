@@ -29,9 +29,7 @@ EM_JS(bool, host_ask_hdf5, (int file, const char* question, const char* path), {
 EM_JS(bool, host_read_hdf5, (int file, const char* path, double offset, void* out, size_t size), {
   return Module["host"].readHdf5(file, UTF8ToString(path), offset, new Uint8Array(HEAPU8.buffer, out >>> 0, size >>> 0));
 });
-EM_JS(bool, host_open, (int kind, const char* name, double size), {
-  return Module["host"].open(kind, UTF8ToString(name), size);
-});
+EM_JS(bool, host_open, (int kind, const char* name), { return Module["host"].open(kind, UTF8ToString(name)); });
 EM_JS(bool, host_write, (int sink, const void* bytes, size_t size), {
   return Module["host"].write(sink, new Uint8Array(HEAPU8.buffer, bytes >>> 0, size >>> 0));
 });
@@ -114,8 +112,8 @@ class HostSink final : public ByteSink {
 
 class JavaScriptHost final : public Host {
  public:
-  ByteSink& open(OutputKind kind, const std::string& name, uint64_t size) override {
-    check(host_open(static_cast<int>(kind), name.c_str(), static_cast<double>(size)));
+  ByteSink& open(OutputKind kind, const std::string& name, uint64_t /*size*/) override {
+    check(host_open(static_cast<int>(kind), name.c_str()));
     return sinks_.emplace_back(static_cast<int>(sinks_.size()));
   }
 

@@ -33,7 +33,7 @@ export interface Job<Data> extends Watcher {
   files: ModelFile<Data>[];
   /** From `optionsForCore`. */
   options: string;
-  open?: (kind: OutputKind, name: string, size: number) => Sink<Data>;
+  open?: (kind: OutputKind, name: string) => Sink<Data>;
   /** Is awaited now and then while a large model is written. */
   pause?: () => Promise<unknown>;
 }
@@ -94,8 +94,8 @@ class Host<Data extends Bytes> {
     });
   }
 
-  open(kind: number, name: string, size: number): boolean {
-    return this.attempt(() => this.sinks.push(this.job.open!(OUTPUT_KINDS[kind]!, name, size)));
+  open(kind: number, name: string): boolean {
+    return this.attempt(() => this.sinks.push(this.job.open!(OUTPUT_KINDS[kind]!, name)));
   }
 
   write(sink: number, bytes: Uint8Array): boolean {
