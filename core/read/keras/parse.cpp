@@ -90,8 +90,11 @@ class TreeBuilder final : public Json::json_sax_t {
   bool key(std::string& name) override {
     // Of two members with one name the later counts, as in Python.
     member_ = member(*open_.back(), name);
-    if (member_) *member_ = Config();
-    if (!member_) member_ = &open_.back()->items.emplace_back();
+    if (member_) {
+      *member_ = Config();
+    } else {
+      member_ = &open_.back()->items.emplace_back();
+    }
     member_->key = name;
     return true;
   }

@@ -132,6 +132,14 @@ bool has_child(const Config& group, std::string_view start) {
   });
 }
 
+std::optional<Store::Layout> layout_under(const Config& root, const InputFile& file) {
+  if (has_child(root, "model_weights/")) return Store::Layout::by_layer;
+  const Config attributes = hdf5_attributes(file, "/");
+  if (attributes.has("layer_names") || attributes.has("layer_names0")) return Store::Layout::by_layer;
+  if (has_child(root, "layers/") || has_child(root, "vars/")) return Store::Layout::by_attribute;
+  return std::nullopt;
+}
+
 }  // namespace
 
 bool is_hdf5(std::string_view head) { return head.starts_with("\x89HDF\r\n\x1a\n"); }
@@ -141,17 +149,12 @@ Config hdf5_attributes(const InputFile& file, const std::string& path) {
 }
 
 std::optional<Store::Layout> layout_of(const InputFile& file) {
-  const Config root = ask(file, &Hdf5Source::describe, "/");
-  if (has_child(root, "model_weights/")) return Store::Layout::by_layer;
-  const Config attributes = hdf5_attributes(file, "/");
-  if (attributes.has("layer_names") || attributes.has("layer_names0")) return Store::Layout::by_layer;
-  if (has_child(root, "layers/") || has_child(root, "vars/")) return Store::Layout::by_attribute;
-  return std::nullopt;
+  return layout_under(ask(file, &Hdf5Source::describe, "/"), file);
 }
 
 Store read_hdf5_store(const InputFile& file) {
   const Config root = ask(file, &Hdf5Source::describe, "/");
-  Store store{file.path, layout_of(file).value_or(Store::Layout::by_layer)};
+  Store store{file.path, layout_under(root, file).value_or(Store::Layout::by_layer)};
   StoreReader reader(file);
   if (store.layout == Store::Layout::by_layer) {
     store.groups = reader.by_layer(has_child(root, "model_weights/") ? "/model_weights" : "");
